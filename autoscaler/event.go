@@ -1,0 +1,88 @@
+package autoscaler
+
+import (
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// An Event is something that a shell tells the Scaler. One about a job, VM or attempt that has
+// already ended is ignored, so late and repeated messages are harmless.
+type Event interface{ event() }
+
+// An Attempt is one try at a task. Numbers count from 1.
+type Attempt struct {
+	Job    plan.JobID
+	Task   workflow.Node
+	Number int32
+}
+
+// Submit brings a job. It is answered, once it has been planned, by Accepted or Refused.
+type Submit struct {
+	Job   plan.JobID // chosen by the shell, and never used twice
+	Graph *workflow.Graph
+	Goal  sla.Goal
+	// BestEffort accepts the job even if its deadline or budget cannot be met.
+	BestEffort bool
+	// TrustEstimates drops the safety margin.
+	TrustEstimates bool
+	// Lessons come from earlier runs of the same job.
+	Lessons []sla.Lesson
+	// Done and Spent carry over from the run that this one resumes.
+	Done  []workflow.Node
+	Spent float64
+}
+
+// Planned answers MakePlan.
+type Planned struct{ Plan *plan.Plan }
+
+// VMJoined says that a VM has booted and takes tasks.
+type VMJoined struct{ VM plan.VMID }
+
+// VMLost says that a VM could not be started, or is gone without having been asked to stop.
+// The Scaler answers with StopVM, so that what is left of it is cleared away.
+type VMLost struct {
+	VM    plan.VMID
+	Cause Loss
+}
+
+// A Loss is why a VM is gone.
+type Loss string
+
+// A VM that met NoCapacity never existed, and is not billed.
+const (
+	NoCapacity Loss = "no capacity"
+	BootFailed Loss = "boot failed"
+	Reclaimed  Loss = "reclaimed"
+	Vanished   Loss = "vanished"
+)
+
+// VMStopped confirms StopVM. Until then the VM counts against its pool's limits.
+type VMStopped struct{ VM plan.VMID }
+
+// TaskEnded reports the result of RunTask.
+type TaskEnded struct {
+	Attempt
+	// Failed is set for a non-zero exit, a timeout or a missing output.
+	Failed   bool
+	ExitCode int // -1 if the command did not exit by itself
+}
+
+// Cancel stops a job and its running tasks.
+type Cancel struct{ Job plan.JobID }
+
+// Tick tells the Scaler that the time given by NextWake has come.
+type Tick struct{}
+
+// Shutdown cancels every job and releases every VM, even those with paid time left.
+type Shutdown struct{}
+
+func (Submit) event()    {}
+func (Planned) event()   {}
+func (VMJoined) event()  {}
+func (VMLost) event()    {}
+func (VMStopped) event() {}
+func (TaskEnded) event() {}
+func (Cancel) event()    {}
+func (Tick) event()      {}
+func (Shutdown) event()  {}

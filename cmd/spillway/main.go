@@ -1,0 +1,57 @@
+// Command spillway runs scientific jobs on a private cloud first, and rents from a public one
+// only what their deadlines need.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+)
+
+// Exit statuses.
+const (
+	exitFailed     = 1
+	exitBadInput   = 2
+	exitCannotMeet = 3
+)
+
+// errCannotMeet is wrapped by errors about a deadline or budget that was not kept.
+var errCannotMeet = errors.New("the job's terms were not met")
+
+func main() {
+	started := false
+	root := &cobra.Command{
+		Use:              "spillway",
+		Short:            "Run scientific jobs by a deadline, on the private cloud first",
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { started = true },
+	}
+	root.AddCommand(commands()...)
+	if err := root.Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "spillway:", err)
+		if !started {
+			os.Exit(exitBadInput)
+		}
+		os.Exit(exitStatus(err))
+	}
+}
+
+func commands() []*cobra.Command {
+	return []*cobra.Command{}
+}
+
+func exitStatus(err error) int {
+	if _, bad := errors.AsType[*jobs.Error](err); bad {
+		return exitBadInput
+	}
+	if _, refused := errors.AsType[*plan.Refusal](err); refused || errors.Is(err, errCannotMeet) {
+		return exitCannotMeet
+	}
+	return exitFailed
+}
