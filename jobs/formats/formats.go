@@ -1,0 +1,66 @@
+// Package formats reads a job from a file in any of the formats that Spillway knows.
+package formats
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/source"
+)
+
+type reader struct {
+	name      string
+	recognise func(*source.File) bool
+	read      func(*source.File) (*jobs.Job, error)
+}
+
+// readers are asked in this order whether they recognise a file, so the most particular come first.
+var readers = []reader{}
+
+// Names lists the formats.
+func Names() []string {
+	names := make([]string, len(readers))
+	for i, r := range readers {
+		names[i] = r.name
+	}
+	return names
+}
+
+// Read reads the job at path. An empty format is recognised from the file's content and name.
+// Unless the file says otherwise, the job is named after it and runs in its folder.
+func Read(path, format string) (*jobs.Job, error) {
+	file, err := source.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := choose(file, format)
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.read(file)
+	if err != nil {
+		return nil, err
+	}
+	if job.Name == "" {
+		job.Name = file.Stem()
+	}
+	if job.Dir == "" {
+		job.Dir = filepath.Dir(path)
+	}
+	job.Dir, err = filepath.Abs(job.Dir)
+	return job, err
+}
+
+func choose(file *source.File, format string) (reader, error) {
+	for _, r := range readers {
+		if strings.EqualFold(format, r.name) || format == "" && r.recognise(file) {
+			return r, nil
+		}
+	}
+	known := strings.Join(Names(), ", ")
+	if format != "" {
+		return reader{}, file.Errorf("unknown format %q: use one of %s", format, known)
+	}
+	return reader{}, file.Errorf("cannot tell what kind of job this is: give --format, one of %s", known)
+}

@@ -1,0 +1,84 @@
+package units
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spillway/spillway/sla"
+)
+
+var (
+	dateLayouts = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2/1/2006", "1/2/2006", "2-1-2006", "1-2-2006",
+		"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2-Jan-2006",
+	}
+	clockLayouts = []string{"15:04", "15:04:05", "3:04PM", "3:04 PM", "3:04:05 PM", "3PM", "3 PM"}
+	zoneLayouts  = []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07"}
+)
+
+// ParseDeadline reads a span from submission, or a date with a time of day. The time is in this
+// machine's zone unless Z, UTC, an offset or a name such as Europe/Paris follows it.
+func ParseDeadline(text string) (sla.Deadline, error) {
+	span, spanErr := ParseDuration(text)
+	if spanErr == nil {
+		if span == 0 {
+			return sla.Deadline{}, fmt.Errorf("a deadline of %q leaves no time", text)
+		}
+		return sla.Deadline{After: span}, nil
+	}
+	moment, zone := cutZone(strings.Fields(strings.ReplaceAll(text, ", ", " ")))
+	switch readings := readMoment(moment, zone); {
+	case len(readings) == 1:
+		return sla.Deadline{At: readings[0]}, nil
+	case len(readings) > 1:
+		return sla.Deadline{}, fmt.Errorf("%q is ambiguous, since either the day or the month may come first: write %s or %s",
+			text, readings[0].Format("2006-01-02 15:04"), readings[1].Format("2006-01-02 15:04"))
+	case len(readMoment(moment+" 00:00", zone)) > 0:
+		return sla.Deadline{}, fmt.Errorf("%q has no time of day: write it like 2030-01-31 17:00", text)
+	case strings.Count(text, ":") == 1 && len(moment) <= len("00:00"):
+		return sla.Deadline{}, fmt.Errorf("%w, or give a date with the time", spanErr)
+	}
+	return sla.Deadline{}, fmt.Errorf("%q is not a deadline: write a span like 2h, or a moment like "+
+		"2030-01-31 17:00, with any zone as UTC, +01:00 or Europe/Paris", text)
+}
+
+// cutZone takes a zone's name off the end. Abbreviations such as CST name several zones, so they stay.
+func cutZone(words []string) (moment string, zone *time.Location) {
+	zone = time.Local
+	if last := len(words) - 1; last > 0 {
+		name := words[last]
+		if strings.EqualFold(name, "UTC") || strings.EqualFold(name, "GMT") {
+			zone, words = time.UTC, words[:last]
+		} else if strings.Contains(name, "/") && unicode.IsLetter(rune(name[0])) {
+			if named, err := time.LoadLocation(name); err == nil {
+				zone, words = named, words[:last]
+			}
+		}
+	}
+	return strings.ToUpper(strings.Join(words, " ")), zone
+}
+
+// readMoment returns each different moment that text can mean.
+func readMoment(text string, zone *time.Location) (readings []time.Time) {
+	for _, date := range dateLayouts {
+		if at, ok := readAfterDate(date, text, zone); ok && (readings == nil || !readings[0].Equal(at)) {
+			readings = append(readings, at)
+		}
+	}
+	return readings
+}
+
+func readAfterDate(date, text string, zone *time.Location) (time.Time, bool) {
+	for _, separator := range []string{" ", "T"} {
+		for _, clock := range clockLayouts {
+			for _, offset := range zoneLayouts {
+				if at, err := time.ParseInLocation(date+separator+clock+offset, text, zone); err == nil {
+					return at, true
+				}
+			}
+		}
+	}
+	return time.Time{}, false
+}

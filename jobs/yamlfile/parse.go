@@ -1,0 +1,136 @@
+// Package yamlfile reads YAML and JSON into nodes that know their line and keep each scalar as it
+// was typed, so that 007, 1.10 and no stay what they are. Its errors are *jobs.Error.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spillway/spillway/jobs/source"
+)
+
+// Limits on a document.
+const (
+	MaxDepth = 100
+	// MaxAliased is how many values aliases may add to those written out.
+	MaxAliased = 10_000_000
+)
+
+// Parse reads the file's one document, and resolves its aliases and merge keys.
+func Parse(file *source.File) (Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(file.Text))
+	root := Node{file: file}
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Node{}, syntaxError(file, err)
+		}
+		if next := root.with(document.Content[0]); root.IsNull() {
+			root = next
+		} else if !next.IsNull() {
+			return Node{}, next.Errorf("a second document starts here, and only one is allowed")
+		}
+	}
+	if root.IsNull() {
+		return root, nil
+	}
+	r := resolver{anchors: map[*yaml.Node]extent{}}
+	_, err := r.resolve(root, 1)
+	return root, err
+}
+
+func syntaxError(file *source.File, err error) error {
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
+	if place, rest, found := strings.Cut(message, ": "); found {
+		if n, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
+			message, line = rest, n
+		}
+	}
+	return file.Line(line).Errorf("not valid YAML: %s", message)
+}
+
+// An extent measures a value as it would be with its aliases written out.
+type extent struct{ values, height int }
+
+type resolver struct {
+	anchors map[*yaml.Node]extent // of the anchored values that are complete
+	aliased int
+}
+
+func (r *resolver) resolve(n Node, depth int) (extent, error) {
+	if n.node.Kind == yaml.AliasNode {
+		return r.follow(n, depth)
+	}
+	if depth > MaxDepth {
+		return extent{}, tooDeep(n)
+	}
+	whole := extent{values: 1, height: 1}
+	for i, child := range n.node.Content {
+		part, err := r.resolve(n.with(child), depth+1)
+		if err != nil {
+			return extent{}, err
+		}
+		whole = extent{whole.values + part.values, max(whole.height, part.height+1)}
+		if child.Kind == yaml.AliasNode {
+			n.node.Content[i] = child.Alias
+		}
+	}
+	if n.node.Anchor != "" {
+		r.anchors[n.node] = whole
+	}
+	if n.IsMap() {
+		return whole, merge(n)
+	}
+	return whole, nil
+}
+
+func (r *resolver) follow(alias Node, depth int) (extent, error) {
+	target, complete := r.anchors[alias.node.Alias]
+	r.aliased += target.values
+	switch {
+	case !complete:
+		return extent{}, alias.Errorf("the alias *%s is inside its own anchor", alias.node.Value)
+	case r.aliased > MaxAliased:
+		return extent{}, alias.Errorf("aliases expand to more than the limit of %d values", MaxAliased)
+	case depth+target.height-1 > MaxDepth:
+		return extent{}, tooDeep(alias)
+	}
+	return target, nil
+}
+
+func tooDeep(n Node) error { return n.Errorf("nested deeper than the limit of %d levels", MaxDepth) }
+
+// merge replaces a mapping's << keys with the pairs that they bring and it lacks.
+func merge(n Node) error {
+	var sources []Node
+	for key, value := range n.Pairs() {
+		if key.node.Tag == "!!merge" {
+			sources = append(sources, value.Items()...)
+		}
+	}
+	if sources == nil {
+		return nil
+	}
+	var content []*yaml.Node
+	have := map[string]bool{}
+	for i, from := range append([]Node{n}, sources...) {
+		if !from.IsMap() {
+			return from.Errorf("<< merges only mappings")
+		}
+		for key, value := range from.Pairs() {
+			if key.node.Tag != "!!merge" && (i == 0 || !have[key.String()]) {
+				have[key.String()] = true
+				content = append(content, key.node, value.node)
+			}
+		}
+	}
+	n.node.Content = content
+	return nil
+}
