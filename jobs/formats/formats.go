@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/formats/wfformat"
 	"github.com/spillway/spillway/jobs/source"
 )
 
@@ -16,7 +17,9 @@ type reader struct {
 }
 
 // readers are asked in this order whether they recognise a file, so the most particular come first.
-var readers = []reader{}
+var readers = []reader{
+	{"wfformat", wfformat.Recognise, wfformat.Read},
+}
 
 // Names lists the formats.
 func Names() []string {
