@@ -72,6 +72,16 @@ func ParseSize(text string) (int64, error) {
 	return int64(bytes), nil
 }
 
+// ParseMemory is like ParseSize, but refuses a small number with no unit, which other systems
+// read as megabytes or gigabytes.
+func ParseMemory(text string) (int64, error) {
+	bytes, err := ParseSize(text)
+	if number, unit := cutNumber(strings.TrimSpace(text)); unit == "" && 0 < bytes && bytes < 1<<20 {
+		return 0, fmt.Errorf("%q needs a unit: write %[2]sMiB or %[2]sGiB", text, number)
+	}
+	return bytes, err
+}
+
 // ParseBandwidth reads a rate, such as 50MB/s, 1Gbit/s or 100Mbps, as bytes a second.
 // "unlimited" is +Inf.
 func ParseBandwidth(text string) (float64, error) {

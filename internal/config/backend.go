@@ -1,0 +1,63 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+
+	"github.com/spillway/spillway/providers"
+)
+
+// A Provider names a kind of cloud.
+type Provider string
+
+// The providers.
+const (
+	Local     Provider = "local"
+	OpenStack Provider = "openstack"
+	EC2       Provider = "ec2"
+)
+
+// A Backend is what running a pool needs and planning does not.
+type Backend struct {
+	Provider Provider
+	Store    string // a URL; "" if the pool has none
+}
+
+// Bandwidths to assume until they are stated or measured, in bytes a second.
+const (
+	usualLAN = 125e6
+	usualWAN = 50e6
+)
+
+func parseProvider(name string) (Provider, error) {
+	switch p := Provider(strings.ToLower(strings.TrimSpace(name))); p {
+	case Local, OpenStack, EC2:
+		return p, nil
+	default:
+		return "", fmt.Errorf("unknown provider %q: use local, openstack or ec2", name)
+	}
+}
+
+// usualPool returns the values that a pool of p's has unless they are stated.
+func (p Provider) usualPool() providers.Pool {
+	pool := providers.Pool{Boot: 60, Bandwidth: usualLAN, Billing: providers.Billing{Increment: 1}}
+	switch p {
+	case Local:
+		pool.Boot, pool.Bandwidth = 0, math.Inf(1)
+	case EC2:
+		pool.Paid, pool.Billing.Minimum, pool.EgressPerGB, pool.SelfDestruct = true, 60, 0.09, 120
+	case OpenStack:
+	}
+	return pool
+}
+
+// parseStore leaves the text out of its error, since a URL may hold a secret.
+func parseStore(text string) (string, error) {
+	if u, err := url.Parse(text); err != nil || u.Scheme == "" || u.Host+u.Path == "" {
+		return "", errors.New("expected a URL such as s3://bucket")
+	}
+	return text, nil
+}
