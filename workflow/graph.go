@@ -41,19 +41,7 @@ type Graph struct {
 	writes   table[int32]
 	inputs   []float64 // by task: its largest file from outside the job; nil if none has any
 	final    Node
-}
-
-// A table holds a list for each node, in two flat arrays. The zero table's lists are empty.
-type table[T any] struct {
-	start []int32
-	items []T
-}
-
-func (t *table[T]) row(n Node) []T {
-	if len(t.items) == 0 {
-		return nil
-	}
-	return t.items[t.start[n]:t.start[n+1]]
+	ordering int // the edges that only keep the final task last
 }
 
 // Job returns the job that g was built from.

@@ -1,0 +1,194 @@
+package workflow
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spillway/spillway/jobs"
+)
+
+// MaxTasks is the most tasks that a job may have, with its sweeps expanded.
+const MaxTasks = 20_000_000
+
+// An Option changes how Build works.
+type Option func(*builder)
+
+// WithDisk lets Build see the files that a job reads from outside itself. The function is given
+// a path or pattern as the job states it, and returns the size of the largest file there.
+// If the job can run and infers its needs, an input that is not found is refused.
+func WithDisk(stat func(path string) (bytes int64, found bool)) Option {
+	return func(b *builder) { b.stat = stat }
+}
+
+// A builder holds what is needed only while a Graph is made.
+type builder struct {
+	*Graph
+	stat     func(string) (int64, bool)
+	runnable bool
+	nodes    int
+	ids      index
+	outputs  index
+	arcs     []arc
+	readings []reading
+	groups   []*group
+	sweeps   map[int32]*group // by entry
+	folders  map[string]*folder
+	compared int // outputs compared with folders and patterns so far
+}
+
+type arc struct {
+	parent, child Node
+	bytes         float64
+}
+
+type reading struct {
+	task Node
+	file int32
+}
+
+// Build links and validates a job, which must not change afterwards. Its errors are *jobs.Error.
+func Build(job *jobs.Job, options ...Option) (*Graph, error) {
+	b := &builder{
+		Graph:    &Graph{job: job, final: None},
+		runnable: len(job.Obstacles) == 0 && !slices.ContainsFunc(job.Tasks, func(t jobs.Task) bool { return t.Run == "" }),
+		sweeps:   map[int32]*group{},
+		folders:  map[string]*folder{},
+	}
+	for _, option := range options {
+		option(b)
+	}
+	steps := []func() error{b.expand, b.linkNeeds, b.indexOutputs, b.linkInputs, b.connect, b.sort}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return b.Graph, nil
+}
+
+// expand numbers the tasks and sorts them into kinds.
+func (b *builder) expand() error {
+	tasks := b.job.Tasks
+	b.first = make([]Node, len(tasks))
+	for e := range tasks {
+		t := &tasks[e]
+		if t.Len() > MaxTasks-b.nodes {
+			return t.At.Errorf("task %q takes the job past the limit of %d tasks", t.ID, MaxTasks)
+		}
+		b.first[e] = Node(b.nodes)
+		b.nodes += t.Len()
+	}
+	if b.nodes == 0 {
+		var at jobs.Position
+		if len(tasks) > 0 {
+			at = tasks[0].At
+		}
+		return at.Errorf("the job has no tasks")
+	}
+	b.entry, b.kind = make([]int32, 0, b.nodes), make([]int32, len(tasks))
+	kinds := map[string]int32{}
+	for e := range tasks {
+		for range tasks[e].Len() {
+			b.entry = append(b.entry, int32(e))
+		}
+		kind := kindOf(&tasks[e])
+		if _, known := kinds[kind]; !known {
+			kinds[kind] = int32(len(b.kinds))
+			b.kinds = append(b.kinds, kind)
+		}
+		b.kind[e] = kinds[kind]
+	}
+	return nil
+}
+
+func kindOf(t *jobs.Task) string {
+	if t.Kind != "" || t.Each != nil {
+		return cmp.Or(t.Kind, t.ID)
+	}
+	parts := strings.FieldsFunc(t.ID, func(r rune) bool { return '0' <= r && r <= '9' })
+	return cmp.Or(strings.Trim(strings.Join(parts, ""), "-_.:/+ "), "task")
+}
+
+// each visits, expanded, the tasks whose entries are wanted.
+func (b *builder) each(wanted func(*jobs.Task) bool, visit func(Node, *jobs.Task) error) error {
+	var task jobs.Task
+	for n := range Node(b.Tasks()) {
+		if !wanted(b.Spec(n)) {
+			continue
+		}
+		task = b.Task(n)
+		if err := visit(n, &task); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// connect turns all that the tasks wait for into the tables of edges and files.
+func (b *builder) connect() error {
+	for _, g := range b.groups {
+		b.join(g)
+	}
+	if err := b.placeFinal(); err != nil {
+		return err
+	}
+	b.parents = tabulate(b.nodes, func(yield func(Node, Edge) bool) {
+		for _, a := range b.arcs {
+			yield(a.child, Edge{a.parent, a.bytes})
+		}
+	})
+	b.parents.tidy(distinctEdges)
+	b.arcs = nil
+	if err := b.passFiles(); err != nil {
+		return err
+	}
+	b.children = tabulate(b.nodes, func(yield func(Node, Edge) bool) {
+		for n := range Node(b.nodes) {
+			for _, p := range b.Parents(n) {
+				yield(p.Node, Edge{n, p.Bytes})
+			}
+		}
+	})
+	b.tabulateFiles()
+	return nil
+}
+
+// placeFinal puts the final task, if there is one, after every task that nothing waits for.
+func (b *builder) placeFinal() error {
+	for n := range Node(b.Tasks()) {
+		if !b.Spec(n).Final {
+			continue
+		}
+		if b.final != None {
+			return b.Spec(n).At.Errorf("tasks %q and %q are both final, and only one can run last", b.ID(b.final), b.ID(n))
+		}
+		b.final = n
+	}
+	if b.final == None {
+		return nil
+	}
+	awaited := make([]bool, b.nodes)
+	for _, a := range b.arcs {
+		awaited[a.parent] = true
+		if a.parent == b.final {
+			waiter := b.waiterBehind(a.child)
+			return b.Spec(waiter).At.Errorf("task %q needs %q, which is final and so runs last", b.ID(waiter), b.ID(b.final))
+		}
+	}
+	for n := range Node(b.Tasks()) {
+		if !awaited[n] && n != b.final {
+			b.arcs = append(b.arcs, arc{parent: n, child: b.final})
+			b.ordering++
+		}
+	}
+	return nil
+}
+
+// waiterBehind returns n if it is a task, and otherwise a task that waits for it.
+func (b *builder) waiterBehind(n Node) Node {
+	if !b.IsBarrier(n) {
+		return n
+	}
+	return b.arcs[slices.IndexFunc(b.arcs, func(a arc) bool { return a.parent == n })].child
+}
