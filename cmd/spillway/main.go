@@ -43,7 +43,9 @@ func main() {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		inspectCommand(),
+	}
 }
 
 func exitStatus(err error) int {

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/disk"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/formats"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// jobFlags are the flags of the commands that take a job. Each command adds those that it uses.
+type jobFlags struct {
+	format string
+	json   bool
+	config string
+	slots  int       // for a command's own -j; zero sets no limit
+	terms  sla.Terms // those that are set override the job's
+}
+
+// add adds --format and --json.
+func (f *jobFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.format, "format", "",
+		"the job file's `format`, if it is not to be recognised: "+strings.Join(formats.Names(), ", "))
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+}
+
+// addConfig adds -c.
+func (f *jobFlags) addConfig(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.config, "config", "c", "",
+		"the configuration `file` (default: "+config.FileName+" beside the job or here, else this machine)")
+}
+
+// addTerms adds --deadline, --budget and --policy.
+func (f *jobFlags) addTerms(cmd *cobra.Command) {
+	cmd.Flags().Func("deadline", "finish within this `time`, such as 2h, or by this date and time", func(text string) (err error) {
+		f.terms.Deadline, err = units.ParseDeadline(text)
+		return err
+	})
+	cmd.Flags().Func("budget", "spend at most this `amount`", func(text string) error {
+		amount, err := units.ParseMoney(text)
+		f.terms.Budget = &amount
+		return err
+	})
+	cmd.Flags().Func("policy", "plan by this `policy`: cost, performance or workflow", func(text string) (err error) {
+		f.terms.Policy, err = sla.ParsePolicy(text)
+		return err
+	})
+}
+
+// load reads one or more jobs and the configuration that they are to run on, which is looked for
+// beside the first. The terms of each graph's job are final, and every task fits some VM type.
+func (f *jobFlags) load(cmd *cobra.Command, paths ...string) (*config.Config, []*workflow.Graph, error) {
+	cfg, err := config.Load(f.configFor(paths[0]))
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := cfg.LimitSlots(f.slots); err != nil {
+		return nil, nil, err
+	}
+	graphs := make([]*workflow.Graph, len(paths))
+	for i, path := range paths {
+		if graphs[i], err = f.read(cmd, path); err != nil {
+			return nil, nil, err
+		}
+		job := graphs[i].Job()
+		job.Terms.Budget = cmp.Or(job.Terms.Budget, cfg.DefaultBudget)
+		if err := cfg.Cloud.CheckFit(job); err != nil {
+			return nil, nil, err
+		}
+	}
+	return cfg, graphs, nil
+}
+
+// configFor returns the path of a job's configuration, or "" if there is none.
+func (f *jobFlags) configFor(job string) string {
+	return cmp.Or(f.config, config.Find(filepath.Dir(job)))
+}
+
+// read reads and links a job with no regard to any configuration, and prints its warnings.
+func (f *jobFlags) read(cmd *cobra.Command, path string) (*workflow.Graph, error) {
+	job, err := formats.Read(path, f.format)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range job.Warnings {
+		cmd.PrintErrln("spillway: warning:", warning)
+	}
+	job.Terms.Policy = cmp.Or(f.terms.Policy, job.Terms.Policy)
+	job.Terms.Deadline = cmp.Or(f.terms.Deadline, job.Terms.Deadline)
+	job.Terms.Budget = cmp.Or(f.terms.Budget, job.Terms.Budget)
+	g, err := workflow.Build(job, workflow.WithDisk(disk.Sizes(job.Dir)))
+	if bad, ok := errors.AsType[*jobs.Error](err); ok && bad.At.File == "" {
+		bad.At.File = path
+	}
+	return g, err
+}
+
+// printJSON writes a command's result for --json.
+func printJSON[T any](cmd *cobra.Command, result T) error {
+	out := json.NewEncoder(cmd.OutOrStdout())
+	out.SetIndent("", "  ")
+	out.SetEscapeHTML(false)
+	if err := out.Encode(result); err != nil {
+		return fmt.Errorf("writing the result: %w", err)
+	}
+	return nil
+}
