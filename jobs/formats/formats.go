@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/formats/swf"
 	"github.com/spillway/spillway/jobs/formats/wfformat"
 	"github.com/spillway/spillway/jobs/source"
 )
@@ -19,6 +20,7 @@ type reader struct {
 // readers are asked in this order whether they recognise a file, so the most particular come first.
 var readers = []reader{
 	{"wfformat", wfformat.Recognise, wfformat.Read},
+	{"swf", swf.Recognise, swf.Read},
 }
 
 // Names lists the formats.

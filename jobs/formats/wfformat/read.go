@@ -113,7 +113,7 @@ func (r *reader) describe(t *jobs.Task, n *node, m *record) error {
 }
 
 // isScript tells a shell script, which Nextflow records as the program, from a program's name.
-func isScript(program string) bool { return strings.ContainsAny(program, " \t\n") }
+func isScript(program string) bool { return strings.ContainsAny(program, " \t\n<>|&;$") }
 
 func (m *record) commandLine() string {
 	c := &m.Command
