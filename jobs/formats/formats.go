@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/formats/cmdlist"
+	"github.com/spillway/spillway/jobs/formats/jobfile"
 	"github.com/spillway/spillway/jobs/formats/swf"
 	"github.com/spillway/spillway/jobs/formats/wfformat"
 	"github.com/spillway/spillway/jobs/source"
@@ -21,6 +23,8 @@ type reader struct {
 var readers = []reader{
 	{"wfformat", wfformat.Recognise, wfformat.Read},
 	{"swf", swf.Recognise, swf.Read},
+	{"jobfile", jobfile.Recognise, jobfile.Read},
+	{"commands", cmdlist.Recognise, cmdlist.Read},
 }
 
 // Names lists the formats.

@@ -125,3 +125,8 @@ func (f *File) base() string {
 	}
 	return base
 }
+
+// UnixText returns the text with each line ending, CRLF and CR alike, as LF.
+func (f *File) UnixText() string {
+	return strings.ReplaceAll(strings.ReplaceAll(string(f.Text), "\r\n", "\n"), "\r", "\n")
+}

@@ -28,6 +28,11 @@ func (n Node) IsMap() bool { return n.is(yaml.MappingNode) }
 // IsList reports whether n is a list.
 func (n Node) IsList() bool { return n.is(yaml.SequenceNode) }
 
+// IsQuoted reports whether n is a scalar in quotes.
+func (n Node) IsQuoted() bool {
+	return n.is(yaml.ScalarNode) && n.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+}
+
 // At returns where n starts.
 func (n Node) At() jobs.Position {
 	if n.node == nil {

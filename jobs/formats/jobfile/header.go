@@ -1,0 +1,139 @@
+package jobfile
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/source"
+)
+
+// maxTitleRows is how far down a CSV file its header is looked for.
+const maxTitleRows = 50
+
+// A header is the row of a CSV file that names its columns.
+type header struct {
+	record
+	sheet   sheet
+	names   []string // by column, up to the last that has one
+	matches int      // names that the task uses
+}
+
+// findHeader settles a file's separator and header together. The task's own variables are the
+// evidence: the header is the row that has most of them, and failing any it is the first.
+func findHeader(file *source.File, used spellings) *header {
+	text := file.UnixText()
+	if hint, rest, _ := strings.Cut(text, "\n"); len(hint) == len("sep=;") && strings.HasPrefix(hint, "sep=") {
+		text = "\n" + rest // Excel's note to itself
+	}
+	best := &header{sheet: sheet{file, text, ','}}
+	for _, separator := range ",;\t|" {
+		h := sheet{file, text, separator}.header(used)
+		if h.matches > best.matches || h.matches == best.matches && len(h.names) > len(best.names) {
+			best = h
+		}
+	}
+	if best.at.Line == 0 {
+		return best.sheet.header(used)
+	}
+	return best
+}
+
+func (s sheet) header(used spellings) *header {
+	best, above, widest := &header{sheet: s}, 0, 0
+	for row, err := range s.records() {
+		if err != nil || above > maxTitleRows {
+			break
+		}
+		h := &header{record: row, sheet: s}
+		h.name(used)
+		// A row as full as this one is no title, so what follows it is data.
+		belowTitles := widest < filled(row.cells) || widest == 1
+		if above == 0 || belowTitles && h.matches > best.matches {
+			best = h
+		}
+		if above++; !strings.HasPrefix(row.cells[0], "#") {
+			widest = max(widest, filled(row.cells))
+		}
+	}
+	return best
+}
+
+func (h *header) name(used spellings) {
+	for _, cell := range h.cells {
+		name, isUsed := used.spell(variableName(cell))
+		if isUsed {
+			h.matches++
+		}
+		h.names = append(h.names, name)
+	}
+	for len(h.names) > 0 && h.names[len(h.names)-1] == "" {
+		h.names = h.names[:len(h.names)-1]
+	}
+}
+
+func (h *header) variables() []string {
+	return slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" })
+}
+
+// check refuses a first row that looks like data, since taking it for names would lose a task.
+func (h *header) check() error {
+	if h.matches > 0 {
+		return nil
+	}
+	if len(h.names) == 0 || slices.ContainsFunc(h.names, func(name string) bool { return strings.HasPrefix(name, "_") }) {
+		return h.at.Errorf("expected a header that names the columns, not %q", strings.Join(h.cells, string(h.sheet.separator)))
+	}
+	return nil
+}
+
+// variableName makes a heading such as "Période (d)" into Periode_d. A leading digit gets a _.
+func variableName(heading string) string {
+	plain := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return r
+	}, norm.NFD.String(heading))
+	name := strings.Join(strings.FieldsFunc(plain, func(r rune) bool {
+		return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}), "_")
+	if name != jobs.LeadingName(name) {
+		return "_" + name
+	}
+	return name
+}
+
+// spellings holds the variables that a task mentions, by their names in lower case.
+type spellings map[string][]string
+
+func usedVariables(t *jobs.Task) spellings {
+	texts := []string{t.Run}
+	for _, file := range slices.Concat(t.Inputs, t.Outputs) {
+		texts = append(texts, file.Path)
+	}
+	used := spellings{}
+	for _, after := range strings.Split(strings.Join(texts, " "), "$")[1:] {
+		name := jobs.LeadingName(strings.TrimPrefix(after, "{"))
+		if key := strings.ToLower(name); name != "" && !slices.Contains(used[key], name) {
+			used[key] = append(used[key], name)
+		}
+	}
+	return used
+}
+
+// spell gives a column's name the letter case in which the task uses it. Names in capitals are
+// left to the environment, so that a column "user" does not become $USER.
+func (s spellings) spell(name string) (spelling string, used bool) {
+	candidates := s[strings.ToLower(name)]
+	if slices.Contains(candidates, name) {
+		return name, true
+	}
+	if i := slices.IndexFunc(candidates, func(c string) bool { return c != strings.ToUpper(c) }); i >= 0 {
+		return candidates[i], true
+	}
+	return name, false
+}

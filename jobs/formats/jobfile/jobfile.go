@@ -1,0 +1,128 @@
+// Package jobfile reads and writes Spillway's own job file, in YAML or JSON.
+package jobfile
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/source"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/jobs/yamlfile"
+	"github.com/spillway/spillway/sla"
+)
+
+// Recognise reports whether the file is named as YAML or JSON, or has a list of tasks.
+func Recognise(file *source.File) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, file.Ext()) ||
+		bytes.HasPrefix(file.Text, []byte("tasks:")) || bytes.Contains(file.Text, []byte("\ntasks:")) ||
+		bytes.HasPrefix(bytes.TrimSpace(file.Text), []byte("{")) && bytes.Contains(file.Text, []byte(`"tasks"`))
+}
+
+// A reader holds one job file's state. Its tables of fields are built once and write into task,
+// which keeps the cost of each further task low.
+type reader struct {
+	job      jobs.Job
+	defaults jobs.Task
+	task     jobs.Task
+	each     yamlfile.Node // of task
+	file     jobs.File
+	room     int // for further tasks, under jobs.MaxTasks
+
+	taskFields, fileFields yamlfile.Fields
+}
+
+// Read parses a job file. It also reads the CSV files and folders that its sweeps name.
+func Read(file *source.File) (*jobs.Job, error) {
+	root, err := yamlfile.Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{room: jobs.MaxTasks}
+	r.job.InferNeeds, r.job.Dir, r.task.CPUs = true, filepath.Dir(file.Path), 1
+	r.taskFields, r.fileFields = r.fieldsOfTask(), r.fieldsOfFile()
+	var tasks []yamlfile.Node
+	if err := r.fieldsOfJob(&tasks).Decode(root, "a job"); err != nil {
+		return nil, err
+	}
+	if len(tasks) == 0 {
+		return nil, root.Errorf("the job has no tasks")
+	}
+	r.defaults = r.task
+	r.job.Tasks = make([]jobs.Task, len(tasks))
+	for i, n := range tasks {
+		if err := r.readTask(n); err != nil {
+			return nil, err
+		}
+		r.job.Tasks[i] = r.task
+	}
+	return new(r.job), nil // a copy, so that the parsed file can be freed
+}
+
+// fieldsOfJob leaves the defaults in r.task, and the tasks unread, since they depend on the rest.
+func (r *reader) fieldsOfJob(tasks *[]yamlfile.Node) yamlfile.Fields {
+	job := &r.job
+	return yamlfile.Fields{
+		"name":        yamlfile.Set(&job.Name, yamlfile.Verbatim),
+		"dir":         yamlfile.Set(&job.Dir, r.parseDir),
+		"deadline":    yamlfile.Set(&job.Terms.Deadline, units.ParseDeadline),
+		"budget":      yamlfile.SetOptional(&job.Terms.Budget, units.ParseMoney),
+		"policy":      yamlfile.Set(&job.Terms.Policy, sla.ParsePolicy),
+		"min_mips":    yamlfile.Set(&job.Terms.MinMIPS, units.ParseNumber),
+		"infer_needs": yamlfile.Set(&job.InferNeeds, yamlfile.Bool),
+		"obstacles":   yamlfile.SetList(&job.Obstacles, readObstacle),
+		"limits":      r.readLimits,
+		"env":         r.addEnv,
+		"defaults":    func(n yamlfile.Node) error { return r.sharedFields().Decode(n, "the defaults") },
+		"tasks":       func(n yamlfile.Node) error { *tasks = n.Items(); return nil },
+	}
+}
+
+func (r *reader) parseDir(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		// ".." must lead to the same place however the job file was reached.
+		base, err := realPath(r.job.Dir)
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Join(base, dir)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("there is no folder %s", dir)
+	}
+	return dir, nil
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func readObstacle(n yamlfile.Node) (*jobs.Error, error) {
+	text, err := n.Text()
+	return n.Errorf("%s", text), err
+}
+
+func (r *reader) readLimits(n yamlfile.Node) error {
+	if !n.IsMap() {
+		return n.Errorf("expected limits, written as group: number")
+	}
+	r.job.Limits = map[string]int{}
+	for group, value := range n.Pairs() {
+		limit, err := yamlfile.AtLeast(1)(value.String())
+		if err != nil {
+			return value.Errorf("the limit of %q: %w", group, err)
+		}
+		if r.job.Limits[group.String()] != 0 {
+			return group.Errorf("group %q has two limits", group)
+		}
+		r.job.Limits[group.String()] = limit
+	}
+	return nil
+}
