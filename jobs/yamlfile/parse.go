@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,10 +17,25 @@ const (
 	MaxDepth = 100
 	// MaxAliased is how many values aliases may add to those written out.
 	MaxAliased = 10_000_000
+	// MaxValues bounds the memory that parsing takes. It is judged beforehand, by the punctuation.
+	MaxValues = 25_000_000
 )
 
 // Parse reads the file's one document, and resolves its aliases and merge keys.
 func Parse(file *source.File) (Node, error) {
+	if err := checkText(file); err != nil {
+		return Node{}, err
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(file.Text), []byte("{")) {
+		// YAML may start with a brace too, so only a file named as JSON is held to its rules.
+		if root, err := parseJSON(file); err == nil || file.Ext() == ".json" {
+			return root, err
+		}
+	}
+	return parseYAML(file)
+}
+
+func parseYAML(file *source.File) (Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(file.Text))
 	root := Node{file: file}
 	for {
@@ -41,19 +54,9 @@ func Parse(file *source.File) (Node, error) {
 	if root.IsNull() {
 		return root, nil
 	}
-	r := resolver{anchors: map[*yaml.Node]extent{}}
+	r := resolver{anchors: map[*yaml.Node]extent{}, bangs: findBangs(file)}
 	_, err := r.resolve(root, 1)
 	return root, err
-}
-
-func syntaxError(file *source.File, err error) error {
-	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
-	if place, rest, found := strings.Cut(message, ": "); found {
-		if n, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-			message, line = rest, n
-		}
-	}
-	return file.Line(line).Errorf("not valid YAML: %s", message)
 }
 
 // An extent measures a value as it would be with its aliases written out.
@@ -62,6 +65,7 @@ type extent struct{ values, height int }
 type resolver struct {
 	anchors map[*yaml.Node]extent // of the anchored values that are complete
 	aliased int
+	bangs   map[place]bool
 }
 
 func (r *resolver) resolve(n Node, depth int) (extent, error) {
@@ -70,6 +74,9 @@ func (r *resolver) resolve(n Node, depth int) (extent, error) {
 	}
 	if depth > MaxDepth {
 		return extent{}, tooDeep(n)
+	}
+	if n.is(yaml.ScalarNode) && r.bangs[place{n.node.Line, n.node.Column}] {
+		return extent{}, n.Errorf("YAML would drop the ! that starts this value: put the value in quotes")
 	}
 	whole := extent{values: 1, height: 1}
 	for i, child := range n.node.Content {

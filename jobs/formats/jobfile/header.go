@@ -20,6 +20,7 @@ type header struct {
 	sheet   sheet
 	names   []string // by column, up to the last that has one
 	matches int      // names that the task uses
+	rival   int      // the line of an earlier row that may just as well be the header
 }
 
 // findHeader settles a file's separator and header together. The task's own variables are the
@@ -50,9 +51,11 @@ func (s sheet) header(used spellings) *header {
 		}
 		h := &header{record: row, sheet: s}
 		h.name(used)
-		// A row as full as this one is no title, so what follows it is data.
-		belowTitles := widest < filled(row.cells) || widest == 1
-		if above == 0 || belowTitles && h.matches > best.matches {
+		if above == 0 || h.matches > best.matches {
+			// One cell may match by chance, and a full row above it may be the true header.
+			if h.matches == 1 && widest > 1 && widest >= filled(row.cells) {
+				h.rival = best.at.Line
+			}
 			best = h
 		}
 		if above++; !strings.HasPrefix(row.cells[0], "#") {
@@ -79,12 +82,13 @@ func (h *header) variables() []string {
 	return slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" })
 }
 
-// check refuses a first row that looks like data, since taking it for names would lose a task.
+// check refuses a row that may be data, since taking it for names would lose a task.
 func (h *header) check() error {
-	if h.matches > 0 {
-		return nil
-	}
-	if len(h.names) == 0 || slices.ContainsFunc(h.names, func(name string) bool { return strings.HasPrefix(name, "_") }) {
+	numeric := func(name string) bool { return strings.HasPrefix(name, "_") }
+	switch {
+	case h.rival > 0:
+		return h.at.Errorf("the header may be this line or line %d: remove any title, or use the columns by name in run", h.rival)
+	case h.matches == 0 && (len(h.names) == 0 || slices.ContainsFunc(h.names, numeric)):
 		return h.at.Errorf("expected a header that names the columns, not %q", strings.Join(h.cells, string(h.sheet.separator)))
 	}
 	return nil
