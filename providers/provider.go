@@ -8,14 +8,17 @@ import (
 )
 
 // A Provider starts and stops the VMs of one pool for one installation of Spillway.
-// It never sees or touches a VM that lacks that installation's tag.
+// It never sees or touches a VM that lacks that installation's tag. Its methods may be called
+// at the same time, though not for the same VM. Package providertest checks all this.
 type Provider interface {
 	// Start asks for a VM and returns without waiting for it to boot. Repeating a request's
-	// Name starts no second VM.
+	// Name starts no second VM. After an error the VM may exist, so the caller still stops it.
 	Start(ctx context.Context, r Request) error
-	// Stop destroys the named VM. Stopping one that is gone succeeds.
+	// Stop destroys the named VM, and returns when it runs no more. Stopping one that is gone succeeds.
 	Stop(ctx context.Context, name string) error
-	// List returns the VMs that exist, booting ones included.
+	// List returns the VMs that exist, booting ones included, whichever process started them.
+	// A VM is listed from the moment Start returns, however slow the cloud is to admit it, so
+	// one that is absent is gone. A listing that may be incomplete is an error.
 	List(ctx context.Context) ([]Instance, error)
 }
 

@@ -1,0 +1,61 @@
+// Package engines is the contract between the controller and whatever runs tasks on VMs.
+// Package hub is the built-in engine.
+package engines
+
+import (
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
+)
+
+// An Engine runs tasks on VMs, which it knows by name. It decides nothing: it neither retries a
+// task nor gives up on a VM. Its methods may be called from any goroutine, and never wait.
+type Engine interface {
+	// Admit expects a VM that is about to be started, and returns what that VM needs in order
+	// to join. All news of the VM goes to l.
+	Admit(vm string, l Listener) providers.Join
+	// Dismiss forgets a VM and its attempts, and refuses it from now on.
+	Dismiss(vm string)
+	// Run starts an attempt, once, even if the VM is out of reach for a while.
+	Run(vm string, t *Task)
+	// Drop kills an attempt if it is running, and discards its result. Until then a result
+	// is kept, so the controller drops an attempt only when its result is stored or unwanted.
+	Drop(vm string, a autoscaler.Attempt)
+}
+
+// A Listener hears about one VM. Its methods must not wait.
+type Listener interface {
+	// Reachable tells that the VM has joined or is back, or that contact with it is lost.
+	Reachable(bool)
+	// Ended delivers an attempt's result, once.
+	Ended(*Result)
+}
+
+// A Task is all that is needed to make one attempt.
+type Task struct {
+	Attempt autoscaler.Attempt
+	Command string // for /bin/sh
+	Env     []jobs.Var
+	Files   fingerprint.Files // Files.Dir is also the working directory
+	GPUs    int32
+	Timeout time.Duration // zero is none
+	Log     string        // the file for what it prints, made only if it prints something
+}
+
+// A Result is how an attempt ended.
+type Result struct {
+	Attempt autoscaler.Attempt
+	// Failure is empty on success, and otherwise completes the sentence "The task ...".
+	Failure string
+	// ExitCode is 128 plus the signal's number for a command that a signal ended, as in the
+	// shell, and -1 for one that timed out or never started.
+	ExitCode int
+	Elapsed  time.Duration
+	// Files sums up the inputs as the task found them and the outputs as it left them.
+	Files fingerprint.Sum
+	// Tail is the end of what a failed attempt printed.
+	Tail string
+}

@@ -1,0 +1,159 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/spillway/spillway/internal/mailbox"
+	"github.com/spillway/spillway/providers"
+)
+
+const (
+	pingEvery   = 10 * time.Second
+	pingTimeout = 20 * time.Second
+	dialTimeout = 20 * time.Second
+	maxBatch    = 256 // messages in a frame
+	// An order may list a million inputs. Reports are small, and come from less trusted machines.
+	maxOrderBytes  = 1 << 30
+	maxReportBytes = 4 << 20
+)
+
+// ErrRefused means that the hub will never take this worker, so there is no use in trying again.
+var ErrRefused = errors.New("the controller refused this worker")
+
+// A Conn is one end of a connection, which receives In and sends Out.
+type Conn[In, Out any] struct {
+	socket *websocket.Conn
+	outbox *mailbox.Mailbox[Out]
+}
+
+// Dial opens a worker's end.
+func Dial(ctx context.Context, join providers.Join) (*Conn[Order, Report], error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, response, err := websocket.Dial(ctx, join.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it.
+		Subprotocols: []string{Version},
+		HTTPHeader:   http.Header{"Authorization": {"Bearer " + join.Secret}},
+	})
+	if err != nil {
+		if response != nil && response.StatusCode == http.StatusUnauthorized {
+			return nil, fmt.Errorf("%w: its secret is unknown or was withdrawn", ErrRefused)
+		}
+		return nil, err
+	}
+	return open[Order, Report](socket, maxOrderBytes)
+}
+
+// Secret returns the secret with which a worker dialed.
+func Secret(r *http.Request) string {
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
+// Accept opens the hub's end, once the caller has checked the Secret.
+func Accept(w http.ResponseWriter, r *http.Request) (*Conn[Report, Order], error) {
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Version}})
+	if err != nil {
+		return nil, err
+	}
+	return open[Report, Order](socket, maxReportBytes)
+}
+
+func open[In, Out any](socket *websocket.Conn, readLimit int64) (*Conn[In, Out], error) {
+	if socket.Subprotocol() != Version {
+		_ = socket.CloseNow()
+		return nil, fmt.Errorf("%w: they are different versions of Spillway", ErrRefused)
+	}
+	socket.SetReadLimit(readLimit)
+	return &Conn[In, Out]{socket: socket, outbox: mailbox.New[Out]()}, nil
+}
+
+// Send queues a message. It is lost if the connection breaks first.
+func (c *Conn[In, Out]) Send(message Out) { c.outbox.Put(message) }
+
+// Close breaks the connection.
+func (c *Conn[In, Out]) Close() { _ = c.socket.CloseNow() }
+
+// Serve sends what is queued and hands each message that arrives to receive, until the
+// connection breaks, the other end falls silent or ctx ends. It returns the cause.
+func (c *Conn[In, Out]) Serve(ctx context.Context, receive func(In)) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	context.AfterFunc(ctx, c.Close)
+	go func() { fail(c.write(ctx)) }()
+	go func() { fail(c.ping(ctx)) }()
+	fail(c.read(ctx, receive))
+	return context.Cause(ctx)
+}
+
+// Strings travel as bytes, because file names and commands need not be UTF-8.
+var (
+	encoding = cbor.EncOptions{String: cbor.StringToByteString}
+	decoding = cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 24}
+)
+
+func (c *Conn[In, Out]) read(ctx context.Context, receive func(In)) error {
+	codec, err := decoding.DecMode()
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // Close interrupts it, at no cost for each message
+	for {
+		_, frame, err := c.socket.Read(ctx)
+		if err != nil {
+			return err
+		}
+		var batch []In
+		if err := codec.Unmarshal(frame, &batch); err != nil {
+			return err
+		}
+		for _, message := range batch {
+			receive(message)
+		}
+	}
+}
+
+func (c *Conn[In, Out]) write(ctx context.Context) error {
+	codec, err := encoding.EncMode()
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.outbox.Ready():
+		}
+		for batch := range slices.Chunk(c.outbox.Take(), maxBatch) {
+			frame, err := codec.Marshal(batch)
+			if err != nil {
+				return err
+			}
+			if err := c.socket.Write(context.WithoutCancel(ctx), websocket.MessageBinary, frame); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *Conn[In, Out]) ping(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pingEvery):
+		}
+		limited, cancel := context.WithTimeout(ctx, pingTimeout)
+		err := c.socket.Ping(limited)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers/gpu"
+)
+
+// A runner makes attempts, any number at once.
+type runner struct {
+	environ []string
+	gpus    *gpu.Set
+	sums    fingerprint.Reader
+	guard   *guard
+	nothing *os.File // every task's standard input
+}
+
+func newRunner(config Config) (*runner, error) {
+	r := &runner{environ: config.Environ, gpus: gpu.NewSet("")}
+	for _, entry := range config.Environ {
+		if visible, ok := strings.CutPrefix(entry, gpu.Variable+"="); ok {
+			r.gpus = gpu.NewSet(visible)
+		}
+	}
+	var err error
+	if r.nothing, err = os.Open(os.DevNull); err != nil {
+		return nil, err
+	}
+	if r.guard, err = postGuard(config.Sweeper); err != nil {
+		return nil, errors.Join(err, r.nothing.Close())
+	}
+	return r, nil
+}
+
+func (r *runner) close() {
+	r.guard.dismiss()
+	_ = r.nothing.Close()
+}
+
+// run makes one attempt. Nothing of it is running when it returns.
+func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
+	result := &engines.Result{Attempt: task.Attempt, ExitCode: -1}
+	log := &taskLog{path: task.Log}
+	inputs := r.sums.Inputs(&task.Files)
+	outputs, err := prepareOutputs(&task.Files)
+	if err == nil {
+		began := time.Now()
+		result.ExitCode, err = r.execute(ctx, task, log)
+		result.Elapsed = time.Since(began)
+	}
+	if err = cmp.Or(err, log.close()); err == nil {
+		err = outputs.check()
+	}
+	if err != nil {
+		outputs.rollBack()
+		result.Failure, result.Tail = err.Error(), log.tail()
+		return result
+	}
+	outputs.commit()
+	result.Files = inputs.Plus(r.sums.Outputs(&task.Files))
+	return result
+}
+
+// execute runs the command. Its error completes the sentence "The task ...".
+func (r *runner) execute(ctx context.Context, task *engines.Task, log *taskLog) (exitCode int, err error) {
+	env := append(slices.Clip(task.Env), jobs.Var{Name: "PWD", Value: task.Files.Dir})
+	if task.GPUs > 0 {
+		visible, free, ok := r.gpus.Take(int(task.GPUs))
+		if !ok {
+			return -1, fmt.Errorf("needs %d GPUs, and %s leaves too few free", task.GPUs, gpu.Variable)
+		}
+		defer free()
+		env = append(env, jobs.Var{Name: gpu.Variable, Value: visible})
+	}
+	if task.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, task.Timeout, fmt.Errorf("timed out after %s", task.Timeout))
+		defer cancel()
+	}
+	if ctx.Err() != nil {
+		return -1, context.Cause(ctx)
+	}
+	p, err := startProcess(task.Command, task.Files.Dir, overlay(r.environ, env), r.nothing)
+	if err != nil {
+		return -1, fmt.Errorf("could not be started: %w", err)
+	}
+	defer r.guard.watch(p.session)()
+	status, err := p.wait(ctx, log)
+	if err != nil {
+		return -1, err
+	}
+	return judge(status)
+}
+
+func judge(status syscall.WaitStatus) (exitCode int, err error) {
+	switch {
+	case status.Signaled():
+		return 128 + int(status.Signal()), fmt.Errorf("was ended by signal %d (%s)", status.Signal(), status.Signal())
+	case status.ExitStatus() != 0:
+		return status.ExitStatus(), fmt.Errorf("exited with status %d", status.ExitStatus())
+	default:
+		return 0, nil
+	}
+}
+
+// overlay adds vars to an environment. Of two with one name, the later wins.
+func overlay(base []string, vars []jobs.Var) []string {
+	env := make([]string, 0, len(base)+len(vars))
+	set := make(map[string]bool, len(vars))
+	for _, v := range slices.Backward(vars) {
+		if !set[v.Name] {
+			set[v.Name] = true
+			env = append(env, v.Name+"="+v.Value)
+		}
+	}
+	for _, entry := range base {
+		if name, _, _ := strings.Cut(entry, "="); !set[name] {
+			env = append(env, entry)
+		}
+	}
+	return env
+}

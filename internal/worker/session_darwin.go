@@ -1,0 +1,24 @@
+package worker
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func allProcesses() (pids []int) {
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // without it, signals still reach the first group
+	for i := range processes {
+		pids = append(pids, int(processes[i].Proc.P_pid))
+	}
+	return pids
+}
+
+// isZombie tells a process that has ended, and that nothing has reaped, from a live one.
+func isZombie(pid int) bool {
+	const zombie = 5 // SZOMB in sys/proc.h
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err != nil || process.Proc.P_stat == zombie
+}

@@ -1,0 +1,136 @@
+// Package worker is the program on each VM. It dials the controller's hub, runs the attempts that
+// it is given, and keeps each result until it is told to drop it.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/engines/protocol"
+	"github.com/spillway/spillway/providers"
+)
+
+const (
+	firstRedial = 20 * time.Millisecond
+	lastRedial  = 5 * time.Second
+)
+
+// Config is what a worker needs.
+type Config struct {
+	Join providers.Join
+	// Environ is the environment that tasks start from.
+	Environ []string
+	// Sweeper is a command that calls Sweep with its standard input. It is run if the worker dies.
+	Sweeper []string
+}
+
+type worker struct {
+	runner  *runner
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	conn  *protocol.Conn[protocol.Order, protocol.Report] // the latest
+	held  map[autoscaler.Attempt]*attempt
+	dying []*attempt // dropped while they ran
+}
+
+type attempt struct {
+	kill   context.CancelFunc
+	ended  chan struct{}
+	result *engines.Result
+}
+
+// Run works until ctx ends or the hub refuses it. Tasks carry on while the hub is out of reach,
+// and are all gone when Run returns.
+func Run(ctx context.Context, config Config) error {
+	r, err := newRunner(config)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	w := &worker{runner: r, held: map[autoscaler.Attempt]*attempt{}}
+	defer w.running.Wait()
+	ctx, killAll := context.WithCancel(ctx)
+	defer killAll()
+
+	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+		conn, err := protocol.Dial(ctx, config.Join)
+		if errors.Is(err, protocol.ErrRefused) {
+			return fmt.Errorf("joining %s: %w", config.Join.URL, err)
+		}
+		if err == nil {
+			w.greet(conn)
+			_ = conn.Serve(ctx, func(order protocol.Order) { w.obey(ctx, order) }) // whatever broke it, dial again
+			pause = firstRedial
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+}
+
+func (w *worker) greet(conn *protocol.Conn[protocol.Order, protocol.Report]) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.conn = conn
+	conn.Send(protocol.Report{Hello: &protocol.Hello{Holding: slices.Collect(maps.Keys(w.held))}})
+	for _, a := range w.held {
+		if a.result != nil {
+			conn.Send(protocol.Report{Ended: a.result})
+		}
+	}
+}
+
+func (w *worker) obey(ctx context.Context, order protocol.Order) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case order.Run != nil:
+		w.start(ctx, order.Run)
+	case order.Drop != nil:
+		w.drop(*order.Drop)
+	}
+}
+
+func (w *worker) start(ctx context.Context, task *engines.Task) {
+	ctx, kill := context.WithCancel(ctx)
+	a := &attempt{kill: kill, ended: make(chan struct{})}
+	w.held[task.Attempt] = a
+	// The controller counts a killed task's cores and GPUs as free at once. They are not.
+	inTheWay := slices.Clone(w.dying)
+	w.running.Go(func() {
+		defer kill()
+		for _, other := range inTheWay {
+			<-other.ended
+		}
+		result := w.runner.run(ctx, task)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		close(a.ended)
+		w.dying = slices.DeleteFunc(w.dying, func(other *attempt) bool { return other == a })
+		if ctx.Err() == nil { // being killed is not the task's failure
+			a.result = result
+			w.conn.Send(protocol.Report{Ended: result})
+		}
+	})
+}
+
+func (w *worker) drop(id autoscaler.Attempt) {
+	if a := w.held[id]; a != nil {
+		delete(w.held, id)
+		if a.result == nil {
+			a.kill()
+			w.dying = append(w.dying, a)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+// Package local is the provider whose VMs are worker processes on this machine.
+//
+// Each VM has a console: a file that is its process's standard error, and that stays locked for as
+// long as any process has it open. So the folder of consoles tells which VMs exist, to any
+// process and after any crash, and a reused process id is never mistaken for a VM.
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/gpu"
+)
+
+// stopGrace is the time that a worker gets to end its tasks before it is killed.
+const stopGrace = 10 * time.Second
+
+// A Provider is one local pool of one installation.
+type Provider struct {
+	// Dir holds the consoles. No other pool or installation may use it.
+	Dir string
+	// Worker is the command that a VM runs. It reads a Ticket from its standard input, and ends
+	// when that input does, which is when the process that started it has gone.
+	Worker []string
+	// Boot is the time from the request for a VM to its joining.
+	Boot time.Duration
+	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
+	GPUs *gpu.Set
+}
+
+// A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
+// or a variable, since other processes can read those.
+type Ticket struct {
+	Join      providers.Join
+	NotBefore time.Time
+}
+
+// Start implements providers.Provider.
+func (p *Provider) Start(_ context.Context, r providers.Request) error {
+	ticket := Ticket{Join: r.Join, NotBefore: time.Now().Add(p.Boot)}
+	file, err := p.console(r.Name).create()
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	worker := exec.Command(p.Worker[0], p.Worker[1:]...)
+	worker.Stderr = file
+	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the controller to act on
+	freeGPUs := func() {}
+	if r.Type.GPUs > 0 {
+		visible, free, ok := p.GPUs.Take(int(r.Type.GPUs))
+		if !ok {
+			return fmt.Errorf("%w: %s leaves too few GPUs free for a %s", providers.ErrNoCapacity, gpu.Variable, r.Type.Name)
+		}
+		worker.Env, freeGPUs = append(os.Environ(), gpu.Variable+"="+visible), free
+	}
+	lifeline, err := worker.StdinPipe()
+	if err == nil {
+		err = worker.Start()
+	}
+	if err != nil {
+		freeGPUs()
+		return fmt.Errorf("starting a worker: %w", err)
+	}
+	go func() {
+		_ = worker.Wait() // its console tells how it ended
+		freeGPUs()
+	}()
+	// The ticket goes last, so a worker that is not on record never works.
+	if err := json.NewEncoder(file).Encode(record{PID: worker.Process.Pid, Type: r.Type.Name}); err != nil {
+		return errors.Join(err, lifeline.Close())
+	}
+	return json.NewEncoder(lifeline).Encode(ticket)
+}
+
+// Stop implements providers.Provider.
+func (p *Provider) Stop(ctx context.Context, name string) error {
+	c := p.console(name)
+	signal, next := syscall.SIGTERM, time.Now()
+	for pause := 250 * time.Microsecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		vm, alive, err := c.read()
+		if err != nil {
+			return err
+		}
+		if !alive {
+			return c.retire()
+		}
+		if vm.PID > 1 && !time.Now().Before(next) {
+			_ = syscall.Kill(vm.PID, signal) // it may have just ended
+			signal, next = syscall.SIGKILL, time.Now().Add(stopGrace)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// List implements providers.Provider.
+func (p *Provider) List(context.Context) ([]providers.Instance, error) {
+	entries, err := os.ReadDir(p.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var instances []providers.Instance
+	for _, entry := range entries {
+		vm, alive, err := p.console(entry.Name()).read()
+		if err != nil {
+			return nil, err
+		}
+		if alive {
+			instances = append(instances, providers.Instance{Name: entry.Name(), Type: vm.Type})
+		}
+	}
+	return instances, nil
+}
+
+func (p *Provider) console(name string) console { return console(filepath.Join(p.Dir, name)) }
