@@ -7,7 +7,9 @@ import (
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/cmdlist"
+	"github.com/spillway/spillway/jobs/formats/dax"
 	"github.com/spillway/spillway/jobs/formats/jobfile"
+	"github.com/spillway/spillway/jobs/formats/pegasus"
 	"github.com/spillway/spillway/jobs/formats/swf"
 	"github.com/spillway/spillway/jobs/formats/wfformat"
 	"github.com/spillway/spillway/jobs/source"
@@ -22,6 +24,8 @@ type reader struct {
 // readers are asked in this order whether they recognise a file, so the most particular come first.
 var readers = []reader{
 	{"wfformat", wfformat.Recognise, wfformat.Read},
+	{"dax", dax.Recognise, dax.Read},
+	{"pegasus", pegasus.Recognise, pegasus.Read},
 	{"swf", swf.Recognise, swf.Read},
 	{"jobfile", jobfile.Recognise, jobfile.Read},
 	{"commands", cmdlist.Recognise, cmdlist.Read},

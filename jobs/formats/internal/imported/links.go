@@ -63,7 +63,7 @@ func (l *Links) SetNeeds() {
 				distinct = append(distinct, p)
 			}
 		}
-		if len(distinct) == 0 {
+		if l.parents[c] = distinct; len(distinct) == 0 {
 			continue
 		}
 		needs := make([]string, len(distinct))
@@ -73,3 +73,6 @@ func (l *Links) SetNeeds() {
 		l.tasks[c].Needs = needs
 	}
 }
+
+// Parents returns the indexes of the i-th task's parents. They are distinct after SetNeeds.
+func (l *Links) Parents(i int) []int32 { return l.parents[i] }
