@@ -49,16 +49,19 @@ func misfit(t *jobs.Task, minMIPS float64, offers []Offer) string {
 			cmp.Compare(a.Type.CPUs, b.Type.CPUs))
 	}).Type
 	return fmt.Sprintf("it needs %s, and the largest %s, %s, has %s",
-		describe(t.Resources, t.Resources), which, largest.Name, describe(largest.Resources, t.Resources))
+		amounts(t.Resources, t.Resources), which, largest.Name, amounts(largest.Resources, t.Minus(largest.Resources)))
 }
 
-// describe lists r's share of each resource that need asks for.
-func describe(r, need jobs.Resources) string {
-	parts := []string{english.Plural(int(r.CPUs), "CPU", "CPUs")}
-	if need.Memory > 0 && r.Memory < 1<<60 { // a type that states no memory has no limit to tell of
+// amounts lists how much r has of each resource of which there is some in wanted.
+func amounts(r, wanted jobs.Resources) string {
+	var parts []string
+	if wanted.CPUs > 0 {
+		parts = append(parts, english.Plural(int(r.CPUs), "CPU", "CPUs"))
+	}
+	if wanted.Memory > 0 {
 		parts = append(parts, humanize.IBytes(uint64(r.Memory))+" of memory")
 	}
-	if need.GPUs > 0 {
+	if wanted.GPUs > 0 {
 		parts = append(parts, english.Plural(int(r.GPUs), "GPU", "GPUs"))
 	}
 	return english.WordSeries(parts, "and")

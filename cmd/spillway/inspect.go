@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/internal/outline"
+	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -21,6 +22,9 @@ func inspectCommand() *cobra.Command {
 		Example: "  spillway inspect job.yaml\n  spillway inspect job.yaml --dot | dot -Tsvg > job.svg",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dot && flags.json {
+				return jobs.Position{}.Errorf("give --dot or --json, not both")
+			}
 			g, err := inspect(cmd, &flags, args[0])
 			switch {
 			case err != nil:
@@ -38,7 +42,6 @@ func inspectCommand() *cobra.Command {
 	flags.addConfig(cmd)
 	flags.addTerms(cmd)
 	cmd.Flags().BoolVar(&dot, "dot", false, "print the graph for Graphviz")
-	cmd.MarkFlagsMutuallyExclusive("dot", "json")
 	return cmd
 }
 

@@ -1,0 +1,37 @@
+GO      ?= go
+PREFIX  ?= /usr/local
+POLICY  ?= cost
+# Which benchmarks to run, as a regular expression.
+BENCH   ?= .
+
+stars := examples/variable-stars
+
+.PHONY: build test lint bench demo install clean
+
+# Static, so that the same file runs as the worker on any Linux image.
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/spillway ./cmd/spillway
+
+test:
+	$(GO) test ./...
+
+lint:
+	golangci-lint run ./...
+
+# One package at a time, so that they do not disturb each other.
+bench:
+	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem ./...
+
+demo: build
+	CGO_ENABLED=0 $(GO) build -trimpath -o $(stars)/bin/stars ./$(stars)/stars
+	bin/spillway run $(stars)/job.yaml --policy $(POLICY)
+	@echo
+	@head -n 6 $(stars)/out/variables.csv
+	@cat $(stars)/out/report.txt
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/spillway '$(DESTDIR)$(PREFIX)/bin/spillway'
+
+clean:
+	rm -rf bin $(stars)/bin $(stars)/out
