@@ -8,9 +8,6 @@ import (
 	"github.com/spillway/spillway/jobs"
 )
 
-// MaxTasks is the most tasks that a job may have, with its sweeps expanded.
-const MaxTasks = 20_000_000
-
 // An Option changes how Build works.
 type Option func(*builder)
 
@@ -73,8 +70,8 @@ func (b *builder) expand() error {
 	b.first = make([]Node, len(tasks))
 	for e := range tasks {
 		t := &tasks[e]
-		if t.Len() > MaxTasks-b.nodes {
-			return t.At.Errorf("task %q takes the job past the limit of %d tasks", t.ID, MaxTasks)
+		if t.Len() > jobs.MaxTasks-b.nodes {
+			return t.At.Errorf("task %q takes the job past the limit of %d tasks", t.ID, jobs.MaxTasks)
 		}
 		b.first[e] = Node(b.nodes)
 		b.nodes += t.Len()

@@ -17,7 +17,7 @@ func (b *builder) indexOutputs() error {
 	for e := range b.job.Tasks {
 		total += b.job.Tasks[e].Len() * len(b.job.Tasks[e].Outputs)
 	}
-	b.outputs = make(index, 0, min(total, MaxTasks))
+	b.outputs = make(index, 0, min(total, jobs.MaxTasks))
 	if err := b.each(hasOutputs, b.addOutputs); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func Sizes(dir string) func(path string) (bytes int64, found bool) {
 
 // largest goes through paths and their directories, breadth first. Dangling links are not found.
 func largest(paths []string) (bytes int64, found bool) {
-	for i := 0; i < min(len(paths), sampled); i++ {
+	for i := 0; i < len(paths) && i < sampled; i++ {
 		info, err := os.Stat(paths[i])
 		if err != nil {
 			continue
