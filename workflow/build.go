@@ -31,7 +31,7 @@ type builder struct {
 	groups   []*group
 	sweeps   map[int32]*group // by entry
 	folders  map[string]*folder
-	compared int // outputs compared with folders and patterns so far
+	matcher  matcher
 }
 
 type arc struct {

@@ -86,6 +86,9 @@ func TestDependencies(t *testing.T) {
 		"the whole folder":             {[]string{sweep, "id: a, inputs: [.], outputs: [a.tar]"}, "s[1]>a s[2]>a"},
 		"a folder above the job's":     {[]string{sweep, "id: a, inputs: [..]"}, "s[1]>a s[2]>a"},
 		"a pattern":                    {[]string{sweep, `id: a, inputs: ["*/[2-9].csv"]`, "id: b, inputs: [out/*.txt]"}, "s[2]>a"},
+		"a negated class":              {[]string{sweep, `id: a, inputs: ["out/[!2].csv"]`}, "s[1]>a"},
+		"a pattern from above":         {[]string{sweep, "id: a, inputs: [../*/out/1.*]"}, "s[1]>a"},
+		"a sibling's folder":           {[]string{"id: s, each: {i: [a, a.x]}, inputs: [$i.x], outputs: [$i/f]"}, "s[a.x]>s[a]"},
 		"a pattern over folders":       {[]string{"id: w, outputs: [run1]", "id: v, outputs: [run.log]", "id: a, inputs: [run*/x]"}, "w>a"},
 		"a folder named like one":      {[]string{`id: w, outputs: ["d[1]/x"]`, `id: a, inputs: ["d[1]"]`}, "w>a"},
 		"a pattern and its own output": {[]string{sweep, "id: a, inputs: [out/*.csv], outputs: [out/all.csv]"}, "s[1]>a s[2]>a"},
@@ -110,6 +113,16 @@ func TestBarriersKeepEdgesLinear(t *testing.T) {
 	}
 }
 
+func TestAPatternForEachTask(t *testing.T) {
+	g := build(t, readJob(t,
+		"id: call, each: {part: 1..4, sample: 1..5000}, outputs: [calls/$part/s_$sample.vcf]",
+		"id: extra, outputs: [calls/more]",
+		"id: merge, each: {sample: 1..5000}, inputs: [calls/*/s_$sample.*]"))
+	if want := 5000 * (4 + 1); g.Edges() != want {
+		t.Errorf("%d edges, want %d", g.Edges(), want)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	final := func(job *jobs.Job) {
 		for i := range job.Tasks {
@@ -121,9 +134,9 @@ func TestRefusals(t *testing.T) {
 		`job.yaml:3: dependency cycle: "a" needs "c", which needs "b", which needs "a"`: {
 			"id: after, needs: [a]", "id: a, needs: [c]", "id: b, needs: [a], outputs: [x]", "id: c, inputs: [x]",
 		},
-		`job.yaml:2: dependency cycle: "s[1]" needs itself`:            {"id: s, each: {i: 1..5}, needs: [s]"},
-		`job.yaml:2: dependency cycle: "a" needs "b", which needs "a"`: {"id: a, inputs: [d], outputs: [d/a]", "id: b, inputs: [d], outputs: [d/b]"},
-		`job.yaml:3: duplicate id "a": it is also used at job.yaml:2`:  {"id: a", "id: a, each: {i: 1..2}"},
+		`job.yaml:2: dependency cycle: "s[1]" needs itself`:           {"id: s, each: {i: 1..5}, needs: [s]"},
+		`job.yaml:3: dependency cycle: "a" and "b" need each other`:   {"id: a, inputs: [d], outputs: [d/a]", "id: b, inputs: [d], outputs: [d/b]"},
+		`job.yaml:3: duplicate id "a": it is also used at job.yaml:2`: {"id: a", "id: a, each: {i: 1..2}"},
 		`job.yaml:3: task "b" needs "idnex", but no task has that id; did you mean "index"?`: {
 			"id: index, each: {i: 1..2}", "id: b, needs: [idnex]",
 		},

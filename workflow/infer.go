@@ -8,17 +8,14 @@ import (
 	"github.com/spillway/spillway/jobs"
 )
 
-// maxCompared bounds the work of matching folders and patterns against outputs, which is the one
-// part of linking that a job can make quadratic.
-const maxCompared = 50_000_000
-
 // A folder is an input that stands for many outputs: a directory or a pattern.
 type folder struct {
-	all *group
+	path    string
+	outputs index
+	all     *group
 	// One entry may write into a folder that it reads. It waits for the other writers only.
 	insider Node
 	others  *group
-	outputs index
 }
 
 // linkInputs makes each task wait for the writers of what it reads.
@@ -26,6 +23,7 @@ func (b *builder) linkInputs() error {
 	if !b.job.InferNeeds {
 		return nil
 	}
+	b.matcher.outputs = b.outputs
 	return b.each(hasInputs, func(n Node, t *jobs.Task) error {
 		for _, f := range t.Inputs {
 			if err := b.linkInput(n, t, f); err != nil {
@@ -50,7 +48,7 @@ func (b *builder) linkInput(n Node, t *jobs.Task, f jobs.File) error {
 		return nil
 	}
 	dir := b.folder(input)
-	if b.compared > maxCompared {
+	if b.matcher.compared > maxCompared {
 		return t.At.Errorf("input %q takes the job past the limit of %d comparisons of patterns with outputs: "+
 			"put the part that differs between tasks before the first wildcard", f.Path, maxCompared)
 	}
@@ -101,20 +99,17 @@ func (b *builder) folder(input string) *folder {
 	if dir, known := b.folders[input]; known {
 		return dir
 	}
-	candidates := b.outputs.prefixed(literalStart(input))
-	if len(candidates) == 0 {
-		return nil
+	compared := b.matcher.compared
+	held := b.matcher.match(input)
+	if rest, ok := beneath(input, b.job.Dir); ok && path.IsAbs(input) {
+		held = append(held, b.matcher.match(rest)...)
 	}
-	b.compared += len(candidates)
+	if len(held) == 0 && b.matcher.compared == compared {
+		return nil // it cost nothing to find that out, so it is not worth remembering
+	}
 	var dir *folder
-	var held index
-	for _, out := range candidates {
-		if holds(input, out.text) {
-			held = append(held, out)
-		}
-	}
 	if len(held) > 0 {
-		dir = &folder{all: b.groupOf(held, noRef), insider: None, outputs: held}
+		dir = &folder{path: input, outputs: held, all: b.groupOf(held, noRef), insider: None}
 	}
 	b.folders[input] = dir
 	return dir
@@ -122,16 +117,15 @@ func (b *builder) folder(input string) *folder {
 
 // writersFor returns those of dir's writers that its reader n must wait for.
 func (b *builder) writersFor(n Node, dir *folder) (*group, error) {
-	entry, members := b.entry[n], dir.all.members
-	i, _ := findEdge(members, b.first[entry])
-	if i == len(members) || b.entry[members[i].Node] != entry {
+	if _, writes := findEdge(dir.all.members, n); !writes {
 		return dir.all, nil
 	}
 	if dir.insider == None {
-		dir.insider, dir.others = n, b.groupOf(dir.outputs, entry)
+		dir.insider, dir.others = n, b.groupOf(dir.outputs, b.entry[n])
 	}
-	if b.entry[dir.insider] != entry {
-		return nil, b.cycleError([]Node{dir.insider, n})
+	if b.entry[dir.insider] != b.entry[n] {
+		return nil, b.Spec(n).At.Errorf("dependency cycle: %q and %q need each other, since both read %q and write into it",
+			b.ID(dir.insider), b.ID(n), dir.path)
 	}
 	return dir.others, nil
 }
@@ -149,37 +143,4 @@ func (b *builder) groupOf(outputs index, exceptEntry int32) *group {
 		}
 	}
 	return b.newGroup(distinctEdges(members), files)
-}
-
-// literalStart is how every output inside a directory, or matched by a pattern, must begin.
-func literalStart(input string) string {
-	if i := strings.IndexAny(input, "*?["); i >= 0 {
-		return input[:i]
-	}
-	if input == "." {
-		return ""
-	}
-	return input + "/"
-}
-
-// holds reports whether reading a directory or pattern may mean reading the output.
-func holds(input, output string) bool {
-	if input == "." {
-		return !path.IsAbs(output)
-	}
-	for {
-		pattern, inputRest, inputGoesOn := strings.Cut(input, "/")
-		element, outputRest, outputGoesOn := strings.Cut(output, "/")
-		if matched, _ := path.Match(pattern, element); !matched && pattern != element {
-			return false
-		}
-		if !inputGoesOn {
-			return true
-		}
-		if !outputGoesOn {
-			// Only a directory can hold the rest: */a.csv may read from run1, but not from all.csv.
-			return path.Ext(element) == ""
-		}
-		input, output = inputRest, outputRest
-	}
 }
