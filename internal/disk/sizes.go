@@ -35,7 +35,7 @@ func Sizes(dir string) func(path string) (bytes int64, found bool) {
 		case errors.Is(err, fs.ErrPermission):
 			return 0, true // it may well be there, and the task will say what is wrong
 		case err != nil:
-			pattern := strings.ReplaceAll(path, "[!", "[^") // the shell's way to negate a class
+			pattern := strings.ReplaceAll(path, "[!", "[^")                         // the shell's way to negate a class
 			matches, _ = filepath.Glob(filepath.Join(escapePattern(base), pattern)) // a malformed pattern matches nothing
 		}
 		bytes, found := largest(matches)
