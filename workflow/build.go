@@ -47,11 +47,11 @@ type reading struct {
 // Build links and validates a job, which must not change afterwards. Its errors are *jobs.Error.
 func Build(job *jobs.Job, options ...Option) (*Graph, error) {
 	b := &builder{
-		Graph:    &Graph{job: job, final: None},
-		runnable: len(job.Obstacles) == 0 && !slices.ContainsFunc(job.Tasks, func(t jobs.Task) bool { return t.Run == "" }),
-		sweeps:   map[int32]*group{},
-		folders:  map[string]*folder{},
+		Graph:   &Graph{job: job, final: None},
+		sweeps:  map[int32]*group{},
+		folders: map[string]*folder{},
 	}
+	b.runnable = len(b.Obstacles()) == 0
 	for _, option := range options {
 		option(b)
 	}

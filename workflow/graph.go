@@ -47,6 +47,20 @@ type Graph struct {
 // Job returns the job that g was built from.
 func (g *Graph) Job() *jobs.Job { return g.job }
 
+// Obstacles says why the job cannot be run: the reasons that its reader gave, or else the first
+// task that has no command.
+func (g *Graph) Obstacles() []*jobs.Error {
+	if len(g.job.Obstacles) > 0 {
+		return g.job.Obstacles
+	}
+	for e := range g.job.Tasks {
+		if t := &g.job.Tasks[e]; t.Run == "" && t.Instance(0).Run == "" {
+			return []*jobs.Error{t.At.Errorf("task %q has no command to run", t.ID)}
+		}
+	}
+	return nil
+}
+
 // Tasks is the number of tasks. They are the nodes from 0 up to it.
 func (g *Graph) Tasks() int { return len(g.entry) }
 

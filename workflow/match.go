@@ -27,8 +27,9 @@ func (m *matcher) match(input string) (held index) {
 		candidates = m.narrow(input, candidates)
 	}
 	m.compared += len(candidates)
+	literal := longestLiteral(input)
 	for _, out := range candidates {
-		if holds(input, out.text) {
+		if (strings.Contains(out.text, literal) || mayBeDirectory(out.text)) && holds(input, out.text) {
 			held = append(held, out)
 		}
 	}
@@ -94,6 +95,21 @@ func literalStart(input string) string {
 		return ""
 	}
 	return strings.TrimSuffix(input, "/") + "/"
+}
+
+// longestLiteral is text that any match has after literalStart. Looking for it is far quicker
+// than matching.
+func longestLiteral(input string) (longest string) {
+	first := strings.IndexAny(input, "*?")
+	if first < 0 || strings.ContainsAny(input, `[\`) {
+		return ""
+	}
+	for literal := range strings.FieldsFuncSeq(input[first:], func(r rune) bool { return r == '*' || r == '?' }) {
+		if len(literal) > len(longest) {
+			longest = literal
+		}
+	}
+	return longest
 }
 
 // holds reports whether reading a directory or pattern may mean reading the output.

@@ -59,7 +59,7 @@ func Of(g *workflow.Graph) *Outline {
 	}
 	o.Levels, o.Width = levels(g)
 	o.countKinds(g, runtime)
-	for _, obstacle := range job.Obstacles {
+	for _, obstacle := range g.Obstacles() {
 		o.Obstacles = append(o.Obstacles, obstacle.Error())
 	}
 	return o
