@@ -31,6 +31,15 @@ func syntaxError(file *source.File, err error) error {
 			message, line = rest, n
 		}
 	}
+	// The library counts lines from 0 in faults of structure, and leaves out the first line.
+	for _, structural := range []string{"expected ','", "expected '-'", "expected key", "expected node", "expected <document"} {
+		if strings.Contains(message, structural) {
+			line++
+		}
+	}
+	if !strings.Contains(message, "unknown anchor") && !strings.Contains(message, "control characters") {
+		line = max(line, 1)
+	}
 	return file.Line(line).Errorf("not valid YAML: %s%s", message, advice(message))
 }
 

@@ -52,6 +52,7 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 		node.Style = yaml.DoubleQuotedStyle
 	case 'n':
 		node.Tag = "!!null"
+		return node, nil
 	default:
 	}
 	node.Value = token.String()

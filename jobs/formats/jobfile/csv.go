@@ -3,7 +3,6 @@ package jobfile
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -34,11 +33,8 @@ func (r *reader) readCSV(path string, n yamlfile.Node) (jobs.Axis, error) {
 	if err != nil {
 		return jobs.Axis{}, n.Errorf("cannot read the rows: %w", err)
 	}
-	h := findHeader(file, usedVariables(&r.task))
-	if h.matches == 0 {
-		r.job.Warnings = append(r.job.Warnings, fmt.Sprintf("%s: task %q mentions none of the columns of %s (%s)",
-			n.At(), r.task.ID, path, strings.Join(h.variables(), ", ")))
-	}
+	used := usedVariables(&r.task)
+	h := findHeader(file, used)
 	t := newTable(h.variables())
 	for row, err := range h.sheet.records() {
 		if err == nil {
@@ -48,8 +44,19 @@ func (r *reader) readCSV(path string, n yamlfile.Node) (jobs.Axis, error) {
 			return jobs.Axis{}, err
 		}
 	}
+	if h.matches == 0 {
+		r.warn(n.Errorf("task %q mentions none of the columns of %s: %s", r.task.ID, path, strings.Join(t.names, ", ")))
+	}
+	for i, cell := range t.cells {
+		if column := i % len(t.names); cell == "" && used.has(t.names[column]) {
+			r.warn(file.Line(t.line(i/len(t.names))).Errorf("$%s is empty in this row, which still makes a task", t.names[column]))
+			break
+		}
+	}
 	return t.axis(file.Line(0))
 }
+
+func (r *reader) warn(doubt error) { r.job.Warnings = append(r.job.Warnings, doubt.Error()) }
 
 // records yields the sheet's rows up to the first error.
 func (s sheet) records() iter.Seq2[record, error] {
@@ -97,7 +104,9 @@ func (h *header) addRow(t *table, row record) error {
 	case slices.Equal(row.cells, h.cells), !fits && strings.HasPrefix(row.cells[0], "#"):
 		return nil // the header again, where files were joined, or a comment
 	case !fits:
-		return row.at.Errorf("the row has %d cells, but the header on line %d has %d", len(row.cells), h.at.Line, len(h.names))
+		return row.at.Errorf("the header on line %d has %d columns, but this row has %d", h.at.Line, len(h.names), len(row.cells))
+	case strings.EqualFold(row.cells[0], "total") && slices.Contains(row.cells[:len(h.names)], ""):
+		return row.at.Errorf("this looks like a spreadsheet's row of totals: remove it, or fill its empty cells")
 	}
 	values := make([]string, 0, len(t.names))
 	for column, name := range h.names {

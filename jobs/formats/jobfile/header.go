@@ -122,20 +122,22 @@ func usedVariables(t *jobs.Task) spellings {
 	used := spellings{}
 	for _, after := range strings.Split(strings.Join(texts, " "), "$")[1:] {
 		name := jobs.LeadingName(strings.TrimPrefix(after, "{"))
-		if key := strings.ToLower(name); name != "" && !slices.Contains(used[key], name) {
+		if key := strings.ToLower(name); name != "" && !used.has(name) {
 			used[key] = append(used[key], name)
 		}
 	}
 	return used
 }
 
+func (s spellings) has(name string) bool { return slices.Contains(s[strings.ToLower(name)], name) }
+
 // spell gives a column's name the letter case in which the task uses it. Names in capitals are
 // left to the environment, so that a column "user" does not become $USER.
 func (s spellings) spell(name string) (spelling string, used bool) {
-	candidates := s[strings.ToLower(name)]
-	if slices.Contains(candidates, name) {
+	if s.has(name) {
 		return name, true
 	}
+	candidates := s[strings.ToLower(name)]
 	if i := slices.IndexFunc(candidates, func(c string) bool { return c != strings.ToUpper(c) }); i >= 0 {
 		return candidates[i], true
 	}

@@ -3,7 +3,7 @@ package jobfile
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,33 +67,40 @@ func (r *reader) fieldsOfJob(tasks *[]yamlfile.Node) yamlfile.Fields {
 	job := &r.job
 	return yamlfile.Fields{
 		"name":        yamlfile.Set(&job.Name, yamlfile.Verbatim),
-		"dir":         yamlfile.Set(&job.Dir, r.parseDir),
+		"dir":         r.readDir,
 		"deadline":    yamlfile.Set(&job.Terms.Deadline, units.ParseDeadline),
 		"budget":      yamlfile.SetOptional(&job.Terms.Budget, units.ParseMoney),
 		"policy":      yamlfile.Set(&job.Terms.Policy, sla.ParsePolicy),
 		"min_mips":    yamlfile.Set(&job.Terms.MinMIPS, units.ParseNumber),
 		"infer_needs": yamlfile.Set(&job.InferNeeds, yamlfile.Bool),
-		"obstacles":   yamlfile.SetList(&job.Obstacles, readObstacle),
+		"obstacles":   r.addObstacles,
 		"limits":      r.readLimits,
 		"env":         r.addEnv,
 		"defaults":    func(n yamlfile.Node) error { return r.sharedFields().Decode(n, "the defaults") },
-		"tasks":       func(n yamlfile.Node) error { *tasks = n.Items(); return nil },
+		"tasks": func(n yamlfile.Node) error {
+			if *tasks = n.Items(); !n.IsList() {
+				return errors.New(`expected a list, in which each task starts "- id: NAME"`)
+			}
+			return nil
+		},
 	}
 }
 
-func (r *reader) parseDir(dir string) (string, error) {
-	if !filepath.IsAbs(dir) {
-		// ".." must lead to the same place however the job file was reached.
-		base, err := realPath(r.job.Dir)
-		if err != nil {
-			return "", err
-		}
-		dir = filepath.Join(base, dir)
+func (r *reader) readDir(n yamlfile.Node) error {
+	dir, err := n.Text()
+	if err != nil {
+		return err
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("there is no folder %s", dir)
+	// ".." must lead to the same place however the job file was reached.
+	base, err := realPath(r.job.Dir)
+	if err != nil {
+		return err
 	}
-	return dir, nil
+	r.job.Dir = within(base, dir)
+	if info, err := os.Stat(r.job.Dir); err != nil || !info.IsDir() {
+		r.job.Obstacles = append(r.job.Obstacles, n.Errorf("dir: there is no folder %s", r.job.Dir))
+	}
+	return nil
 }
 
 func realPath(path string) (string, error) {
@@ -104,9 +111,15 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func readObstacle(n yamlfile.Node) (*jobs.Error, error) {
-	text, err := n.Text()
-	return n.Errorf("%s", text), err
+func (r *reader) addObstacles(list yamlfile.Node) error {
+	for _, n := range list.Items() {
+		text, err := n.Text()
+		if err != nil {
+			return err
+		}
+		r.job.Obstacles = append(r.job.Obstacles, n.Errorf("%s", text))
+	}
+	return nil
 }
 
 func (r *reader) readLimits(n yamlfile.Node) error {

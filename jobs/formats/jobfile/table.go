@@ -15,7 +15,7 @@ type table struct {
 func newTable(names []string) *table { return &table{names: names, lines: map[string]int{}} }
 
 func (t *table) add(row []string, at jobs.Position) error {
-	key := strings.Join(row, "\x00")
+	key := rowKey(row)
 	switch first, repeated := t.lines[key]; {
 	case strings.Count(key, "\x00") >= len(row):
 		return at.Errorf("a value holds a NUL byte, which cannot reach a program")
@@ -28,6 +28,12 @@ func (t *table) add(row []string, at jobs.Position) error {
 	t.cells = append(t.cells, row...)
 	return nil
 }
+
+func (t *table) line(row int) int {
+	return t.lines[rowKey(t.cells[row*len(t.names):][:len(t.names)])]
+}
+
+func rowKey(row []string) string { return strings.Join(row, "\x00") }
 
 func (t *table) axis(at jobs.Position) (jobs.Axis, error) {
 	if t.cells == nil {
