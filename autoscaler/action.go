@@ -62,7 +62,11 @@ type Charged struct {
 }
 
 // Accepted says that a job has a plan and is under way.
-type Accepted struct{ Job plan.JobID }
+type Accepted struct {
+	Job plan.JobID
+	// Unmet is what a best-effort job would have been refused for, if anything.
+	Unmet *plan.Refusal
+}
 
 // Refused says that a job's terms cannot be met. Nothing was started for it.
 type Refused struct {

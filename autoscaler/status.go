@@ -42,3 +42,46 @@ type VMStatus struct {
 	Booting bool
 	Running int // tasks
 }
+
+// Job returns the progress of a job that was submitted.
+func (s *Scaler) Job(id plan.JobID) JobStatus {
+	j := s.jobs[id]
+	if j == nil {
+		return JobStatus{}
+	}
+	status := JobStatus{
+		State: j.state, Why: j.why, Goal: j.goal, Submitted: j.submitted, Finish: j.ended,
+		Tasks: j.graph.Tasks(), Running: j.count[plan.Running], Done: j.count[plan.Done],
+		Failed: j.count[plan.Failed], Skipped: j.count[plan.Skipped],
+		Spent: s.spent(j), Egress: j.egress,
+	}
+	status.Expected = status.Spent
+	switch j.state {
+	case JobPlanning:
+		status.Finish = never
+	case JobRunning:
+		status.Finish, status.Expected = s.reading(j).Expected(), max(status.Spent, j.cost)
+		status.AtRisk = j.atRisk || status.Finish > j.goal.Deadline+slack
+	default:
+	}
+	return status
+}
+
+// VMs lists the VMs that exist, oldest first.
+func (s *Scaler) VMs() []VMStatus {
+	var list []VMStatus
+	for _, v := range s.fleet {
+		if v.exists() {
+			list = append(list, VMStatus{v.id, v.offer, v.state == booting, len(v.running)})
+		}
+	}
+	return list
+}
+
+// Lessons returns what a job has shown about its runtimes, for its next run.
+func (s *Scaler) Lessons(id plan.JobID) []sla.Lesson {
+	if j := s.jobs[id]; j != nil {
+		return j.estimator.Lessons()
+	}
+	return nil
+}

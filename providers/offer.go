@@ -6,6 +6,7 @@ import "github.com/spillway/spillway/jobs"
 type Offer struct {
 	Index     int // in Cloud.Offers
 	PoolIndex int // in Cloud.Pools
+	TypeIndex int // among the types of all pools
 	Pool      *Pool
 	Type      *Type
 	Spot      bool
@@ -14,11 +15,12 @@ type Offer struct {
 // Offers lists every way to get a VM, in the order of the pools and their types.
 func (c *Cloud) Offers() []Offer {
 	var offers []Offer
+	types := 0
 	for p := range c.Pools {
 		pool := &c.Pools[p]
 		for t := range pool.Types {
-			offer := Offer{Index: len(offers), PoolIndex: p, Pool: pool, Type: &pool.Types[t]}
-			offers = append(offers, offer)
+			offer := Offer{Index: len(offers), PoolIndex: p, TypeIndex: types, Pool: pool, Type: &pool.Types[t]}
+			offers, types = append(offers, offer), types+1
 			if pool.Paid && offer.Type.SpotPrice > 0 {
 				offer.Index, offer.Spot = len(offers), true
 				offers = append(offers, offer)

@@ -1,5 +1,9 @@
-// Package plan holds the words that the scaling loop and its policies share.
+// Package plan holds the words that the scaling loop and its policies share: the snapshot that a
+// policy is given, the plan that it returns, the calendar of a VM's capacity, and the rules by
+// which files move. Times are seconds on the loop's clock.
 package plan
+
+import "github.com/spillway/spillway/workflow"
 
 // A JobID names a job, and a VMID a VM, within one Scaler.
 type (
@@ -7,13 +11,54 @@ type (
 	VMID  int32
 )
 
-// A Snapshot is all that a policy may know.
-type Snapshot struct{}
+// NoVM stands where there is no VM, or none yet.
+const NoVM VMID = -1
 
 // A Plan says which VMs exist when, and where and in what order tasks go.
-type Plan struct{}
+type Plan struct {
+	VMs  []Lease
+	Jobs []Schedule // in the order in which they were given capacity
+}
 
-// A Refusal says why a job's terms cannot be met, and which terms could be.
-type Refusal struct{}
+// A Lease is a VM that a plan counts on, from its request to its release.
+type Lease struct {
+	VM         VMID // NoVM for one that the snapshot did not have
+	Offer      int
+	Start, End float64
+}
 
-func (r *Refusal) Error() string { return "refused" }
+// A Schedule is one job's part of a plan.
+type Schedule struct {
+	Job JobID
+	// Order lists the tasks that have a place, by start. Slots is indexed by node.
+	Order []workflow.Node
+	Slots []Slot
+	// Pinned forbids running a task anywhere but in its slot.
+	Pinned bool
+	Finish float64
+	// Cost is what is still to be paid. Commitment adds what the budget must also cover.
+	Cost, Commitment float64
+	// AtRisk is set if the safety margin does not fit before the deadline.
+	AtRisk bool
+	// Refusal is set if the job's terms cannot be met. The schedule is then the best effort.
+	Refusal *Refusal
+	Hints   Hints
+}
+
+// A Slot is where and when a task is meant to run.
+type Slot struct {
+	Start, End float64
+	Lease      int32 // index in Plan.VMs
+	Pool       int32
+}
+
+// Hints let the next search start where this one stopped.
+type Hints struct {
+	// Lean is how many seconds later a task may end on a private VM and still be put there,
+	// and Bias adds to that task by task.
+	Lean float64
+	Bias []float32
+	// Thrift is the delay, in seconds, that is worth one unit of money in egress. Foresight is
+	// the share of a task's outputs that is assumed to leave a paid pool.
+	Thrift, Foresight float64
+}

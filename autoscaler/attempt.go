@@ -1,0 +1,168 @@
+package autoscaler
+
+import (
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// mostVanished is how many VMs may vanish under one task before it is taken for the cause.
+const mostVanished = 10
+
+// A run is an attempt that is under way.
+type run struct {
+	Attempt
+	job *job
+	due float64 // its end in the plan
+	// The egress of what it reads is spent. That of its results is owed only if it succeeds.
+	fetch, homecoming float64
+}
+
+// start runs a task on v, if the budget covers it to its expected end.
+func (s *Scaler) start(v *vm, e entry) bool {
+	j, n := e.job, e.node
+	pool, t, spec := v.offer.PoolIndex, &j.tasks[n], j.graph.Spec(n)
+	end := s.now + e.length(v)
+	linger, homecoming := s.net.Homecoming(j.graph, n, pool)
+	fetch := s.fetchCost(e, pool)
+	if !s.pay(j, v, end+linger, fetch+homecoming) {
+		s.starve(j)
+		return false
+	}
+	for _, i := range j.graph.Reads(n) {
+		j.shipped[i] = j.shipped[i] || int(j.tasks[j.graph.Files()[i].Writer].Pool) != pool
+	}
+	past := j.tries[n]
+	r := run{Attempt{j.id, n, past.all + 1}, j, end, fetch, homecoming}
+	if t.VM == v.id {
+		r.due = t.End
+		j.compare(s.now, t.Start)
+	}
+	j.move(n, plan.Running)
+	t.Start, t.End, t.VM, t.Pool = s.now, end, v.id, int16(pool)
+	v.running, v.free = append(v.running, r), v.free.Minus(spec.Resources)
+	if spec.Group != "" {
+		j.inGroup[spec.Group]++
+	}
+	s.touchSenders(e)
+	s.emit(RunTask{r.Attempt, v.id, int(past.failed), j.count[plan.Failed], j.abort != nil})
+	return true
+}
+
+// fetchCost is the egress that running a task in a pool adds to its job's bill.
+func (s *Scaler) fetchCost(e entry, pool int) (cost float64) {
+	for _, i := range e.job.graph.Reads(e.node) {
+		if f := e.job.graph.Files()[i]; !e.job.shipped[i] {
+			cost += s.net.Egress(f, int(e.job.tasks[f.Writer].Pool), pool)
+		}
+	}
+	return cost
+}
+
+func (s *Scaler) taskEnded(e TaskEnded) {
+	j := s.jobs[e.Job]
+	if j == nil || !j.live() || j.tasks[e.Task].State != plan.Running {
+		return
+	}
+	v := s.vms[j.tasks[e.Task].VM]
+	i := slices.IndexFunc(v.running, func(r run) bool { return r.Attempt == e.Attempt })
+	if i < 0 {
+		return
+	}
+	spec := j.graph.Spec(e.Task)
+	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
+	switch {
+	case !e.Failed:
+		s.succeed(v, i)
+	case aborts || int(j.tries[e.Task].failed) >= spec.Retries || slices.Contains(spec.NoRetryOn, e.ExitCode):
+		s.fail(v, i, trace.Failed)
+	default:
+		s.endAttempt(v, i, trace.Failed, true)
+		s.requeue(j, e.Task, tries{failed: 1})
+		v.queue.pushFront(entry{j, e.Task})
+	}
+	if aborts {
+		s.abortJob(j, e.Task, spec.AbortOn.Success)
+	}
+	s.endIfSettled(j)
+}
+
+func (s *Scaler) succeed(v *vm, i int) {
+	r := v.running[i]
+	j := r.job
+	j.estimator.Observe(s.sample(v, r))
+	j.compare(s.now, r.due)
+	j.strikes = 0
+	s.endAttempt(v, i, trace.Done, false)
+	s.noteSending(v, entry{j, r.Task})
+	s.complete(j, r.Task)
+}
+
+func (s *Scaler) fail(v *vm, i int, outcome trace.Outcome) {
+	r := v.running[i]
+	s.endAttempt(v, i, outcome, false)
+	r.job.move(r.Task, plan.Failed)
+	s.skipBelow(r.job, r.Task)
+}
+
+// sample is how long a run has taken, had it been on a 1000 MIPS core.
+func (s *Scaler) sample(v *vm, r run) sla.Sample {
+	class, base := plan.ClassOf(r.job.graph, r.Task)
+	return sla.Sample{Class: class, Base: base, Took: (s.now - r.job.tasks[r.Task].Start) * v.offer.Speed()}
+}
+
+// endAttempt frees what v's i-th run holds. The caller decides what becomes of the task.
+func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
+	r := v.running[i]
+	j, spec := r.job, r.job.graph.Spec(r.Task)
+	v.running, v.free, v.idleSince = slices.Delete(v.running, i, i+1), v.free.Plus(spec.Resources), s.now
+	s.touch(v)
+	if spec.Group != "" {
+		j.inGroup[spec.Group]--
+		for _, other := range j.turned {
+			s.touch(other)
+		}
+		j.turned = j.turned[:0]
+	}
+	if outcome != trace.Done && r.homecoming > 0 {
+		j.egress, r.homecoming = j.egress-r.homecoming, 0
+		s.report(j)
+	}
+	t := &j.tasks[r.Task]
+	t.End = s.now
+	s.emit(AttemptEnded{r.Attempt, v.id, t.Start, s.now, outcome, again, r.fetch + r.homecoming})
+}
+
+// requeue makes a task wait again, as if planned for now.
+func (s *Scaler) requeue(j *job, n workflow.Node, add tries) {
+	past := j.tries[n]
+	j.tries[n] = tries{past.all + 1, past.failed + add.failed, past.vanished + add.vanished}
+	t := &j.tasks[n]
+	j.behind = max(j.behind, s.now-t.Start)
+	j.move(n, plan.Waiting)
+	t.Start, t.End = s.now, s.now+t.End-t.Start
+	// A plan in the making takes the task to be running, and so has no place for it.
+	s.stale = s.stale || s.planning
+}
+
+// interrupt ends every run on a VM that is going. That is not the tasks' failure.
+func (s *Scaler) interrupt(v *vm, cause Loss) {
+	for len(v.running) > 0 {
+		i := len(v.running) - 1
+		r, add := v.running[i], tries{}
+		if cause == Vanished {
+			add.vanished = 1
+		}
+		if r.job.tries[r.Task].vanished+add.vanished >= mostVanished {
+			s.fail(v, i, trace.Lost)
+			s.endIfSettled(r.job)
+			continue
+		}
+		s.endAttempt(v, i, trace.Lost, true)
+		s.requeue(r.job, r.Task, add)
+		s.replan(r.job, "a VM was lost: "+string(cause))
+	}
+}

@@ -1,0 +1,180 @@
+package autoscaler
+
+// The budget is a hard cap because money is taken from it before it is spent. A paid VM exists
+// only for time that some job has funded, and is stopped when none can fund more. What a VM did
+// not use goes back when it is released.
+
+const (
+	moneySlack = 1e-9
+	// A VM that outstays its funding is funded for this share of its life more, a second at least.
+	renewalShare = 0.05
+)
+
+// An account is what a job has committed.
+type account struct {
+	carried float64 // from the runs that this one resumes
+	rent    float64
+	egress  float64
+	reserve float64 // for its VMs' self-destruct delays
+}
+
+func (a *account) committed() float64 { return a.carried + a.rent + a.egress + a.reserve }
+
+func (j *job) unspent() float64 { return max(0, j.goal.Budget-j.committed()) }
+
+// A bill is who has paid for a VM. Each job pays for the time that it adds.
+type bill struct {
+	funded  float64 // the time up to which it has been charged
+	charged float64
+	shares  []share // the last is that of the job that holds the reserve
+	reserve float64
+	delay   float64 // the self-destruct delay that the reserve covers
+	waived  bool    // it never existed
+}
+
+type share struct {
+	job    *job
+	amount float64
+}
+
+func (v *vm) costAt(t float64) float64 { return v.offer.Bill(t - v.requested) }
+
+func (v *vm) payer() *job { return v.shares[len(v.shares)-1].job }
+
+// paidThrough is the end of the billing step in which the funding ends.
+func (v *vm) paidThrough() float64 {
+	return v.requested + v.offer.Pool.Billing.Billed(v.funded-v.requested)
+}
+
+// expiry is the last moment at which what is committed would cover a self-destruct.
+func (v *vm) expiry() float64 {
+	return v.requested + v.offer.Pool.Billing.Billed(v.funded+v.delay-v.requested) - v.delay
+}
+
+// pay commits j to keeping v until a time, and to some egress, if its budget covers both.
+func (s *Scaler) pay(j *job, v *vm, until, egress float64) bool {
+	if egress > j.unspent()+moneySlack {
+		return false
+	}
+	before := j.committed()
+	if j.egress += egress; v.offer.Pool.Paid && until > v.funded && !s.extend(j, v, until) {
+		j.egress -= egress
+		return false
+	}
+	if j.committed() != before {
+		s.report(j)
+	}
+	return true
+}
+
+func (s *Scaler) extend(j *job, v *vm, until float64) bool {
+	delay := 0.0
+	if j.goal.HasBudget() {
+		delay = v.offer.Pool.SelfDestruct
+	}
+	cost := v.costAt(until)
+	due, reserve := cost-v.charged, v.costAt(until+delay)-cost
+	if len(v.shares) > 0 && due <= 0 && until <= v.expiry() {
+		v.funded = until
+		return true
+	}
+	ownsReserve, needed := len(v.shares) > 0 && v.payer() == j, due+reserve
+	if ownsReserve {
+		needed -= v.reserve
+	}
+	if needed > j.unspent()+moneySlack {
+		return false
+	}
+	if !ownsReserve {
+		if len(v.shares) > 0 && v.reserve > 0 {
+			v.setReserve(0)
+			s.report(v.payer())
+		}
+		v.shares = append(v.shares, share{job: j})
+	}
+	v.charge(due)
+	v.setReserve(reserve)
+	v.funded, v.delay = until, delay
+	return true
+}
+
+func (v *vm) charge(amount float64) {
+	v.shares[len(v.shares)-1].amount += amount
+	v.payer().rent += amount
+	v.charged += amount
+}
+
+func (v *vm) setReserve(amount float64) {
+	v.payer().reserve += amount - v.reserve
+	v.reserve = amount
+}
+
+// renew keeps a needed VM funded. It reports false if no job that runs on it can pay.
+func (s *Scaler) renew(v *vm, user *job) bool {
+	if !v.offer.Pool.Paid {
+		return true
+	}
+	for step := max(1, renewalShare*(s.now-v.requested)); v.expiry() <= s.now+slack; step /= 2 {
+		if step < 0.1 {
+			return false
+		}
+		paid := s.pay(user, v, s.now+step, 0)
+		for _, r := range v.running {
+			paid = paid || s.pay(r.job, v, s.now+step, 0)
+		}
+	}
+	v.wakeBy(v.expiry(), s.now)
+	return true
+}
+
+// refund gives back what v was charged above a total, to the last to pay first.
+func (s *Scaler) refund(v *vm, total float64) {
+	for v.charged-total > v.shares[len(v.shares)-1].amount+moneySlack && len(v.shares) > 1 {
+		v.setReserve(0)
+		v.charge(-v.shares[len(v.shares)-1].amount)
+		s.report(v.payer())
+		v.shares = v.shares[:len(v.shares)-1]
+	}
+	v.charge(min(0, total-v.charged))
+}
+
+// shorten takes back the funding beyond a time, unless another job's reserve would have to grow.
+func (s *Scaler) shorten(v *vm, until float64) {
+	if !v.offer.Pool.Paid || until >= v.funded || v.charged-v.costAt(until) > v.shares[len(v.shares)-1].amount {
+		return
+	}
+	s.refund(v, v.costAt(until))
+	v.setReserve(v.costAt(until+v.delay) - v.costAt(until))
+	v.funded = until
+	s.report(v.payer())
+	s.touch(v)
+}
+
+// settle closes v's bill and returns its total.
+func (s *Scaler) settle(v *vm) float64 {
+	if !v.offer.Pool.Paid {
+		return 0
+	}
+	total := v.costAt(s.now)
+	if v.waived {
+		total = 0
+	}
+	v.setReserve(0)
+	s.refund(v, total)
+	v.charge(min(max(0, total-v.charged), v.payer().unspent()))
+	s.report(v.payer())
+	return v.charged
+}
+
+func (s *Scaler) report(j *job) { s.emit(Charged{j.id, j.committed()}) }
+
+// spent is j's bill if every VM were released now.
+func (s *Scaler) spent(j *job) float64 {
+	total := j.carried + j.rent + j.egress
+	for _, v := range s.fleet {
+		if v.exists() && v.offer.Pool.Paid && v.payer() == j {
+			total -= min(v.shares[len(v.shares)-1].amount, max(0, v.charged-v.costAt(s.now)))
+		}
+	}
+	return max(0, total)
+}

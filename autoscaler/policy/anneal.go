@@ -1,0 +1,90 @@
+package policy
+
+import "math"
+
+// Temperatures are shares of the best cost.
+var (
+	hot  = tune("hot", 0.01)
+	cold = tune("cold", 0.0005)
+
+	lateValue  = tune("late", 1.5)
+	slackValue = tune("slack", 0.5)
+)
+
+// anneal spends the remaining steps on random changes to the best recipe. It lets a recipe get a
+// little worse, or late, on the way to a better one.
+func (s *search) anneal() {
+	var current, next recipe
+	if current.copyFrom(&s.best); s.left <= 0 {
+		return
+	}
+	s.try(&current)
+	steps := float64(s.left)
+	for s.left > 0 && s.best.score > 0 {
+		next.copyFrom(&current)
+		reshaped := s.move(&next)
+		if s.try(&next); reshaped && s.energy(&next) > s.energy(&current) {
+			s.balance(&next)
+		}
+		heat := s.best.score * cold * math.Pow(hot/cold, float64(s.left)/steps)
+		if s.energy(&next) <= s.energy(&current)+heat*s.rng.ExpFloat64() {
+			current, next = next, current
+		}
+	}
+}
+
+// energy counts slack as money, since a later change can turn it into a shorter lease.
+func (s *search) energy(r *recipe) float64 {
+	if r.unplaced > s.best.unplaced {
+		return never
+	}
+	if r.risk > 0 {
+		return r.cost + r.risk*lateValue*s.timeValue()
+	}
+	return r.cost + r.risk*slackValue*s.rent*s.privateRate
+}
+
+// balance lengthens leases if the recipe is late, and shortens them if it has slack.
+func (s *search) balance(r *recipe) {
+	if math.Abs(r.risk) <= slack || math.IsInf(r.risk, 0) {
+		return
+	}
+	s.supply(r, r.risk*max(s.privateRate, 1)*s.between(0.7, 1.5))
+	s.try(r)
+}
+
+// supply adds leased time for so much work, or takes it away if work is negative.
+func (s *search) supply(r *recipe, work float64) {
+	evenly := s.chance(0.5)
+	for i, k := range s.rng.Perm(len(r.leases)) {
+		l, share := &r.leases[k], work
+		if evenly {
+			share /= float64(len(r.leases) - i)
+		}
+		before := l.until
+		l.until = max(s.Now, l.from, min(max(s.deadline, before), before+share/throughput(l.offer)))
+		if work > 0 {
+			*l = s.billed(*l)
+		}
+		added := (min(l.until, s.deadline) - min(before, s.deadline)) * throughput(l.offer)
+		if added*work >= work*work {
+			return
+		}
+		work -= added
+	}
+	if work > 0 && len(s.offers) > 0 {
+		s.rentFor(r, work, s.Now, s.deadline)
+	}
+}
+
+// rentFor adds leases of some offer, between two times, that are enough for so much work.
+func (s *search) rentFor(r *recipe, work, from, until float64) {
+	o := s.someOffer()
+	from = max(from, s.soonest(o))
+	span := max(until-from-o.Pool.Boot, 1)
+	size := min(work/throughput(o)/span, float64(len(s.todo)))
+	if s.chance(0.5) && size > 0 {
+		span, size = span*size/math.Ceil(size), math.Ceil(size)
+	}
+	r.leases = append(r.leases, s.uniform(o, size, from, span)...)
+}

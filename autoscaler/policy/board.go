@@ -1,0 +1,283 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+const (
+	nowhere int32 = -1
+	// slack absorbs rounding when times are compared.
+	slack = 1e-6
+)
+
+// A board is one job's schedule while it is being built. Nodes are booked parents first:
+// take one up, ask where it could go, and place it.
+type board struct {
+	*problem
+	machines  []machine
+	inherited int // the machines that came from the site
+	shelves   []shelf
+	census    plan.Census
+	groups    map[string]*plan.Calendar
+	slots     []plan.Slot
+	shipped   []bool
+	hints     plan.Hints
+	pinned    bool
+	hitLimit  bool // a paid pool had no room for a VM that was wanted
+	outcome
+	hand
+}
+
+// A hand is the task that has been taken up.
+type hand struct {
+	node   workflow.Node
+	spec   *jobs.Task
+	access []access // by pool
+}
+
+// An access is how the task in hand stands to one pool.
+type access struct {
+	ready float64 // when its files are at hand on any VM there
+	// Its last file to arrive was made on the machine called near, where it is ready sooner.
+	near      int32
+	nearReady float64
+	toll      float64 // the egress that running there causes
+	linger    float64 // how long its results take to go home
+}
+
+// An option is a place for the task in hand.
+type option struct {
+	machine    int32
+	start, end float64
+}
+
+var noOption = option{nowhere, never, never}
+
+func (o option) found() bool { return o.machine != nowhere }
+
+func newBoard(p *problem) *board {
+	b := &board{problem: p, shelves: make([]shelf, len(p.Offers)), slots: make([]plan.Slot, p.g.Nodes())}
+	b.access = make([]access, len(p.Pools))
+	for n, t := range p.job.Tasks {
+		b.slots[n] = plan.Slot{Start: t.Start, End: t.End, Lease: nowhere, Pool: int32(t.Pool)}
+		if t.State == plan.Running || t.State == plan.Done {
+			if m, exists := p.index[t.VM]; exists {
+				b.slots[n].Lease = m
+			}
+		}
+	}
+	b.reset()
+	return b
+}
+
+// reset takes the job's waiting tasks off the board, and leaves the site's machines on it.
+func (b *board) reset() {
+	b.machines, b.inherited = b.machines[:0], len(b.site.machines)
+	for i := range b.shelves {
+		b.shelves[i].clear()
+	}
+	for i := range b.site.machines {
+		m := b.grow()
+		if m.copyFrom(&b.site.machines[i]); !m.retired {
+			m.until = never
+		}
+		b.shelves[m.offer.Index].add(b, int32(i))
+	}
+	b.census = newCensus(b.Snapshot, b.machines)
+	b.shipped = append(b.shipped[:0], b.job.Shipped...)
+	b.outcome = outcome{finish: b.Now, risk: -never}
+	b.groups = nil
+	for _, n := range b.running {
+		b.finish = max(b.finish, b.slots[n].End)
+		if group := b.group(b.g.Spec(n)); group != nil {
+			group.Book(b.Now, b.slots[n].End, oneTurn)
+		}
+	}
+}
+
+// grow adds a machine, reusing the memory of an earlier one.
+func (b *board) grow() *machine {
+	if len(b.machines) == cap(b.machines) {
+		b.machines = append(b.machines, machine{})
+	} else {
+		b.machines = b.machines[:len(b.machines)+1]
+	}
+	return &b.machines[len(b.machines)-1]
+}
+
+var oneTurn = jobs.Resources{CPUs: 1}
+
+// group returns the calendar that caps how many tasks of t's group run at once, if any does.
+func (b *board) group(t *jobs.Task) *plan.Calendar {
+	if t.Group == "" {
+		return nil
+	}
+	limit := b.g.Job().Limits[t.Group]
+	if limit > 0 && b.groups[t.Group] == nil {
+		if b.groups == nil {
+			b.groups = map[string]*plan.Calendar{}
+		}
+		b.groups[t.Group] = &plan.Calendar{}
+		b.groups[t.Group].Reset(b.Now, jobs.Resources{CPUs: int32(min(limit, b.g.Tasks()))})
+	}
+	return b.groups[t.Group]
+}
+
+// take picks up node n. It returns false if that leaves nothing to decide: n is a barrier, which
+// is booked at once, or a parent of n has no place.
+func (b *board) take(n workflow.Node) bool {
+	b.node = n
+	if b.g.IsBarrier(n) {
+		b.passBarrier()
+		return false
+	}
+	b.spec = b.g.Spec(n)
+	free := greater(b.Now, b.arrival(n))
+	for _, e := range b.g.Parents(n) {
+		free = greater(free, b.slots[e.Node].End)
+	}
+	if math.IsInf(free, 1) {
+		b.place(noOption)
+		return false
+	}
+	if group := b.group(b.spec); group != nil {
+		free = max(free, group.Outline(oneTurn).Open)
+	}
+	for pool := range b.access {
+		b.survey(pool, free)
+	}
+	return true
+}
+
+func (b *board) passBarrier() {
+	end := b.Now
+	for _, e := range b.g.Parents(b.node) {
+		from := &b.slots[e.Node]
+		end = greater(end, from.End+b.Leaving(int(from.Pool), e.Bytes))
+	}
+	b.slots[b.node] = plan.Slot{Start: end, End: end, Lease: nowhere, Pool: plan.Home}
+	b.holdParents(end)
+}
+
+func (b *board) survey(pool int, free float64) {
+	a := &b.access[pool]
+	if bytes := b.g.InputBytes(b.node); bytes > 0 {
+		free = max(free, b.job.Submitted+bytes/b.Bandwidth(plan.Home, pool))
+	}
+	*a = access{ready: free, near: nowhere, nearReady: free}
+	for _, e := range b.g.Parents(b.node) {
+		from := &b.slots[e.Node]
+		switch at := from.End + e.Bytes/b.Bandwidth(int(from.Pool), pool); {
+		case at > a.ready && from.Lease == a.near:
+			a.ready = at
+		case at > a.ready:
+			a.ready, a.near, a.nearReady = at, from.Lease, a.ready
+		case at > a.nearReady && from.Lease != a.near:
+			a.nearReady = at
+		}
+	}
+	a.linger, a.toll = b.Homecoming(b.g, b.node, pool)
+	for _, i := range b.g.Reads(b.node) {
+		if f := b.g.Files()[i]; !b.shipped[i] {
+			a.toll += b.Egress(f, int(b.slots[f.Writer].Pool), pool)
+		}
+	}
+}
+
+func (b *board) length(o *providers.Offer) float64 { return b.runtime[b.node] / o.Speed() }
+
+// soonestOn finds the earliest slot on an offer's machines. hold is how long a machine must be
+// allowed to stay after the task, or -Inf to disregard what the machines allow.
+func (b *board) soonestOn(o *providers.Offer, hold float64) option {
+	s, a := &b.shelves[o.Index], &b.access[o.PoolIndex]
+	if len(s.machines) == 0 || !b.suits(o, b.spec) {
+		return noOption
+	}
+	q := query{need: b.spec.Resources, ready: a.ready, length: b.length(o), machine: nowhere, start: forever}
+	q.hold = q.length + hold - slack
+	if a.near != nowhere && b.machines[a.near].offer == o {
+		q.probe(b, a.near, a.nearReady)
+	}
+	if s.search(b, &q); q.machine == nowhere {
+		return noOption
+	}
+	return option{q.machine, q.start, q.start + q.length}
+}
+
+// on finds the earliest slot on one machine.
+func (b *board) on(machine int32) option {
+	m := &b.machines[machine]
+	a, length := &b.access[m.offer.PoolIndex], b.length(m.offer)
+	ready := a.ready
+	if machine == a.near {
+		ready = a.nearReady
+	}
+	start := m.calendar.Earliest(ready, length, b.spec.Resources)
+	if start >= forever || !b.suits(m.offer, b.spec) {
+		return noOption
+	}
+	return option{machine, start, start + length}
+}
+
+// lateness is how far past its due time the task in hand may run, if placed on an offer at start.
+func (b *board) lateness(o *providers.Offer, start float64) float64 {
+	length := b.length(o)
+	end := start + length*(1+b.overrunOf(b.node))
+	if o.Spot {
+		end += length + spotBoots*o.Pool.Boot
+	}
+	return end - b.due(b.node)
+}
+
+// spotBoots is the boot times that a spot VM's task keeps in hand besides a whole new attempt:
+// one for a spot VM that cannot be had after all, and one for the VM that stands in.
+const spotBoots = 2
+
+// allows keeps a task off spot VMs unless its slack covers a lost attempt.
+func (b *board) allows(o *providers.Offer, start float64) bool {
+	return !o.Spot || b.lateness(o, start) <= 0
+}
+
+// place books the task in hand.
+func (b *board) place(o option) {
+	if !o.found() {
+		b.slots[b.node] = plan.Slot{Start: never, End: never, Lease: nowhere, Pool: plan.Home}
+		b.unplaced++
+		return
+	}
+	m := &b.machines[o.machine]
+	pool := m.offer.PoolIndex
+	b.slots[b.node] = plan.Slot{Start: o.start, End: o.end, Lease: o.machine, Pool: int32(pool)}
+	m.calendar.Book(o.start, o.end, b.spec.Resources)
+	m.requested, m.last = m.stretched(o.start, o.end+b.access[pool].linger)
+	b.shelves[m.offer.Index].update(b, o.machine)
+	if group := b.group(b.spec); group != nil {
+		group.Book(o.start, o.end, oneTurn)
+	}
+	b.holdParents(o.start)
+	if toll := b.access[pool].toll; toll > 0 {
+		b.egress += toll
+		for _, i := range b.g.Reads(b.node) {
+			b.shipped[i] = b.shipped[i] || int(b.slots[b.g.Files()[i].Writer].Pool) != pool
+		}
+	}
+	b.finish = greater(b.finish, o.end)
+	if b.reserve != nil {
+		b.risk = greater(b.risk, b.lateness(m.offer, o.start))
+	}
+}
+
+// holdParents keeps the parents' machines until their files have left for the node in hand.
+func (b *board) holdParents(start float64) {
+	for _, e := range b.g.Parents(b.node) {
+		if from := &b.slots[e.Node]; e.Bytes > 0 && from.Lease != nowhere {
+			m := &b.machines[from.Lease]
+			m.last = greater(m.last, lesser(start, from.End+b.Leaving(int(from.Pool), e.Bytes)))
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package policy
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers"
+)
+
+// searches run side by side, each from its own seed. Their number is fixed, so that a plan does
+// not depend on the machine that makes it.
+const searches = 2
+
+// cheapest looks for the cheapest schedule that meets the deadline. It sizes a fleet of each
+// type, then anneals the best of them.
+func (p *problem) cheapest() *board {
+	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift()}}
+	var best *board
+	if p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
+		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 || math.IsInf(p.deadline, 1) {
+			return best
+		}
+	}
+	var last *recipe
+	if p.job.Accepted {
+		kept := p.keep()
+		last = &recipe{leases: p.lastLeases(kept), order: p.asPlanned(), Hints: p.job.Hints}
+		best = better(best, kept)
+	}
+	found := make([]*board, searches)
+	var group sync.WaitGroup
+	for i := range found {
+		group.Go(func() {
+			s := search{board: newBoard(p), rng: rand.New(rand.NewPCG(uint64(i), uint64(len(p.todo)))), left: p.steps}
+			found[i] = s.run(i, plain, last)
+		})
+	}
+	group.Wait()
+	for _, b := range found {
+		best = better(best, b)
+	}
+	if !best.safe() && (best.late || !p.job.Accepted) {
+		best = better(best, p.performance())
+	}
+	return best
+}
+
+// lastLeases is the last plan's fleet, each VM ending when that plan had it end.
+func (p *problem) lastLeases(kept *board) []lease {
+	leases := kept.appendLeases(nil)
+	for i, l := range leases {
+		if vm := p.known[l.id]; vm != nil {
+			leases[i].until = max(vm.Until, l.from+l.offer.Pool.Billing.Billed(vm.Until-l.from))
+		}
+	}
+	return leases
+}
+
+// fairThrift is the delay to one task that is worth one unit of money: the work that it buys.
+func (p *problem) fairThrift() float64 {
+	if p.rent == 0 {
+		return 0
+	}
+	return 1 / p.rent
+}
+
+// siteRate is the most work that the site's machines do in a second.
+func (p *problem) siteRate() (rate float64) {
+	for i := range p.machines {
+		rate += throughput(p.machines[i].offer)
+	}
+	return rate
+}
+
+// rentable lists the paid offers that can be had in time, cheapest work first.
+func (p *problem) rentable() (offers []*providers.Offer) {
+	for _, o := range p.useful {
+		if o.Pool.Paid && p.soonest(o) < p.deadline {
+			offers = append(offers, o)
+		}
+	}
+	return offers
+}
+
+// A search is one line of attempts, on a board of its own.
+type search struct {
+	*board
+	rng         *rand.Rand
+	left        int // steps
+	offers      []*providers.Offer
+	best, asked recipe
+	tried       bool
+}
+
+func (s *search) run(index int, plain recipe, last *recipe) *board {
+	s.offers = s.rentable()
+	if last != nil {
+		var start recipe
+		if start.copyFrom(last); index%2 == 1 {
+			start.order = plain.order
+		}
+		s.try(&start)
+		s.balance(&start)
+	}
+	if last == nil || !s.best.safe() && index%2 == 1 {
+		s.seed(index, plain)
+	}
+	s.anneal()
+	return s.cook(&s.best)
+}
+
+// try judges a recipe, and remembers it if it is the best so far.
+func (s *search) try(r *recipe) {
+	s.left -= len(r.order) + 2*(len(r.leases)+s.inherited) + 4
+	s.asked.copyFrom(r)
+	if s.cook(r); !s.tried || r.beats(s.best.outcome) {
+		// Cutting the leases down can change the schedule, so the recipe is kept as it was given.
+		s.best.copyFrom(&s.asked)
+		s.best.outcome, s.tried = r.outcome, true
+	}
+}

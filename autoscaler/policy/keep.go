@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// keep books every task where the last plan had it, in the same order, with today's estimates.
+// A new plan has to beat it, so replanning never makes a job worse off.
+func (p *problem) keep() *board {
+	b := newBoard(p)
+	b.hints, b.pinned = p.job.Hints, p.job.Goal.Policy == sla.Workflow
+	opened := map[plan.VMID]int32{}
+	machineOf := func(id plan.VMID) int32 {
+		if m, ok := p.index[id]; ok {
+			return m
+		}
+		if _, ok := opened[id]; !ok {
+			opened[id] = nowhere
+			if vm := p.known[id]; vm != nil {
+				opened[id] = b.open(id, &p.Offers[vm.Offer], vm.Requested, never)
+			}
+		}
+		return opened[id]
+	}
+	for _, n := range p.asPlanned() {
+		if !b.take(n) {
+			continue
+		}
+		slot := noOption
+		if m := machineOf(p.job.Tasks[n].VM); m != nowhere {
+			if slot = b.on(m); !b.allows(b.machines[m].offer, slot.start) {
+				slot = noOption
+			}
+		}
+		if !slot.found() {
+			slot = b.lastResort()
+		}
+		b.place(slot)
+	}
+	return b.close()
+}
+
+func (p *problem) asPlanned() []workflow.Node {
+	return p.ordered(func(n workflow.Node) float64 { return p.job.Tasks[n].Start })
+}

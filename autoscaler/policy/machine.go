@@ -1,0 +1,71 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers"
+)
+
+// A machine is a VM on a board, real or proposed.
+type machine struct {
+	id       plan.VMID
+	offer    *providers.Offer
+	calendar plan.Calendar
+	// A settled machine has a fixed request time, and is paid for until funded. Any other is
+	// requested just in time for its first task.
+	settled           bool
+	requested, funded float64
+	last              float64 // when its last task has ended and its files have left
+	until             float64 // no task may hold it longer, unless there is no other place
+	retired           bool    // another takes its place in the pool's limits
+	seat              int32   // on its offer's shelf
+}
+
+// reset makes m a VM that can be requested from a time on.
+func (m *machine) reset(id plan.VMID, offer *providers.Offer, from, until float64) {
+	*m = machine{id: id, offer: offer, calendar: m.calendar, requested: never, last: -never, until: until}
+	m.calendar.Reset(from+offer.Pool.Boot, offer.Type.Resources)
+}
+
+func (m *machine) copyFrom(other *machine) {
+	calendar := m.calendar
+	*m = *other
+	m.calendar = calendar
+	m.calendar.CopyFrom(&other.calendar)
+}
+
+func (m *machine) inUse() bool { return !math.IsInf(m.requested, 1) }
+
+// settle fixes the machine's life so far as paid for, so that a later job pays only to extend it.
+func (m *machine) settle() {
+	m.calendar.Close(m.requested + m.offer.Pool.Boot)
+	m.settled, m.funded = true, m.last
+}
+
+// cost is what is still to be paid for the machine if it lives for extra seconds after its last use.
+func (m *machine) cost(extra float64) float64 { return m.costOf(m.requested, m.last, extra) }
+
+func (m *machine) costOf(requested, last, extra float64) float64 {
+	switch {
+	case math.IsInf(requested, 1):
+		return 0
+	case m.settled:
+		return m.offer.Bill(last+extra-requested) - m.offer.Bill(m.funded+extra-requested)
+	default:
+		return m.offer.Bill(last + extra - requested)
+	}
+}
+
+// stretched is the machine's life if it also runs a task from start to end.
+func (m *machine) stretched(start, end float64) (requested, last float64) {
+	if m.settled {
+		return m.requested, max(m.last, end)
+	}
+	return min(m.requested, start-m.offer.Pool.Boot), max(m.last, end)
+}
+
+// paidThrough is the end of the billing step in which the machine's last use falls.
+func (m *machine) paidThrough() float64 {
+	return max(m.last, m.requested+m.offer.Pool.Billing.Billed(m.last-m.requested))
+}

@@ -1,0 +1,217 @@
+package policy
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+// move makes one random change to a recipe. It reports whether the change may call for longer or
+// shorter leases to pay off.
+func (s *search) move(r *recipe) bool {
+	if s.chance(taskShare) || len(s.offers) == 0 {
+		s.moveTasks(r)
+		return s.chance(0.3)
+	}
+	if len(r.leases) == 0 {
+		s.addLease(r)
+		return true
+	}
+	picked := s.pick(r)
+	switch x := s.rng.Float64(); {
+	case x < 0.25:
+		s.shift(picked, 0, 1)
+		return s.chance(0.3)
+	case x < 0.35:
+		s.shift(picked, 1, 0)
+	case x < 0.45:
+		s.shift(picked, 1, 1)
+	case x < 0.60:
+		s.supply(r, s.drop(r, len(picked)))
+	case x < 0.70:
+		s.addLease(r)
+	case x < 0.90:
+		from, until := picked[0].from, min(picked[0].until, s.deadline)
+		s.rentFor(r, s.drop(r, len(picked)), from, until)
+	default:
+		s.supply(r, s.trimWork(picked))
+	}
+	return true
+}
+
+var taskShare = tune("taskshare", 0.4)
+
+// pick moves some leases, most often few, to the end of the recipe and returns them.
+func (s *search) pick(r *recipe) []lease {
+	count := int(s.between(1, float64(len(r.leases))+1))
+	if s.chance(0.4) {
+		count = 1
+	}
+	s.rng.Shuffle(len(r.leases), func(i, j int) { r.leases[i], r.leases[j] = r.leases[j], r.leases[i] })
+	return r.leases[max(0, len(r.leases)-count):]
+}
+
+// shift moves the starts of leases, their ends, or both, by one amount.
+func (s *search) shift(leases []lease, start, end float64) {
+	by := s.span() * s.between(0.002, 0.5) * s.sign()
+	if step := leases[0].offer.Pool.Billing.Increment; start != end && math.Abs(by) < step {
+		by = math.Copysign(step, by)
+	}
+	for i := range leases {
+		l := &leases[i]
+		if l.until += end * by; l.isNew() {
+			l.from = max(s.Now, l.from+start*by)
+		}
+		if by > 0 || start > 0 {
+			*l = s.billed(*l)
+		}
+	}
+}
+
+// drop removes the last leases, and returns the work that they had room for.
+func (s *search) drop(r *recipe, count int) (work float64) {
+	for _, l := range r.leases[len(r.leases)-count:] {
+		work += s.room(l)
+	}
+	kept := len(r.leases) - count
+	r.leases = r.leases[:kept]
+	return work
+}
+
+// trimWork shortens leases, and returns the work that they lose room for.
+func (s *search) trimWork(leases []lease) (work float64) {
+	by := s.span() * s.between(0.005, 0.5)
+	for i := range leases {
+		before := s.room(leases[i])
+		leases[i].until -= max(by, leases[i].offer.Pool.Billing.Increment)
+		work += before - s.room(leases[i])
+	}
+	return work
+}
+
+func (s *search) room(l lease) float64 {
+	return max(0, min(l.until, s.deadline)-max(s.Now, l.from+l.offer.Pool.Boot)) * throughput(l.offer)
+}
+
+// addLease adds a twin of a lease, or a VM around the slot of some task.
+func (s *search) addLease(r *recipe) {
+	o := s.someOffer()
+	if len(r.leases) > 0 && s.chance(0.5) {
+		l := r.leases[s.rng.IntN(len(r.leases))]
+		twin := newLease(l.offer, max(s.Now, l.from), l.until)
+		s.supply(r, -s.room(twin))
+		r.leases = append(r.leases, s.billed(twin))
+		return
+	}
+	n := s.todo[s.rng.IntN(len(s.todo))]
+	from := max(s.Now, min(s.slots[n].Start, s.deadline)-o.Pool.Boot-s.span()*s.between(0.001, 0.5))
+	if s.chance(0.3) {
+		from = s.Now
+	}
+	length := o.Pool.Boot + s.runtime[n]/o.Speed() + s.span()*s.between(0.01, 1)
+	r.leases = append(r.leases, s.billed(newLease(o, from, from+length)))
+}
+
+// moveTasks changes the list scheduler's leanings or its order.
+func (s *search) moveTasks(r *recipe) {
+	switch x := s.rng.Float64(); {
+	case x < 0.1:
+		r.Lean = s.span() * s.between(0.0005, 1) * float64(s.rng.IntN(4)-1)
+	case x < 0.2 && len(s.g.Files()) > 0:
+		r.Thrift = s.fairThrift() * s.between(0.003, 30)
+	case x < 0.3 && len(s.g.Files()) > 0:
+		r.Foresight = s.between(0.01, 2) * float64(min(1, s.rng.IntN(4)))
+	case x < 0.65:
+		s.rebias(r)
+	default:
+		s.reorder(r)
+	}
+}
+
+// rebias pushes some related tasks toward the private side or the paid one.
+func (s *search) rebias(r *recipe) {
+	bias := make([]float32, s.g.Nodes())
+	copy(bias, r.Bias)
+	r.Bias = bias
+	value := float32(s.span() * s.between(0.01, 2) * float64(s.rng.IntN(3)-1))
+	for _, n := range s.related() {
+		bias[n] = value
+	}
+}
+
+// related picks a task and some of its kin: its descendants, its ancestors, or its stage.
+func (s *search) related() []workflow.Node {
+	n := s.todo[s.rng.IntN(len(s.todo))]
+	switch s.rng.IntN(4) {
+	case 0:
+		return s.walk(n, s.g.Children)
+	case 1:
+		return s.walk(n, s.g.Parents)
+	case 2:
+		stage := slices.DeleteFunc(slices.Clone(s.todo), func(m workflow.Node) bool { return s.depth[m] != s.depth[n] })
+		return stage
+	default:
+		return []workflow.Node{n}
+	}
+}
+
+// walk gathers the nodes within a few edges of n.
+func (s *search) walk(n workflow.Node, edges func(workflow.Node) []workflow.Edge) []workflow.Node {
+	seen := map[workflow.Node]bool{n: true}
+	nodes, reached := []workflow.Node{n}, 0
+	for range 1 + s.rng.IntN(4) {
+		ring := nodes[reached:]
+		reached = len(nodes)
+		for _, m := range ring {
+			for _, e := range edges(m) {
+				if !seen[e.Node] {
+					seen[e.Node], nodes = true, append(nodes, e.Node)
+				}
+			}
+		}
+	}
+	return nodes
+}
+
+// reorder moves a task to another place in the order, between its parents and its children.
+func (s *search) reorder(r *recipe) {
+	r.order = slices.Clone(r.order)
+	i := s.rng.IntN(len(r.order))
+	n, direction := r.order[i], int(s.sign())
+	edges := s.g.Children(n)
+	if direction < 0 {
+		edges = s.g.Parents(n)
+	}
+	for range int(s.between(1, float64(len(r.order))+1)) {
+		j := i + direction
+		if j < 0 || j == len(r.order) || s.priority(r.order[j]) != s.priority(n) ||
+			slices.ContainsFunc(edges, func(e workflow.Edge) bool { return e.Node == r.order[j] }) {
+			return
+		}
+		r.order[i], r.order[j], i = r.order[j], n, j
+	}
+}
+
+func (s *search) priority(n workflow.Node) int {
+	if s.g.IsBarrier(n) {
+		return 0
+	}
+	return s.g.Spec(n).Priority
+}
+
+// someOffer favours the offers whose work is cheap.
+func (s *search) someOffer() *providers.Offer {
+	x := s.rng.Float64()
+	return s.offers[int(x*math.Sqrt(x)*float64(len(s.offers)))]
+}
+
+func (s *search) span() float64 { return max(s.deadline-s.Now, 1) }
+
+func (s *search) chance(p float64) bool { return s.rng.Float64() < p }
+
+func (s *search) sign() float64 { return float64(2*s.rng.IntN(2) - 1) }
+
+// between draws a number whose logarithm is uniform, since the right scale is unknown.
+func (s *search) between(low, high float64) float64 { return low * math.Pow(high/low, s.rng.Float64()) }

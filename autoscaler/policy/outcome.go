@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/workflow"
+)
+
+// An outcome is what a schedule comes to.
+type outcome struct {
+	unplaced int
+	finish   float64
+	// risk is the most by which the job, or a task that overruns, is late. Below zero it is slack.
+	risk         float64
+	late         bool
+	egress, cost float64
+	// score is the cost plus a price on the risk.
+	score float64
+}
+
+// close totals the board once every node has been taken up.
+func (b *board) close() *board {
+	b.cost = b.egress
+	for i := range b.machines {
+		if m := &b.machines[i]; m.offer.Pool.Paid {
+			b.cost += m.cost(0)
+		}
+	}
+	b.risk = max(b.risk, b.finish-b.deadline)
+	b.late = b.finish > b.deadline+slack
+	b.score = b.cost
+	if b.risk > slack {
+		b.score += b.risk * riskPrice * b.timeValue()
+	}
+	return b
+}
+
+var riskPrice = tune("riskprice", 3)
+
+// timeValue is roughly what one more second before the deadline would save.
+func (p *problem) timeValue() float64 {
+	return p.rent * max(p.privateRate, p.work/max(p.deadline-p.Now, 1))
+}
+
+// beats prefers a whole schedule, then one that is on time or less late, then the lower score.
+func (o outcome) beats(other outcome) bool {
+	switch {
+	case o.unplaced != other.unplaced:
+		return o.unplaced < other.unplaced
+	case o.late || other.late:
+		return o.finish < other.finish
+	default:
+		return o.score < other.score
+	}
+}
+
+// safe reports whether every task has a place, with its margin.
+func (o outcome) safe() bool { return o.unplaced == 0 && o.risk <= slack }
+
+func better(a, b *board) *board {
+	if a == nil || b != nil && b.beats(a.outcome) {
+		return b
+	}
+	return a
+}
+
+// commitment is the budget that the schedule needs: its cost, had every VM to wait for its
+// self-destruct timer.
+func (b *board) commitment() float64 {
+	total := b.egress
+	for i := range b.machines {
+		if m := &b.machines[i]; m.offer.Pool.Paid {
+			total += m.cost(m.offer.Pool.SelfDestruct)
+		}
+	}
+	return total
+}
+
+// end is the finish of the whole job, which a task with no place puts off for ever.
+func (o outcome) end() float64 {
+	if o.unplaced > 0 {
+		return never
+	}
+	return o.finish
+}
+
+func (b *board) schedule(refusal *plan.Refusal) plan.Schedule {
+	order := slices.DeleteFunc(slices.Clone(b.todo), func(n workflow.Node) bool {
+		return b.g.IsBarrier(n) || math.IsInf(b.slots[n].Start, 1)
+	})
+	slices.SortFunc(order, func(x, y workflow.Node) int {
+		return cmp.Or(cmp.Compare(b.slots[x].Start, b.slots[y].Start), cmp.Compare(x, y))
+	})
+	return plan.Schedule{
+		Job: b.job.ID, Order: order, Slots: b.slots, Pinned: b.pinned, Hints: b.hints,
+		Finish: b.end(), Cost: b.cost, Commitment: b.commitment(), Refusal: refusal,
+		AtRisk: b.job.Goal.HasDeadline() && (refusal != nil || b.risk+b.deadline-b.job.Goal.Deadline > b.reaction+slack),
+	}
+}

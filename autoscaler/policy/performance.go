@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+// performance is Algorithm 2 of Ahn and others: the longest task first, onto the private VM where
+// it starts soonest if that is in time, and else onto the cheaper of a running and a new public VM.
+func (p *problem) performance() *board {
+	order := p.ordered(func(n workflow.Node) float64 { return p.arrival(n) - p.job.Submitted - p.runtime[n] })
+	return p.untilInTime(func(r rule) {
+		for _, n := range order {
+			if r.take(n) {
+				r.place(r.choose(0))
+			}
+		}
+	})
+}
+
+// A rule chooses VMs as the performance and workflow policies do.
+type rule struct {
+	*board
+	// patience is the part of a task's slack that it may use: all of it, unless that ended late.
+	patience float64
+	// only, if set, is the one offer of which new VMs may be requested for tasks that it suits.
+	only *providers.Offer
+	// alone gives each choice a machine that no earlier one has.
+	alone bool
+}
+
+// untilInTime builds a schedule by the plain rule. Since the rule looks at one task at a time, it
+// can use up slack or a pool's limit that later tasks need. It is then tried with less patience,
+// and with the pool's places kept for the most powerful type.
+func (p *problem) untilInTime(build func(rule)) *board {
+	rules := []rule{{patience: 1}}
+	if !math.IsInf(p.deadline, 1) {
+		strongest := p.strongest()
+		for _, patience := range []float64{0.8, 0.6, 0.4, 0.2, 0} {
+			rules = append(rules, rule{patience: patience + 0.2, only: strongest}, rule{patience: patience})
+		}
+		rules = append(rules, rule{only: strongest}, rule{alone: true})
+	}
+	var best *board
+	for i, r := range rules {
+		if r.only != nil && !best.hitLimit || i > 2 && i < len(rules)-3 && i*len(p.todo) > int(mostSteps) {
+			continue
+		}
+		r.board = newBoard(p)
+		build(r)
+		if best = better(best, r.close()); best.safe() {
+			break
+		}
+		best.hitLimit = best.hitLimit || r.hitLimit
+	}
+	return best
+}
+
+func (p *problem) strongest() (best *providers.Offer) {
+	for _, o := range p.useful {
+		if o.Pool.Paid && !o.Spot && (best == nil || throughput(o) > throughput(best)) {
+			best = o
+		}
+	}
+	return best
+}
+
+// A bid is what one place would mean for the task in hand. Its machine may be yet to open.
+type bid struct {
+	option
+	offer      *providers.Offer
+	late, cost float64
+}
+
+// beats prefers being in time, then the private pool, then the lower cost, then the sooner start.
+func (b bid) beats(o bid) bool {
+	switch {
+	case o.offer == nil:
+		return true
+	case math.Abs(b.late-o.late) > slack:
+		return b.late < o.late
+	case b.offer.Pool.Paid != o.offer.Pool.Paid:
+		return o.offer.Pool.Paid
+	case b.offer.Pool.Paid && math.Abs(b.cost-o.cost) > moneySlack:
+		return b.cost < o.cost
+	case b.start != o.start:
+		return b.start < o.start
+	default:
+		return b.end < o.end
+	}
+}
+
+// choose picks a place for the task in hand. after is the runtime, beyond its own, that has to
+// follow on the same machine.
+func (r rule) choose(after float64) option {
+	var best bid
+	consider := func(o *providers.Offer, slot option) {
+		if b := r.bid(o, slot, after); r.allows(o, slot.start) && b.beats(best) {
+			best = b
+		}
+	}
+	for _, o := range r.useful {
+		if o.Pool.Paid && best.offer != nil && !best.offer.Pool.Paid && best.late == 0 {
+			break
+		}
+		if !r.suits(o, r.spec) {
+			continue
+		}
+		if slot := r.soonestOn(o, 0); slot.found() {
+			consider(o, slot)
+		}
+		if r.mayOpen(o) {
+			start := r.startOnNew(o)
+			consider(o, option{nowhere, start, start + r.length(o)})
+		}
+	}
+	switch {
+	case best.offer == nil:
+		return r.lastResort()
+	case !best.found():
+		best.option = r.on(r.open(plan.NoVM, best.offer, r.Now, never))
+	}
+	if r.alone {
+		r.limit(best.machine, -never)
+	}
+	return best.option
+}
+
+func (r rule) mayOpen(o *providers.Offer) bool {
+	if math.IsInf(r.soonest(o), 1) || math.IsInf(r.deadline, 1) || r.only != nil && r.only != o && r.suits(r.only, r.spec) {
+		return false
+	}
+	room := r.census.HasRoom(o)
+	r.hitLimit = r.hitLimit || !room && o.Pool.Paid
+	return room
+}
+
+func (r rule) bid(o *providers.Offer, slot option, after float64) bid {
+	b := bid{option: slot, offer: o, cost: r.access[o.PoolIndex].toll}
+	end := slot.end + after/o.Speed()
+	if !math.IsInf(r.deadline, 1) {
+		spare := r.due(r.node) - r.soonestSafe(r.node)
+		slower := after/o.Speed() - after*r.quickest[r.node]/r.runtime[r.node]
+		b.late = max(0, r.lateness(o, slot.start)+slower+(1-r.patience)*spare)
+	}
+	if slot.found() {
+		m := &r.machines[slot.machine]
+		requested, last := m.stretched(slot.start, end)
+		b.cost += m.costOf(requested, last, 0) - m.cost(0)
+	} else {
+		b.cost += o.Bill(o.Pool.Boot + end - slot.start)
+	}
+	return b
+}

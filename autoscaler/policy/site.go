@@ -1,0 +1,145 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+var never = math.Inf(1)
+
+// A site is the capacity that the next job is planned on: the VMs that exist, the private ones
+// that could, and those that jobs ahead of it will rent, less what all of them have booked.
+type site struct {
+	*plan.Snapshot
+	plan.Network
+	machines []machine
+	index    map[plan.VMID]int32
+	known    map[plan.VMID]*plan.VM
+	waiting  int // tasks, over all jobs
+}
+
+func newSite(s *plan.Snapshot) *site {
+	t := &site{Snapshot: s, Network: plan.Network{Cloud: s.Cloud}, index: map[plan.VMID]int32{}, known: map[plan.VMID]*plan.VM{}}
+	for i := range s.VMs {
+		vm := &s.VMs[i]
+		if t.known[vm.ID] = vm; vm.Exists {
+			m := machine{id: vm.ID, offer: &s.Offers[vm.Offer], settled: true, requested: vm.Requested}
+			m.funded = max(vm.Funded, s.Now)
+			m.last = m.funded
+			m.calendar.Reset(max(vm.Ready, s.Now), m.offer.Type.Resources)
+			t.add(m)
+		}
+	}
+	for i := range s.Jobs {
+		t.bookRunning(&s.Jobs[i])
+	}
+	t.stockPrivate()
+	return t
+}
+
+func (t *site) add(m machine) {
+	if m.id != plan.NoVM {
+		t.index[m.id] = int32(len(t.machines))
+	}
+	t.machines = append(t.machines, m)
+}
+
+func (t *site) bookRunning(job *plan.Job) {
+	for n, task := range job.Tasks {
+		switch task.State {
+		case plan.Waiting:
+			t.waiting++
+		case plan.Running:
+			m := &t.machines[t.index[task.VM]]
+			m.calendar.Book(t.Now, task.End, job.Graph.Spec(workflow.Node(n)).Resources)
+			m.last = max(m.last, task.End)
+		case plan.Done, plan.Failed, plan.Skipped:
+		}
+	}
+}
+
+// stockPrivate adds every private VM that the limits allow: first those that the last plan
+// counted on, then the most powerful. One that gets no task is never requested.
+func (t *site) stockPrivate() {
+	count := newCensus(t.Snapshot, t.machines)
+	stock := func(id plan.VMID, offer *providers.Offer) bool {
+		if offer.Pool.Paid || !count.HasRoom(offer) || math.IsInf(t.Available[offer.Index], 1) {
+			return false
+		}
+		var m machine
+		m.reset(id, offer, t.soonest(offer), never)
+		t.add(m)
+		count.Add(offer)
+		return true
+	}
+	for _, vm := range t.VMs {
+		if !vm.Exists {
+			stock(vm.ID, &t.Offers[vm.Offer])
+		}
+	}
+	for _, offer := range t.offersBy(func(o *providers.Offer) float64 { return -throughput(o) }) {
+		for n := 0; n < t.waiting && stock(plan.NoVM, offer); n++ {
+		}
+	}
+}
+
+// soonest is when a VM can first be requested.
+func (t *site) soonest(o *providers.Offer) float64 { return max(t.Now, t.Available[o.Index]) }
+
+func (t *site) offersBy(key func(*providers.Offer) float64) []*providers.Offer {
+	offers := make([]*providers.Offer, len(t.Offers))
+	for i := range offers {
+		offers[i] = &t.Offers[i]
+	}
+	slices.SortStableFunc(offers, func(a, b *providers.Offer) int { return cmp.Compare(key(a), key(b)) })
+	return offers
+}
+
+// throughput is the seconds of stated runtime that a whole VM gets through in a second.
+func throughput(o *providers.Offer) float64 { return o.Speed() * float64(o.Type.CPUs) }
+
+// adopt makes a job's bookings part of the site, and renumbers the board's machines to match.
+func (t *site) adopt(b *board) {
+	number := make([]int32, len(b.machines))
+	t.machines = nil
+	for i := range b.machines {
+		m := b.machines[i]
+		if !m.inUse() && i >= b.inherited {
+			continue
+		}
+		if m.offer.Pool.Paid && m.inUse() {
+			m.settle()
+		}
+		number[i] = int32(len(t.machines))
+		t.add(m)
+	}
+	for i := range b.slots {
+		if s := &b.slots[i]; s.Lease != nowhere {
+			s.Lease = number[s.Lease]
+		}
+	}
+}
+
+func (t *site) leases() []plan.Lease {
+	leases := make([]plan.Lease, len(t.machines))
+	for i := range t.machines {
+		m := &t.machines[i]
+		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Start: m.requested, End: m.last}
+	}
+	return leases
+}
+
+func newCensus(s *plan.Snapshot, machines []machine) plan.Census {
+	c := plan.NewCensus(s.Cloud)
+	for i := range machines {
+		if !machines[i].retired {
+			c.Add(machines[i].offer)
+		}
+	}
+	return c
+}

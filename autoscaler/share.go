@@ -1,0 +1,84 @@
+package autoscaler
+
+// Sharing looks at a few VMs and a few tasks of each, so its cost does not grow with the fleet.
+const (
+	sharePartners = 12
+	shareDepth    = 8
+
+	// slowerRisk counts the extra time on a slower VM more than once, since overruns grow with it.
+	slowerRisk = 1.3
+)
+
+// share binds tasks late: a core with nothing to do takes a ready task from another VM's queue,
+// if the task then ends sooner at no more cost. One slow task thus does not stall those behind it.
+func (s *Scaler) share(v *vm) {
+	for range min(sharePartners, len(s.backlog.members)) {
+		if s.hungry.has(v) && len(s.backlog.members) > 0 {
+			s.takeOver(v, s.backlog.next())
+		}
+	}
+	for range min(sharePartners, len(s.hungry.members)) {
+		if s.backlog.has(v) && len(s.hungry.members) > 0 {
+			s.takeOver(s.hungry.next(), v)
+		}
+	}
+}
+
+func (s *Scaler) takeOver(taker, owner *vm) {
+	if taker == owner {
+		return
+	}
+	free := s.nextFree(owner)
+	for i := 0; i < shareDepth && taker.hasFreeCore(); {
+		e, ok := owner.queue.at(i)
+		if !ok {
+			break
+		}
+		if !s.betterOn(taker, owner, e, free) || !s.start(taker, e) {
+			i++
+			continue
+		}
+		owner.queue.remove(i)
+		s.touch(taker)
+		s.touch(owner)
+	}
+	s.hungry.put(taker, taker.hasFreeCore())
+}
+
+// nextFree guesses when v can next start a task. One that has overrun may go on as long again.
+func (s *Scaler) nextFree(v *vm) float64 {
+	if v.state != working {
+		return max(s.now, v.ready)
+	}
+	free := never
+	for _, r := range v.running {
+		end := r.job.tasks[r.Task].End
+		free = min(free, max(end, 2*s.now-end))
+	}
+	if len(v.running) == 0 {
+		return s.now
+	}
+	return free
+}
+
+func (s *Scaler) betterOn(taker, owner *vm, e entry, ownerFree float64) bool {
+	j, spec, to := e.job, e.spec(), taker.offer
+	if j.pinned || j.awaiting[e.node] > 0 || !to.Suits(spec, j.goal.MinMIPS) || to.Spot && !owner.offer.Spot {
+		return false
+	}
+	here, there := e.length(taker), e.length(owner)
+	end, gone := s.now+here, s.now+here+s.sendingTime(e, to.PoolIndex)
+	if !j.trust {
+		gone += slowerRisk * max(0, here-there)
+	}
+	if gone >= max(e.task().Start, ownerFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {
+		return false
+	}
+	if to.Pool.Paid && gone > max(taker.until, taker.paidThrough()) {
+		return false
+	}
+	if to.Pool != owner.offer.Pool && (s.fetchCost(e, to.PoolIndex) > 0 || to.Pool.Paid && len(j.graph.Writes(e.node)) > 0) {
+		return false
+	}
+	return s.readyOn(taker, e)
+}
