@@ -11,23 +11,23 @@ import (
 	"github.com/spillway/spillway/jobs/yamlfile"
 )
 
-// catalog reads any of the three catalogs, whose keys do not overlap. It does not follow a $ref.
-func (p *parser) catalog(n yamlfile.Node) {
-	for _, t := range n.Get("transformations").Items() {
-		p.transformation(t)
-	}
-	for _, c := range n.Get("containers").Items() {
-		p.AddContainer(p.need(c, "name"), abstract.Container{
-			Location:  p.location(c, "image"),
-			HasMounts: len(c.Get("mounts").Items()) > 0,
-			Profiles:  p.profiles(c.Get("profiles")),
-		})
-	}
-	for _, r := range n.Get("replicas").Items() {
-		p.replica(r)
-	}
-	for _, s := range n.Get("sites").Items() {
-		p.AddSite(p.need(s, "name"), p.profiles(s.Get("profiles")))
+// catalog reads a section of any of the three catalogs. It does not follow a $ref.
+func (p *parser) catalog(section, entries yamlfile.Node) {
+	for _, n := range entries.Items() {
+		switch section.String() {
+		case "transformations":
+			p.transformation(n)
+		case "replicas":
+			p.replica(n)
+		case "sites":
+			p.AddSite(p.need(n, "name"), p.profiles(n.Get("profiles")))
+		case "containers":
+			p.AddContainer(p.need(n, "name"), abstract.Container{
+				Location:  p.location(n, "image"),
+				HasMounts: len(n.Get("mounts").Items()) > 0,
+				Profiles:  p.profiles(n.Get("profiles")),
+			})
+		}
 	}
 }
 
@@ -73,13 +73,9 @@ func (p *parser) catalogsBeside(workflow string) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		var beside parser
-		if fault, broken := errors.AsType[*jobs.Error](beside.catalogFile(path)); broken {
+		if fault, broken := errors.AsType[*jobs.Error](p.catalogFile(path)); broken {
 			p.Obstacles = append(p.Obstacles, fault)
-			continue
 		}
-		p.Absorb(&beside.Catalog)
-		p.Obstacles = append(p.Obstacles, beside.Obstacles...)
 	}
 }
 
@@ -88,10 +84,8 @@ func (p *parser) catalogFile(path string) error {
 	if err != nil {
 		return err
 	}
-	root, err := yamlfile.Parse(f)
-	if err != nil {
-		return err
-	}
-	p.catalog(root)
-	return p.err
+	beside := parse(f, (*parser).catalog)
+	p.Absorb(&beside.Catalog)
+	p.Obstacles = append(p.Obstacles, beside.Obstacles...)
+	return beside.err
 }

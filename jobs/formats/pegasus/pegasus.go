@@ -44,16 +44,27 @@ func hasFlowKeys(text []byte) bool {
 // in transformations.yml, replicas.yml and sites.yml beside f, as Pegasus does by default.
 func Read(f *source.File) (*jobs.Job, error) {
 	return abstract.Compile(f, func(file *source.File) (*abstract.Workflow, error) {
-		root, err := yamlfile.Parse(file)
-		if err != nil {
-			return nil, err
-		}
-		var p parser
-		if p.workflow(root); p.err == nil && file == f {
+		p := parse(file, (*parser).topLevel)
+		if file == f {
 			p.catalogsBeside(f.Path)
 		}
 		return &p.Workflow, p.err
 	})
+}
+
+// parse hands each top-level key of f to a new parser.
+func parse(f *source.File, read func(p *parser, key, value yamlfile.Node)) *parser {
+	p := new(parser)
+	if yamlfile.Stream(f, func(key, value yamlfile.Node) { read(p, key, value) }) {
+		return p
+	}
+	root, err := yamlfile.Parse(f)
+	if p = (&parser{err: err}); err == nil {
+		for key, value := range root.Pairs() {
+			read(p, key, value)
+		}
+	}
+	return p
 }
 
 // A parser keeps the first fault that it meets.
@@ -97,25 +108,25 @@ func (p *parser) flag(n yamlfile.Node) bool {
 	return value
 }
 
-func (p *parser) workflow(root yamlfile.Node) {
-	for key, value := range root.Pairs() {
-		switch key.String() {
-		case "name":
-			p.Name = p.text(value)
-		case "jobs":
-			for _, n := range value.Items() {
-				p.job(n)
-			}
-		case "jobDependencies":
-			p.dependencies(value)
-		case "profiles":
-			p.Profiles = p.profiles(value)
-		case "transformationCatalog", "replicaCatalog", "siteCatalog":
-			p.catalog(value)
-		case "pegasus", "version":
-		default:
-			p.other(key, value)
+func (p *parser) topLevel(key, value yamlfile.Node) {
+	switch key.String() {
+	case "name":
+		p.Name = p.text(value)
+	case "jobs":
+		for _, n := range value.Items() {
+			p.job(n)
 		}
+	case "jobDependencies":
+		p.dependencies(value)
+	case "profiles":
+		p.Profiles = append(p.Profiles, p.profiles(value)...)
+	case "transformationCatalog", "replicaCatalog", "siteCatalog":
+		for section, entries := range value.Pairs() {
+			p.catalog(section, entries)
+		}
+	case "pegasus", "version":
+	default:
+		p.other(key, value)
 	}
 }
 

@@ -1,11 +1,11 @@
 package swf
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // The fields that are used, by their place in a record.
@@ -32,12 +32,12 @@ const cancelled = 5 // a status
 type record [fields]float64
 
 // dataLines yields the lines that are neither blank nor comments, with their numbers.
-func dataLines(text []byte) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
+func dataLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
 		n := 0
-		for line := range bytes.Lines(text) {
+		for line := range strings.Lines(text) {
 			n++
-			line = bytes.TrimSpace(line)
+			line = strings.TrimSpace(line)
 			if len(line) > 0 && line[0] != ';' && line[0] != '#' && !yield(n, line) {
 				return
 			}
@@ -47,11 +47,11 @@ func dataLines(text []byte) iter.Seq2[int, []byte] {
 
 // parseRecord reads the standard fields, and ignores any that follow. Some logs put names in
 // place of the numbers of users, groups, applications, queues and partitions: those are unknown.
-func parseRecord(line []byte) (record, error) {
+func parseRecord(line string) (record, error) {
 	var r record
 	i := 0
-	for field := range bytes.FieldsSeq(line) {
-		value, err := strconv.ParseFloat(string(field), 64)
+	for field := range strings.FieldsSeq(line) {
+		value, err := strconv.ParseFloat(field, 64)
 		if err != nil || !(math.Abs(value) <= 1<<53) {
 			if i < status || i >= preceding {
 				return r, fmt.Errorf("field %d is %.40q, not a number", i+1, field)

@@ -27,7 +27,8 @@ func Recognise(f *source.File) bool {
 	if f.Ext() == ".swf" {
 		return true
 	}
-	for _, line := range dataLines(f.Text) {
+	const longestHeader = 1 << 20
+	for _, line := range dataLines(string(f.Text[:min(len(f.Text), longestHeader)])) {
 		_, err := parseRecord(line)
 		return err == nil
 	}
@@ -36,8 +37,8 @@ func Recognise(f *source.File) bool {
 
 // Read makes a task of each job in the log. Arrivals count from the first.
 func Read(f *source.File) (*jobs.Job, error) {
-	count := 0
-	for n, line := range dataLines(f.Text) {
+	text, count := f.UnixText(), 0
+	for n, line := range dataLines(text) {
 		if count++; len(line) < shortestRecord {
 			_, err := parseRecord(line)
 			return nil, f.Line(n).Errorf("%w", err)
@@ -47,7 +48,7 @@ func Read(f *source.File) (*jobs.Job, error) {
 		return nil, f.Errorf("the log has no records")
 	}
 	l := log{tasks: make([]jobs.Task, 0, count), seen: make(map[float64]sighting, count), lastSubmit: -1}
-	for n, line := range dataLines(f.Text) {
+	for n, line := range dataLines(text) {
 		r, err := parseRecord(line)
 		if err != nil {
 			return nil, f.Line(n).Errorf("%w", err)

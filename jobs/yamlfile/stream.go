@@ -1,0 +1,202 @@
+package yamlfile
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spillway/spillway/jobs/source"
+)
+
+// Stream reads a mapping written in the simple YAML that programs write, several times faster than
+// Parse and without holding a tree. It visits each key with its value; a list with one item a line
+// comes as many lists of one item. The nodes are valid only during the visit.
+//
+// Stream reports false, possibly after some visits, at anything else: a fault, an anchor, a tag, an
+// escape, a tab or a scalar of several lines. The caller then starts again with Parse.
+func Stream(file *source.File, visit func(key, value Node)) bool {
+	if checkText(file) != nil {
+		return false
+	}
+	s := streamer{text: file.UnixText(), line: 1}
+	if strings.ContainsFunc(s.text, isUnusual) {
+		return false
+	}
+	if s.skip(); s.column() == 0 && strings.HasPrefix(s.text[s.at:], "---\n") {
+		s.at += len("---")
+		s.skip()
+	}
+	for s.column() == 0 {
+		s.used = 0
+		key := s.key()
+		if s.colon(); !s.atListBelow(key, 0) {
+			if value := s.value(key, 0); !s.failed {
+				visit(Node{file, key}, Node{file, value})
+			}
+			continue
+		}
+		list := s.node(yaml.SequenceNode)
+		for column, kept := s.column(), s.used; s.atItem(column); s.used = kept {
+			if list.Content = append(list.Content[:0], s.item(column)); !s.failed {
+				visit(Node{file, key}, Node{file, list})
+			}
+		}
+	}
+	return !s.failed && s.at == len(s.text)
+}
+
+// isUnusual reports the characters that YAML forbids, or treats as white space in its own way.
+func isUnusual(r rune) bool {
+	if r < 0x7f {
+		return r < ' ' && r != '\n'
+	}
+	return r < 0xa0 || r == 0x2028 || r == 0x2029 || r == 0xfeff || r == 0xfffe || r == 0xffff
+}
+
+// A streamer stands at a token or, once it has failed, at the end.
+type streamer struct {
+	text                string
+	at, line, lineStart int
+	depth               int
+	failed              bool
+
+	nodes []*yaml.Node // reused from one visit to the next
+	used  int
+}
+
+func (s *streamer) fail() { s.failed, s.at = true, len(s.text) }
+
+func (s *streamer) node(kind yaml.Kind) *yaml.Node {
+	if s.used == len(s.nodes) {
+		s.nodes = append(s.nodes, new(yaml.Node))
+	}
+	n := s.nodes[s.used]
+	s.used++
+	n.Kind, n.Line, n.Content, n.Style, n.Tag, n.Value = kind, s.line, n.Content[:0], 0, "", ""
+	return n
+}
+
+// peek looks ahead, and finds line breaks past the end.
+func (s *streamer) peek(ahead int) byte {
+	if s.at+ahead >= len(s.text) {
+		return '\n'
+	}
+	return s.text[s.at+ahead]
+}
+
+func (s *streamer) blank(ahead int) bool { return s.peek(ahead) == ' ' || s.peek(ahead) == '\n' }
+
+// column is -1 at the end, which closes every block.
+func (s *streamer) column() int {
+	if s.at == len(s.text) {
+		return -1
+	}
+	return s.at - s.lineStart
+}
+
+// skip passes white space and comments.
+func (s *streamer) skip() {
+	for inComment := false; s.at < len(s.text); s.at++ {
+		switch c := s.text[s.at]; {
+		case c == '\n':
+			s.line, s.lineStart, inComment = s.line+1, s.at+1, false
+		case c == ' ' || inComment:
+		case c == '#' && (s.at == s.lineStart || s.text[s.at-1] == ' '):
+			inComment = true
+		default:
+			return
+		}
+	}
+}
+
+func (s *streamer) endLine() {
+	line := s.line
+	if s.skip(); s.line == line && s.at < len(s.text) {
+		s.fail()
+	}
+}
+
+func (s *streamer) atColon() bool { return s.peek(0) == ':' && s.blank(1) }
+
+func (s *streamer) colon() {
+	if !s.atColon() {
+		s.fail()
+		return
+	}
+	s.at++
+	s.skip()
+}
+
+func (s *streamer) atItem(column int) bool {
+	return s.column() == column && s.peek(0) == '-' && s.blank(1)
+}
+
+func (s *streamer) atListBelow(key *yaml.Node, column int) bool {
+	return s.line > key.Line && s.column() >= column && s.atItem(s.column())
+}
+
+func (s *streamer) key() *yaml.Node { return s.scalar(false) }
+
+// value reads what follows a key that starts at column.
+func (s *streamer) value(key *yaml.Node, column int) *yaml.Node {
+	switch {
+	case s.line == key.Line && s.column() >= 0:
+		defer s.endLine()
+		return s.inline(false)
+	case s.column() > column || s.atListBelow(key, column):
+		return s.block()
+	}
+	null := s.node(yaml.ScalarNode)
+	null.Tag, null.Line = "!!null", key.Line
+	return null
+}
+
+func (s *streamer) item(column int) *yaml.Node {
+	s.at++
+	if s.skip(); s.column() <= column {
+		s.fail()
+	}
+	item := s.block()
+	if s.column() > column {
+		s.fail()
+	}
+	return item
+}
+
+// descend stays clear of MaxDepth, which Parse enforces.
+func (s *streamer) descend() {
+	if s.depth++; s.depth > MaxDepth/2 {
+		s.fail()
+	}
+}
+
+func (s *streamer) ascend() { s.depth-- }
+
+// block reads a value that starts a line or an item.
+func (s *streamer) block() *yaml.Node {
+	s.descend()
+	defer s.ascend()
+	column := s.column()
+	if s.atItem(column) {
+		list := s.node(yaml.SequenceNode)
+		for s.atItem(column) {
+			list.Content = append(list.Content, s.item(column))
+		}
+		return list
+	}
+	first := s.inline(false)
+	if first.Kind != yaml.ScalarNode || !s.atColon() {
+		s.endLine()
+		return first
+	}
+	mapping := s.node(yaml.MappingNode)
+	for key := first; ; key = s.key() {
+		s.colon()
+		if mapping.Content = append(mapping.Content, key, s.value(key, column)); s.column() > column {
+			s.fail()
+		}
+		if s.failed || s.column() < column {
+			return mapping
+		}
+	}
+}
