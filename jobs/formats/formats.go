@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/cmdlist"
+	"github.com/spillway/spillway/jobs/formats/dagman"
 	"github.com/spillway/spillway/jobs/formats/dax"
 	"github.com/spillway/spillway/jobs/formats/jobfile"
 	"github.com/spillway/spillway/jobs/formats/pegasus"
@@ -26,6 +27,7 @@ var readers = []reader{
 	{"wfformat", wfformat.Recognise, wfformat.Read},
 	{"dax", dax.Recognise, dax.Read},
 	{"pegasus", pegasus.Recognise, pegasus.Read},
+	{"dagman", dagman.Recognise, dagman.Read},
 	{"swf", swf.Recognise, swf.Read},
 	{"jobfile", jobfile.Recognise, jobfile.Read},
 	{"commands", cmdlist.Recognise, cmdlist.Read},
