@@ -116,7 +116,7 @@ func (f *flattener) add(n *node, id string, s *scope) ends {
 }
 
 func (f *flattener) connect(parents, children []int32, at jobs.Position) error {
-	if f.edges += len(parents) * len(children); f.edges > maxEdges {
+	if f.edges += max(len(parents)*len(children), 1); f.edges > maxEdges {
 		return at.Errorf("the workflow is past the limit of %d edges: put a NOOP node between many parents and many children", maxEdges)
 	}
 	for _, child := range children {

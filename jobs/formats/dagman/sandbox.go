@@ -22,11 +22,7 @@ func (s *script) inSandbox(p *submit.Proc, program, streams string) lines {
 		out = append(out, fmt.Sprintf("send %s %s && chmod +x %[2]s || exit", program, quoteUnder("dag_job", name)))
 		program = quotePath(name)
 	}
-	inputs := t.Inputs
-	if p.Input != "" {
-		inputs = append(slices.Clip(inputs), p.Input)
-	}
-	for _, file := range inputs {
+	for _, file := range p.Sent() {
 		out = append(out, fmt.Sprintf("send %s %s || exit", quotePath(file), quoteUnder("dag_job", arrival(t, file))))
 	}
 	if !t.Listed {

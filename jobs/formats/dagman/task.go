@@ -2,10 +2,7 @@ package dagman
 
 import (
 	"errors"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/dagman/submit"
@@ -109,12 +106,16 @@ func (w *writer) command(t *jobs.Task, s *step, d *description, id int) error {
 	if err == nil {
 		t.Run, err = (&script{files: w.files, step: s, cluster: cluster, number: id}).write()
 	}
+	if err := w.spend(len(t.Run), s.at); err != nil {
+		return err
+	}
 	if err == nil && len(t.Run) > maxScript {
-		t.Run, err = "", s.at.Errorf("the commands of node %s are longer than %d KiB", s.id, maxScript>>10)
+		err = s.at.Errorf("the commands of node %s are longer than %d KiB", s.id, maxScript>>10)
 	}
 	if errors.Is(err, submit.ErrLimit) {
 		return err
 	} else if err != nil {
+		t.Run = ""
 		w.obstruct(fault(err, s.at))
 		return nil
 	}
@@ -122,12 +123,8 @@ func (w *writer) command(t *jobs.Task, s *step, d *description, id int) error {
 		t.Kind = d.name
 	}
 	w.reserve(t, s, cluster)
-	t.Inputs = w.inputs(s, cluster)
-	bytes := len(t.Run)
-	for _, f := range t.Inputs {
-		bytes += len(f.Path) + 32
-	}
-	return w.spend(bytes, s.at)
+	t.Inputs, err = w.inputs(s, cluster)
+	return err
 }
 
 func (w *writer) submit(s *step, d *description, id int) (submit.Cluster, error) {
@@ -167,53 +164,4 @@ func (w *writer) reserve(t *jobs.Task, s *step, cluster submit.Cluster) {
 			t.Priority = s.scope.priority + *p.Priority
 		}
 	}
-}
-
-// inputs lists the files within the job's folder that a step is known to read, so that they can be
-// sent to another machine. No outputs are declared, since none is certain.
-func (w *writer) inputs(s *step, cluster submit.Cluster) []jobs.File {
-	if s.done {
-		return nil
-	}
-	paths := slices.Clone(s.checks)
-	for _, h := range []*hook{s.pre, s.post} {
-		if h != nil {
-			paths = append(paths, within(s.dir, h.program))
-		}
-	}
-	for _, p := range cluster.Procs {
-		for _, file := range reads(&p, s.dir) {
-			if !strings.Contains(file, submit.ProcessMark) {
-				paths = append(paths, file)
-				continue
-			}
-			for i := range cluster.Repeat {
-				paths = append(paths, strings.ReplaceAll(file, submit.ProcessMark, strconv.Itoa(i)))
-			}
-		}
-	}
-	slices.Sort(paths)
-	var files []jobs.File
-	for _, file := range slices.Compact(paths) {
-		if !path.IsAbs(file) && !submit.HasMark(file) {
-			files = append(files, jobs.File{Path: file})
-		}
-	}
-	return files
-}
-
-func reads(p *submit.Proc, dir string) (files []string) {
-	if !p.Installed {
-		files = append(files, within(dir, p.Executable))
-	}
-	dir = within(dir, p.InitialDir)
-	if p.Input != "" {
-		files = append(files, within(dir, p.Input))
-	}
-	if p.Transfer != nil {
-		for _, file := range p.Transfer.Inputs {
-			files = append(files, within(dir, file))
-		}
-	}
-	return files
 }

@@ -27,7 +27,7 @@ func (s *Submitter) define(m Macro) {
 		if value == "" {
 			value = fallback
 		}
-		s.spend(len(value), m.At)
+		s.grow(len(value), m.At)
 		return value
 	})
 	s.macros[m.Name] = m
@@ -79,10 +79,7 @@ func (s *Submitter) expandWithin(text string, at jobs.Position, depth int) strin
 	if depth > maxDepth {
 		s.fail(at, "macros refer to each other in a circle, or %w of %d deep", ErrLimit, maxDepth)
 	}
-	if s.work+int64(len(text)) > s.ceiling {
-		s.fail(at, "macros grow %w of %d MiB for a value", ErrLimit, maxValueWork>>20)
-	}
-	if s.spend(stepCost+len(text), at); s.err != nil {
+	if s.grow(stepCost+len(text), at); s.err != nil {
 		return ""
 	}
 	return replace(text, func(ref reference) string {
@@ -102,6 +99,13 @@ func (s *Submitter) value(body string, at jobs.Position, depth int) string {
 		value = fallback
 	}
 	return s.expandWithin(value, at, depth)
+}
+
+// grow counts work on the value that is being expanded.
+func (s *Submitter) grow(work int, at jobs.Position) {
+	if s.spend(work, at); s.work > s.ceiling {
+		s.fail(at, "macros grow %w of %d MiB for a value", ErrLimit, maxValueWork>>20)
+	}
 }
 
 func (s *Submitter) spend(work int, at jobs.Position) {

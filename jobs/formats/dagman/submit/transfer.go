@@ -16,6 +16,17 @@ type Transfer struct {
 // A Remap gives an output another path as it comes back.
 type Remap struct{ From, To string }
 
+// Sent lists the files that go with a process, apart from its executable.
+func (p *Proc) Sent() (files []string) {
+	if p.Transfer != nil {
+		files = append(files, p.Transfer.Inputs...)
+	}
+	if p.Input != "" {
+		files = append(files, p.Input)
+	}
+	return files
+}
+
 // transfer decides whether the process gets a scratch folder. Left to choose, as it is by default,
 // HTCondor goes by the machine; a description that names files to transfer is taken to expect one.
 func (s *Submitter) transfer() *Transfer {
