@@ -45,6 +45,8 @@ func main() {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		inspectCommand(),
+		exportCommand(),
+		workerCommand(),
 		convertCommand(),
 	}
 }

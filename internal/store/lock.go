@@ -1,0 +1,68 @@
+package store
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/spillway/spillway/internal/fingerprint"
+)
+
+// ErrClaimed means that another process holds a Claim.
+var ErrClaimed = errors.New("in use by another process")
+
+// A Claim is the sole right to control one owner's jobs and VMs. It ends with its process.
+type Claim struct {
+	// Tag marks the owner's VMs. It never changes, and no other owner or installation has it.
+	Tag string
+	// Dir is for the owner's own files.
+	Dir  string
+	lock *flock.Flock
+}
+
+// Claim locks out other processes that name the same owner.
+func (s *Store) Claim(owner string) (*Claim, error) {
+	sum := fingerprint.Sum{}.With(s.installation, owner)
+	c := &Claim{Tag: hex.EncodeToString(sum[:6])}
+	c.Dir = filepath.Join(s.dir, "owners", c.Tag)
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	c.lock = flock.New(filepath.Join(c.Dir, "lock"))
+	if locked, err := c.lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, ErrClaimed
+	}
+	return c, nil
+}
+
+// Close gives up the claim.
+func (c *Claim) Close() error { return c.lock.Close() }
+
+// joinMachine takes a shared lock on a directory, unless another machine is using it. SQLite's
+// write-ahead log needs shared memory, which a network file system does not give.
+func joinMachine(dir string) (*flock.Flock, error) {
+	here, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	inUse, note := flock.New(filepath.Join(dir, "use.lock")), filepath.Join(dir, "machine")
+	alone, err := inUse.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if alone {
+		err = errors.Join(os.WriteFile(note, []byte(here), 0o600), inUse.Unlock())
+	} else if there, _ := os.ReadFile(note); string(there) != here {
+		err = fmt.Errorf("it is in use on the machine %q: wait, or use another --state", there)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return inUse, inUse.RLock()
+}

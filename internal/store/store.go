@@ -1,0 +1,166 @@
+// Package store is what Spillway remembers: a state directory with an SQLite database in it.
+// Several processes on one machine may share a directory, each with a Claim to its own part.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/spillway/spillway/internal/mailbox"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const databaseName = "state.db"
+
+// A Store is an open state directory. It is safe for concurrent use.
+type Store struct {
+	dir          string
+	db           *sql.DB
+	installation string
+	inUse        *flock.Flock
+
+	queue   *mailbox.Mailbox[write]
+	urgent  chan struct{}
+	closing chan struct{}
+	closed  chan struct{}
+}
+
+// Exists reports whether dir has been used as a state directory.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, databaseName))
+	return err == nil
+}
+
+// Open opens a state directory, which it makes or upgrades if need be.
+func Open(dir string) (*Store, error) {
+	s := &Store{
+		queue:  mailbox.New[write](),
+		urgent: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	if err := s.open(dir); err != nil {
+		return nil, fmt.Errorf("state directory %s: %w", dir, errors.Join(err, s.release()))
+	}
+	go s.commitLoop()
+	return s, nil
+}
+
+func (s *Store) open(dir string) (err error) {
+	if err := makePrivate(dir); err != nil {
+		return err
+	}
+	if s.dir, err = realPath(dir); err != nil {
+		return err
+	}
+	opening := flock.New(filepath.Join(s.dir, "open.lock"))
+	if err := opening.Lock(); err != nil {
+		return err
+	}
+	defer opening.Close()
+	if s.inUse, err = joinMachine(s.dir); err != nil {
+		return err
+	}
+	if s.db, err = openDatabase(filepath.Join(s.dir, databaseName)); err != nil {
+		return err
+	}
+	if err := migrate(s.db); err != nil {
+		return err
+	}
+	return s.db.QueryRow("SELECT id FROM installation").Scan(&s.installation)
+}
+
+// makePrivate makes a directory that other users cannot read and Git leaves out. One that exists
+// may hold the user's own files, and is left as it is: all that goes into it is private by itself.
+func makePrivate(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func openDatabase(path string) (*sql.DB, error) {
+	// SQLite would make the file readable by all. It gives its other files the mode of this one.
+	if !Exists(filepath.Dir(path)) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	const options = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate"
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+}
+
+func migrate(db *sql.DB) error {
+	scripts, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	migrator, err := goose.NewProvider(goose.DialectSQLite3, db, scripts)
+	if err != nil {
+		return err
+	}
+	found, known, err := migrator.GetVersions(context.Background())
+	switch {
+	case err != nil:
+		return fmt.Errorf("reading %s: %w", databaseName, err)
+	case found > known:
+		return fmt.Errorf("it was written by a newer Spillway (format %d, and this one knows %d): upgrade, or use another --state", found, known)
+	case found < known:
+		_, err = migrator.Up(context.Background())
+	}
+	return err
+}
+
+// Close commits what is queued. Nothing may be written after it.
+func (s *Store) Close() error {
+	close(s.closing)
+	<-s.closed
+	return s.release()
+}
+
+func (s *Store) release() (err error) {
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	if s.inUse != nil {
+		err = errors.Join(err, s.inUse.Close())
+	}
+	return err
+}
+
+// each calls scan for every row of a query's result.
+func (s *Store) each(scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
