@@ -73,7 +73,7 @@ func obstacle(f *source.File, tasks []jobs.Task) *jobs.Error {
 		return f.Errorf("this WfFormat instance has no commands")
 	}
 	return f.Errorf("a WfFormat instance records commands that ran on other machines; " +
-		"to run them here, write a job file with `spillway convert` and review it")
+		"to run them here, use `spillway convert`, review the job file and delete its obstacles")
 }
 
 type reader struct {
