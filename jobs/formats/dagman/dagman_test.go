@@ -96,6 +96,7 @@ func TestVarsPlacement(t *testing.T) {
 	for commands, want := range map[string]string{
 		`VARS A x="dag"`:                        "file",
 		`VARS A APPEND x="dag"`:                 "dag",
+		`VARS A APPEND y=1 x = 'a $(y)'`:        "a 1",
 		"CONFIG conf\nVARS A x=\"dag\"":         "dag",
 		"CONFIG conf\nVARS A PREPEND x=\"dag\"": "file",
 	} {
@@ -151,8 +152,8 @@ func TestRefusals(t *testing.T) {
 		{a + "PARENT A CHILD a", `main.dag:2: PARENT: there is no node "a"`},
 		{a + "PARENT A", "main.dag:2: PARENT: expected one or more nodes, CHILD"},
 		{a + "FINAL F a.sub\nPARENT A CHILD F", `main.dag:3: PARENT: "F" is the FINAL node`},
-		{a + "VARS A x=1", `main.dag:2: VARS: expected name="value"`},
-		{a + `VARS A x="1`, "main.dag:2: VARS: the value of x has no closing double quote"},
+		{a + "VARS A x", `main.dag:2: VARS: expected name="value"`},
+		{a + `VARS A x="1`, "main.dag:2: VARS: the quote is not closed"},
 		{a + "JOB \x00", "main.dag:2: this is not text"},
 		{"SPLICE S no.dag", "main.dag:1: cannot read the DAG file no.dag"},
 		{"SPLICE S s\nRETRY S 1\n-- s --\n" + a, `main.dag:2: RETRY: "S" is a splice`},

@@ -136,7 +136,8 @@ func (s *script) argument(h *hook, word string, post bool) string {
 			return s.outcome(macro)
 		}
 		s.err = cmp.Or[error](s.err, h.at.Errorf("%s is only for a POST script", word))
-	case "$NODE_COUNT", "$QUEUED_COUNT", "$DONE_COUNT", "$FUTILE_COUNT", "$EXIT_CODES", "$EXIT_CODE_COUNTS", "$JOB_ABORT_COUNT":
+	case "$NODE_COUNT", "$QUEUED_COUNT", "$DONE_COUNT", "$FUTILE_COUNT", "$EXIT_CODES",
+		"$EXIT_CODE_COUNTS", "$EXIT_CODE_LIST", "$JOB_ABORT_COUNT":
 		s.err = cmp.Or[error](s.err, h.at.Errorf("%s is not supported", word))
 	}
 	return quote(word)

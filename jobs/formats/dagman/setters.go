@@ -91,27 +91,36 @@ func readVars(w *words) func(*node) {
 	return func(n *node) { n.vars = append(n.vars, v) }
 }
 
-// macro takes name="value", in which \" is a double quote and \\ a backslash.
+// macro takes name=value.
 func (w *words) macro() submit.Macro {
-	name, text, _ := strings.Cut(w.rest, "=")
-	name = strings.TrimSpace(name)
-	text, quoted := strings.CutPrefix(strings.TrimSpace(text), `"`)
-	if !quoted || !submit.IsName(strings.TrimPrefix(name, "+")) {
+	name, value, _ := strings.Cut(w.rest, "=")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	if value == "" || !submit.IsName(strings.TrimPrefix(name, "+")) {
 		w.fail(`expected name="value" at %.40q`, w.rest)
+		return submit.Macro{}
 	}
-	var value strings.Builder
-	for i := 0; i < len(text); i++ {
-		if text[i] == '"' {
-			w.rest = strings.TrimSpace(text[i+1:])
-			return submit.NewMacro(name, value.String(), w.at)
+	if value[0] == '"' || value[0] == '\'' {
+		value, w.rest = w.unquote(value)
+	} else {
+		value, w.rest = submit.CutWord(value)
+	}
+	return submit.NewMacro(name, value, w.at)
+}
+
+// unquote splits off the quoted value that text begins with. A backslash escapes the quote or itself.
+func (w *words) unquote(text string) (value, rest string) {
+	var out strings.Builder
+	for i := 1; i < len(text); i++ {
+		if text[i] == text[0] {
+			return out.String(), strings.TrimSpace(text[i+1:])
 		}
-		if strings.HasPrefix(text[i:], `\"`) || strings.HasPrefix(text[i:], `\\`) {
+		if text[i] == '\\' && i+1 < len(text) && (text[i+1] == text[0] || text[i+1] == '\\') {
 			i++
 		}
-		value.WriteByte(text[i])
+		out.WriteByte(text[i])
 	}
-	w.fail("the value of %s has no closing double quote", name)
-	return submit.Macro{}
+	w.fail("the quote is not closed in %.40s", text)
+	return "", ""
 }
 
 func readRetry(w *words) func(*node) {

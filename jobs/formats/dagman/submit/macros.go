@@ -120,8 +120,9 @@ type reference struct{ text, function, body string }
 // replace substitutes each outermost reference in text.
 func replace(text string, with func(reference) string) string {
 	var out strings.Builder
-	done := 0
-	for i := 0; i < len(text); i++ {
+	// Each unclosed reference is followed to the end of the text, so only a few are.
+	done, unclosed := 0, 0
+	for i := 0; i < len(text) && unclosed <= maxDepth; i++ {
 		if text[i] != '$' {
 			continue
 		}
@@ -137,7 +138,8 @@ func replace(text string, with func(reference) string) string {
 		}
 		end := closing(text, open)
 		if end < 0 {
-			break
+			unclosed++
+			continue
 		}
 		out.WriteString(text[done:i])
 		out.WriteString(with(reference{text[i : end+1], text[i+1 : open], text[open+1 : end]}))

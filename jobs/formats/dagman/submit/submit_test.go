@@ -49,7 +49,7 @@ func TestArguments(t *testing.T) {
 		"x = 1\nX = $(x) 2\narguments = $(x)":                                   "1|2",
 		"arguments = $(late)\nlate = $(b$(n))\nn = 1\nb1 = yes":                 "yes",
 		"n = 3\narguments = <$(none)> $(none:a $(n)) $(n:4)":                    "<>|a|3|3",
-		"arguments = $(DOLLAR)(x) $HOME $(a b) $(open":                          "$(x)|$HOME|$(a|b)|$(open",
+		"arguments = $(DOLLAR)(x) $HOME $(a b) $(open $(Process)":               "$(x)|$HOME|$(a|b)|$(open|0",
 		"n = 7/2 + 1\narguments = $INT(n) $INT(n,%03d)":                         "4|004",
 		"f = /a/b.c.txt\narguments = $Fp(f) $Fn(f) $Fnx(f)":                     "/a/|b.c|b.c.txt",
 		"arguments = $ENV(NO_SUCH_NAME:none) $(Step) $(JobId)":                  "none|0|7.0",

@@ -26,7 +26,7 @@ var unsupported = []struct {
 var fromPool = map[string]bool{
 	"arch": true, "opsys": true, "opsysver": true, "opsysandver": true, "opsysmajorver": true,
 	"islinux": true, "iswindows": true, "spool": true, "submit_file": true, "submit_time": true,
-	"year": true, "month": true, "day": true,
+	"year": true, "month": true, "day": true, "hostname": true, "full_hostname": true, "username": true,
 }
 
 func (s *Submitter) refuseUnsupported() {
