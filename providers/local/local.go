@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,6 +36,8 @@ type Provider struct {
 	Boot time.Duration
 	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
 	GPUs *gpu.Set
+
+	reaped sync.Map // by VM: a channel that is closed when its process is reaped and its GPUs are free
 }
 
 // A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
@@ -74,7 +77,10 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 		freeGPUs()
 		return fmt.Errorf("starting a worker: %w", err)
 	}
+	reaped := make(chan struct{})
+	p.reaped.Store(r.Name, reaped)
 	go func() {
+		defer close(reaped)
 		_ = worker.Wait() // its console tells how it ended
 		freeGPUs()
 	}()
@@ -95,6 +101,9 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 			return err
 		}
 		if !alive {
+			if reaped, ours := p.reaped.LoadAndDelete(name); ours {
+				<-reaped.(chan struct{})
+			}
 			return c.retire()
 		}
 		if vm.PID > 1 && !time.Now().Before(next) {

@@ -1,0 +1,108 @@
+package controller
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/history"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs"
+)
+
+// An attempt is one that the Scaler has started and not yet ended.
+type attempt struct {
+	task   history.Task
+	vm     *vm
+	log    string
+	result *engines.Result // nil if it is ended without one
+}
+
+func (c *Controller) runTask(run autoscaler.RunTask) {
+	j := c.jobs[run.Job]
+	a := &attempt{task: j.catalog.Task(run.Task), vm: c.vms[run.VM]}
+	a.log = filepath.Join(j.run.Logs, logName(a.task.ID, run.Attempt))
+	c.attempts[run.Attempt] = a
+	a.vm.pool.Engine.Run(a.vm.name, &engines.Task{
+		Attempt: run.Attempt, Command: a.task.Run, Env: environment(&a.task.Task, run),
+		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log,
+	})
+}
+
+func environment(t *jobs.Task, run autoscaler.RunTask) []jobs.Var {
+	env := append(slices.Clip(t.Env),
+		jobs.Var{Name: "SPILLWAY_TASK", Value: t.ID},
+		jobs.Var{Name: "SPILLWAY_ATTEMPT", Value: strconv.Itoa(int(run.Number))},
+		jobs.Var{Name: "SPILLWAY_RETRY", Value: strconv.Itoa(run.Failures)},
+		jobs.Var{Name: "SPILLWAY_CPUS", Value: strconv.Itoa(int(t.CPUs))})
+	if !t.Final {
+		return env
+	}
+	aborted := "0"
+	if run.Aborted {
+		aborted = "1"
+	}
+	return append(env,
+		jobs.Var{Name: "SPILLWAY_FAILED_TASKS", Value: strconv.Itoa(run.FailedTasks)},
+		jobs.Var{Name: "SPILLWAY_ABORTED", Value: aborted})
+}
+
+// logName needs no quoting in a shell. The task's number keeps apart ids that look alike in it.
+func logName(id string, a autoscaler.Attempt) string {
+	const longest = 100
+	words := strings.FieldsFunc(id[:min(len(id), longest)], func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	})
+	return fmt.Sprintf("%d-%s.%d.log", a.Task+1, strings.Join(words, "-"), a.Number)
+}
+
+func (c *Controller) takeResult(from *vm, result *engines.Result) {
+	if a := c.attempts[result.Attempt]; a != nil && a.vm == from {
+		a.result = result
+		c.step(autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode})
+	}
+}
+
+// recordAttempt lets the VM forget a result only when it is on disk.
+func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
+	j, a := c.jobs[ended.Job], c.attempts[ended.Attempt]
+	delete(c.attempts, ended.Attempt)
+	record := &store.Attempt{
+		Task: a.task.ID, Number: ended.Number, VM: a.vm.name, Key: a.task.Key, Outcome: ended.Outcome,
+		Started: c.epoch.Add(seconds(ended.Start)), Elapsed: seconds(ended.End - ended.Start), ExitCode: -1,
+	}
+	if r := a.result; r != nil {
+		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)
+		if ended.Outcome == trace.Failed {
+			c.tellFailure(a, ended)
+		}
+	}
+	c.config.Store.Queue(store.AddAttempt(&j.run, record), func(err error) {
+		if c.check(err); err == nil {
+			a.vm.drop(ended.Attempt)
+		}
+	})
+	if ended.Outcome == trace.Done {
+		j.pools[a.vm.offer.PoolIndex].Done++
+		if j.lessonsDue.IsZero() {
+			j.lessonsDue = time.Now().Add(lessonsEvery)
+		}
+	}
+}
+
+func (c *Controller) tellFailure(a *attempt, ended autoscaler.AttemptEnded) {
+	failure := TaskFailed{
+		Task: a.task.ID, Attempt: ended.Number, Again: ended.Again,
+		Reason: a.result.Failure, ExitCode: a.result.ExitCode, Tail: a.result.Tail,
+	}
+	if failure.Tail != "" {
+		failure.Log = a.log
+	}
+	c.config.Notify(failure)
+}

@@ -1,0 +1,187 @@
+// Package controller is the real shell of the scaling loop. It feeds autoscaler.Scaler with the
+// clock and with news of VMs and tasks, and carries out its actions on providers, engines and the
+// store. It makes no scheduling decision of its own.
+//
+// One goroutine, the loop, owns all state and never waits. Whatever is slow, be it a cloud call,
+// a commit or a plan, happens elsewhere and posts its result to the loop's inbox.
+package controller
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/policy"
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/mailbox"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers"
+)
+
+// Config is what a Controller works with.
+type Config struct {
+	Cloud *providers.Cloud
+	Pools []Pool // in the order of Cloud.Pools
+	Store *store.Store
+	// Tag is that of the caller's store.Claim, and of the VMs that the providers see.
+	Tag string
+	// Notify hears what is worth telling a person. It is called from any goroutine, and must not wait.
+	Notify func(Notice)
+	// Record keeps a trace, which grows with every attempt.
+	Record bool
+}
+
+// A Pool is who starts a pool's VMs, and who runs tasks on them.
+type Pool struct {
+	Provider providers.Provider
+	Engine   engines.Engine
+}
+
+// A Controller runs any number of jobs. Its methods are safe for concurrent use.
+type Controller struct {
+	config Config
+	epoch  time.Time // zero on the Scaler's clock
+	inbox  *mailbox.Mailbox[func()]
+	done   chan struct{} // closed when the loop has ended
+	// calls is the context of cloud calls. It ends when Close has waited long enough.
+	calls  context.Context
+	giveUp context.CancelFunc
+
+	// The rest is the loop's.
+	scaler   *autoscaler.Scaler
+	recorder *autoscaler.Recorder // nil unless a trace is being kept
+	requests int                  // for VMs, so far
+	jobs     map[plan.JobID]*Job
+	vms      map[plan.VMID]*vm
+	attempts map[autoscaler.Attempt]*attempt
+	surveys  []survey // by pool
+	errands  int      // goroutines whose end the loop must see
+	closing  bool
+	err      error // the first that made it impossible to go on
+}
+
+// Start removes the VMs that an earlier controller with the same tag left behind, and then starts the loop.
+func Start(ctx context.Context, config Config) (*Controller, error) {
+	c := &Controller{
+		config: config, epoch: time.Now(), inbox: mailbox.New[func()](), done: make(chan struct{}),
+		scaler: autoscaler.New(config.Cloud), surveys: make([]survey, len(config.Pools)),
+		jobs: map[plan.JobID]*Job{}, vms: map[plan.VMID]*vm{}, attempts: map[autoscaler.Attempt]*attempt{},
+	}
+	if err := c.clearLeftovers(ctx); err != nil {
+		return nil, err
+	}
+	c.calls, c.giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	go c.loop()
+	return c, nil
+}
+
+// Close cancels the jobs that have not ended, releases every VM and waits for that, up to a limit.
+// It returns the first error that stopped the controller or left a VM behind.
+func (c *Controller) Close(limit time.Duration) error {
+	defer c.giveUp()
+	defer time.AfterFunc(limit, c.giveUp).Stop()
+	c.inbox.Put(func() {
+		c.closing = true
+		c.step(autoscaler.Shutdown{})
+	})
+	<-c.done
+	return c.err
+}
+
+func (c *Controller) loop() {
+	defer close(c.done)
+	rounds := time.NewTicker(roundEvery)
+	defer rounds.Stop()
+	alarm, alarmAt := time.NewTimer(math.MaxInt64), math.Inf(1)
+	defer alarm.Stop()
+	for !c.closing || c.errands > 0 {
+		select {
+		case <-c.inbox.Ready():
+			for _, handle := range c.inbox.Take() {
+				handle()
+			}
+		case <-alarm.C:
+			alarmAt = math.Inf(1)
+			c.step(autoscaler.Tick{})
+		case <-rounds.C:
+			c.checkVMs()
+			c.saveLessons()
+		}
+		if wake := c.scaler.NextWake(); wake != alarmAt {
+			alarmAt = wake
+			alarm.Reset(seconds(min(wake-c.now(), time.Hour.Seconds())) + time.Microsecond)
+		}
+	}
+}
+
+func (c *Controller) now() float64 { return time.Since(c.epoch).Seconds() }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (c *Controller) step(e autoscaler.Event) { c.stepAt(c.now(), e) }
+
+// stepAt must not be called from perform, since the Scaler reuses its slice of actions.
+func (c *Controller) stepAt(now float64, e autoscaler.Event) {
+	for _, a := range c.scaler.Step(now, e) {
+		if c.recorder != nil {
+			c.recorder.Record(a)
+		}
+		c.perform(a)
+	}
+}
+
+func (c *Controller) post(e autoscaler.Event) { c.inbox.Put(func() { c.step(e) }) }
+
+func (c *Controller) perform(action autoscaler.Action) {
+	switch a := action.(type) {
+	case autoscaler.MakePlan:
+		go func() { c.post(autoscaler.Planned{Plan: policy.Plan(a.Snapshot)}) }()
+	case autoscaler.StartVM:
+		c.startVM(a)
+	case autoscaler.StopVM:
+		c.stopVM(a)
+	case autoscaler.RunTask:
+		c.runTask(a)
+	case autoscaler.KillTask:
+		c.vms[a.VM].drop(a.Attempt)
+	case autoscaler.AttemptEnded:
+		c.recordAttempt(a)
+	case autoscaler.Charged:
+		c.save(store.SetSpent(c.jobs[a.Job].run.Job, a.Total))
+	case autoscaler.Accepted:
+		c.accept(c.jobs[a.Job], a.Unmet)
+	case autoscaler.Refused:
+		c.refuse(c.jobs[a.Job], a.Refusal)
+	case autoscaler.Replanned:
+		c.config.Notify(Replanned{c.status(c.jobs[a.Job]), a.Why})
+	case autoscaler.JobEnded:
+		c.end(c.jobs[a.Job])
+	}
+}
+
+// errand runs slow work off the loop, and then on the loop the function that the work returns.
+// The loop does not end before that.
+func (c *Controller) errand(work func() (then func())) {
+	c.errands++
+	go func() {
+		then := work()
+		c.inbox.Put(func() { c.errands--; then() })
+	}()
+}
+
+func (c *Controller) save(change store.Change) { c.config.Store.Queue(change, c.check) }
+
+// check stops all work after an error that leaves no safe way on. Any goroutine may call it.
+func (c *Controller) check(err error) {
+	if err == nil {
+		return
+	}
+	c.inbox.Put(func() {
+		if c.err == nil {
+			c.err = err
+			c.step(autoscaler.Shutdown{})
+		}
+	})
+}

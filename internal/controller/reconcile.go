@@ -1,0 +1,173 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/providers"
+)
+
+const (
+	roundEvery = 250 * time.Millisecond
+	// A pool is listed every surveyEvery, and every searchEvery while one of its VMs is out of contact.
+	surveyEvery = 30 * time.Second
+	searchEvery = time.Second
+	// patience is how long a VM may be out of contact. One that is booting also gets bootMargin
+	// times its pool's boot time.
+	patience   = time.Minute
+	bootMargin = 3
+	// parallelStops bounds the calls with which leftovers are cleared.
+	parallelStops = 16
+)
+
+// A survey is the state of the comparison of one pool's VMs with the controller's.
+type survey struct {
+	began    time.Time
+	underWay bool
+}
+
+// clearLeftovers stops every VM that either the store or a provider knows of. Their tasks must
+// have ended before the job's files are looked at.
+func (c *Controller) clearLeftovers(ctx context.Context) error {
+	stored, err := c.config.Store.VMs(c.config.Tag)
+	if err != nil {
+		return err
+	}
+	for i, pool := range c.config.Cloud.Pools {
+		var names []string
+		stored = slices.DeleteFunc(stored, func(vm store.VM) bool {
+			if vm.Pool == pool.Name {
+				names = append(names, vm.Name)
+			}
+			return vm.Pool == pool.Name
+		})
+		if err := c.clearPool(ctx, c.config.Pools[i].Provider, names); err != nil {
+			return fmt.Errorf("clearing pool %s of an earlier run's VMs: %w", pool.Name, err)
+		}
+	}
+	for _, vm := range stored {
+		c.config.Notify(Warning(fmt.Sprintf("an earlier run may have left the VM %s in pool %s, which is not in this configuration", vm.Name, vm.Pool)))
+	}
+	return nil
+}
+
+func (c *Controller) clearPool(ctx context.Context, provider providers.Provider, stored []string) error {
+	listed, err := list(ctx, provider)
+	if err != nil {
+		return err
+	}
+	for _, name := range stored {
+		listed[name] = true
+	}
+	var stops errgroup.Group
+	stops.SetLimit(parallelStops)
+	for name := range listed {
+		stops.Go(func() error {
+			if err := stop(ctx, provider, name); err != nil {
+				return err
+			}
+			return c.config.Store.Commit(store.RemoveVM(name))
+		})
+	}
+	return stops.Wait()
+}
+
+func list(ctx context.Context, provider providers.Provider) (names map[string]bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	instances, err := provider.List(ctx)
+	names = make(map[string]bool, len(instances))
+	for _, instance := range instances {
+		names[instance.Name] = true
+	}
+	return names, err
+}
+
+// checkVMs gives up on the VMs that have been silent for too long, and starts the surveys that are due.
+func (c *Controller) checkVMs() {
+	for _, v := range c.vms {
+		if v.phase != existing || v.awaySince.IsZero() {
+			continue
+		}
+		switch away := time.Since(v.awaySince); {
+		case v.joined && away > patience:
+			c.lose(v, autoscaler.Vanished, "no contact for "+units.FormatDuration(away.Seconds()))
+		case !v.joined && away > patience+bootMargin*seconds(v.offer.Pool.Boot):
+			c.lose(v, autoscaler.BootFailed, "it had not joined after "+units.FormatDuration(away.Seconds()))
+		case time.Since(c.surveys[v.offer.PoolIndex].began) > searchEvery:
+			c.survey(v.offer.PoolIndex)
+		}
+	}
+	for pool := range c.surveys {
+		if time.Since(c.surveys[pool].began) > surveyEvery {
+			c.survey(pool)
+		}
+	}
+}
+
+// survey compares a pool's listing with the controller's VMs, both ways.
+func (c *Controller) survey(pool int) {
+	if c.surveys[pool].underWay || c.closing {
+		return
+	}
+	began := time.Now()
+	c.surveys[pool] = survey{began: began, underWay: true}
+	before := c.vmsOf(pool)
+	go func() {
+		listed, err := list(c.calls, c.config.Pools[pool].Provider)
+		c.inbox.Put(func() {
+			if err != nil {
+				c.config.Notify(Warning(fmt.Sprintf("could not list the VMs of pool %s: %v", c.config.Cloud.Pools[pool].Name, err)))
+				listed, before = nil, nil
+			}
+			c.loseUnlisted(before, listed, began)
+			// A VM that came or went during the listing is no stray.
+			for _, v := range append(before, c.vmsOf(pool)...) {
+				delete(listed, v.name)
+			}
+			c.stopStrays(pool, listed)
+		})
+	}()
+}
+
+func (c *Controller) vmsOf(pool int) (vms []*vm) {
+	for _, v := range c.vms {
+		if v.offer.PoolIndex == pool {
+			vms = append(vms, v)
+		}
+	}
+	return vms
+}
+
+func (c *Controller) loseUnlisted(vms []*vm, listed map[string]bool, began time.Time) {
+	for _, v := range vms {
+		switch {
+		case listed[v.name] || v.phase != existing || v.started.After(began):
+		case v.joined:
+			c.lose(v, autoscaler.Vanished, "its pool no longer has it")
+		default:
+			c.lose(v, autoscaler.BootFailed, "it ended before it joined")
+		}
+	}
+}
+
+// stopStrays ends a survey. It tries once, since the next survey finds again what is left.
+func (c *Controller) stopStrays(pool int, strays map[string]bool) {
+	c.errand(func() func() {
+		for name := range strays {
+			warning := Warning("stopped the stray VM " + name)
+			if err := stop(c.calls, c.config.Pools[pool].Provider, name); err != nil {
+				warning = Warning(err.Error())
+			}
+			c.config.Notify(warning)
+		}
+		return func() { c.surveys[pool].underWay = false }
+	})
+}

@@ -1,0 +1,189 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers"
+)
+
+const (
+	callTimeout = 2 * time.Minute
+	firstRetry  = time.Second
+	lastRetry   = 30 * time.Second
+)
+
+// A phase is how far a VM has come. Each call to its provider ends before the next begins.
+type phase int
+
+const (
+	starting phase = iota // its intent is being stored, or Start has not returned
+	existing
+	stopping
+	gone
+)
+
+// A vm is one that the Scaler has asked for and has not yet been told is stopped.
+type vm struct {
+	c     *Controller
+	id    plan.VMID
+	name  string // for its provider and engine
+	label string // for people
+	offer *providers.Offer
+	pool  Pool
+	job   *Job
+
+	// The rest is the loop's.
+	phase     phase
+	started   time.Time // when Start returned
+	joined    bool
+	awaySince time.Time       // zero while it is in contact
+	loss      autoscaler.Loss // set from when it is given up until the Scaler is told
+	released  bool            // the Scaler has said StopVM
+}
+
+// Reachable implements engines.Listener.
+func (v *vm) Reachable(yes bool) { v.c.inbox.Put(func() { v.c.noteContact(v, yes) }) }
+
+// Ended implements engines.Listener.
+func (v *vm) Ended(result *engines.Result) { v.c.inbox.Put(func() { v.c.takeResult(v, result) }) }
+
+func (v *vm) drop(a autoscaler.Attempt) { v.pool.Engine.Drop(v.name, a) }
+
+func (c *Controller) startVM(a autoscaler.StartVM) {
+	c.requests++
+	v := &vm{
+		c: c, id: a.VM, offer: a.Offer, pool: c.config.Pools[a.Offer.PoolIndex], job: c.jobs[a.Job], awaySince: time.Now(),
+		name: fmt.Sprintf("spillway-%s-%d-%d", c.config.Tag, a.Job, c.requests), label: fmt.Sprintf("vm-%d", c.requests),
+	}
+	c.vms[v.id] = v
+	v.job.pools[v.offer.PoolIndex].Started++
+	c.config.Notify(VMRequested{v.label, v.offer, a.Why})
+	intent := store.AddVM(c.config.Tag, store.VM{Name: v.name, Pool: v.offer.Pool.Name, Type: v.offer.Type.Name, Requested: v.awaySince})
+	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Join: v.pool.Engine.Admit(v.name, v)}
+	c.errand(func() func() {
+		// This commit follows that of the charge for the VM, so a crash forgets neither.
+		err := c.config.Store.Commit(intent)
+		if c.check(err); err == nil {
+			ctx, cancel := context.WithTimeout(c.calls, callTimeout)
+			defer cancel()
+			err = v.pool.Provider.Start(ctx, request)
+		}
+		return func() { c.noteStart(v, err) }
+	})
+}
+
+func (c *Controller) noteStart(v *vm, err error) {
+	v.phase, v.started = existing, time.Now()
+	switch {
+	case v.released:
+		c.destroy(v)
+	case errors.Is(err, providers.ErrNoCapacity):
+		c.lose(v, autoscaler.NoCapacity, err.Error())
+	case errors.Is(err, providers.ErrConfig):
+		c.check(fmt.Errorf("pool %s: %w", v.offer.Pool.Name, err))
+	case err != nil:
+		c.lose(v, autoscaler.BootFailed, err.Error())
+	}
+}
+
+func (c *Controller) noteContact(v *vm, reachable bool) {
+	if v.phase > existing || v.released {
+		return
+	}
+	if !reachable {
+		v.awaySince = time.Now()
+		c.survey(v.offer.PoolIndex)
+		return
+	}
+	v.awaySince = time.Time{}
+	if !v.joined {
+		v.joined = true
+		c.step(autoscaler.VMJoined{VM: v.id})
+	}
+}
+
+// lose gives up on a VM. It tries to destroy it before the Scaler hears, so that a task does not
+// start again while its first attempt may still be writing.
+func (c *Controller) lose(v *vm, cause autoscaler.Loss, detail string) {
+	v.loss = cause
+	c.config.Notify(VMLost{v.label, v.offer, cause, detail})
+	c.destroy(v)
+}
+
+func (c *Controller) reportLoss(v *vm) {
+	if cause := v.loss; cause != "" && !v.released {
+		v.loss = ""
+		c.step(autoscaler.VMLost{VM: v.id, Cause: cause})
+	}
+}
+
+func (c *Controller) stopVM(a autoscaler.StopVM) {
+	v := c.vms[a.VM]
+	v.released = true
+	v.job.pools[v.offer.PoolIndex].Cost += a.Cost
+	if v.phase <= existing {
+		c.config.Notify(VMReleased{v.label, v.offer, a.Cost, a.Why})
+	}
+	switch v.phase {
+	case existing:
+		c.destroy(v)
+	case gone:
+		c.confirmStop(v)
+	case starting, stopping: // the call under way is followed up
+	}
+}
+
+func (c *Controller) destroy(v *vm) {
+	v.phase = stopping
+	c.errand(func() func() {
+		err := c.insistOnStop(v.pool.Provider, v.name, func() { c.inbox.Put(func() { c.reportLoss(v) }) })
+		v.pool.Engine.Dismiss(v.name)
+		if c.check(err); err == nil {
+			c.save(store.RemoveVM(v.name))
+		}
+		return func() {
+			if v.phase = gone; v.released {
+				c.confirmStop(v)
+			}
+			c.reportLoss(v)
+		}
+	})
+}
+
+func (c *Controller) confirmStop(v *vm) {
+	delete(c.vms, v.id)
+	c.post(autoscaler.VMStopped{VM: v.id})
+}
+
+// insistOnStop tries until the VM is gone or the controller gives up, and calls setback after each failure.
+func (c *Controller) insistOnStop(provider providers.Provider, name string, setback func()) error {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		err := stop(c.calls, provider, name)
+		if err == nil {
+			return nil
+		}
+		c.config.Notify(Warning(err.Error()))
+		setback()
+		select {
+		case <-c.calls.Done():
+			return fmt.Errorf("%w; it may still exist, and the next run of this job removes it", err)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func stop(ctx context.Context, provider providers.Provider, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := provider.Stop(ctx, name); err != nil {
+		return fmt.Errorf("could not stop the VM %s: %w", name, err)
+	}
+	return nil
+}

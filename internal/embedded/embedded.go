@@ -1,0 +1,90 @@
+// Package embedded runs one job to its end under a controller of its own, with no service.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/pools"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/workflow"
+)
+
+// releaseTimeout is how long the end of a run waits for clouds that will not stop their VMs.
+const releaseTimeout = 5 * time.Minute
+
+// Options say what to run, and how.
+type Options struct {
+	Config *config.Config
+	Graph  *workflow.Graph
+	File   string // of the job, by which it is known when it is run again
+	State  string // the state directory
+
+	Fresh, BestEffort, Record bool
+	Watcher                   Watcher
+}
+
+// A Watcher follows a run. Its methods must not wait.
+type Watcher interface {
+	Notify(controller.Notice)
+	// Watch is given a way to ask after the job, once it has been submitted.
+	Watch(status func() controller.Status)
+}
+
+// A Result is how a job that was submitted ended.
+type Result struct {
+	Status controller.Status
+	Trace  *trace.Trace // if Options.Record is set
+}
+
+// Run returns when the job has ended or ctx has, and every VM is released. An error may come with a Result.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	state, err := store.Open(o.State)
+	if err != nil {
+		return nil, err
+	}
+	defer state.Close()
+	source, err := state.Source(o.File)
+	if err != nil {
+		return nil, err
+	}
+	claim, err := state.Claim(source)
+	if errors.Is(err, store.ErrClaimed) {
+		return nil, fmt.Errorf("%s is already running: another process holds its lock in %s", o.File, o.State)
+	} else if err != nil {
+		return nil, err
+	}
+	defer claim.Close()
+	set, err := pools.Open(o.Config, claim.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	c, err := controller.Start(ctx, controller.Config{
+		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: state, Tag: claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return supervise(ctx, c, controller.Submission{Source: source, Graph: o.Graph, Fresh: o.Fresh, BestEffort: o.BestEffort}, o.Watcher)
+}
+
+func supervise(ctx context.Context, c *controller.Controller, s controller.Submission, watcher Watcher) (*Result, error) {
+	job, err := c.Submit(ctx, s)
+	if err != nil {
+		return nil, errors.Join(err, c.Close(releaseTimeout))
+	}
+	watcher.Watch(func() controller.Status { return c.Status(job) })
+	select {
+	case <-job.Ended():
+	case <-ctx.Done():
+		watcher.Notify(controller.Warning("interrupted: stopping tasks and releasing VMs"))
+	}
+	err = c.Close(releaseTimeout)
+	return &Result{c.Status(job), c.Trace()}, err
+}

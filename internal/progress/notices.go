@@ -1,0 +1,122 @@
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/providers"
+)
+
+const (
+	tailLines = 10
+	// shownFailures keeps a fault that every task has from burying all else.
+	shownFailures  = 10
+	listedFailures = 1000
+)
+
+// describe returns "" for a notice that is not to be shown.
+func (d *Display) describe(notice controller.Notice) string {
+	switch n := notice.(type) {
+	case controller.JobAccepted:
+		return describeStart(n)
+	case controller.Replanned:
+		return d.replans.add(n)
+	case controller.VMRequested:
+		return fmt.Sprintf("starting %s: %s", nameVM(n.VM, n.Offer), n.Why)
+	case controller.VMLost:
+		return fmt.Sprintf("lost %s: %s: %s", nameVM(n.VM, n.Offer), n.Cause, n.Detail)
+	case controller.VMReleased:
+		text := fmt.Sprintf("releasing %s: %s", nameVM(n.VM, n.Offer), n.Why)
+		if n.Offer.Pool.Paid {
+			text += "; it cost " + units.FormatMoney(n.Cost)
+		}
+		return text
+	case controller.TaskFailed:
+		return d.failures.add(n)
+	default:
+		return fmt.Sprint(n)
+	}
+}
+
+func describeStart(n controller.JobAccepted) string {
+	s := n.Status
+	text := fmt.Sprintf("%s: %s", s.Name, count(s.Tasks, "task"))
+	if s.Kept > 0 || n.Redone > 0 {
+		text = fmt.Sprintf("resuming %s, %d already done", text, s.Kept)
+	}
+	if n.Redone > 0 {
+		text += fmt.Sprintf(", %s out of date", count(n.Redone, "earlier result"))
+	}
+	text = fmt.Sprintf("%s, %s policy; %s", text, s.Goal.Policy, outlook(s))
+	if n.Unmet != nil {
+		text += "\ngoing on although " + n.Unmet.Error()
+	}
+	return text
+}
+
+func nameVM(id string, offer *providers.Offer) string {
+	market := ""
+	if offer.Spot {
+		market = ", spot"
+	}
+	return fmt.Sprintf("%s (%s %s%s)", id, offer.Pool.Name, offer.Type.Name, market)
+}
+
+// A replanLog holds when each reason was last shown.
+type replanLog map[string]float64
+
+// add leaves out a reason that was just given, and a plan on which neither time nor money depends.
+func (l replanLog) add(n controller.Replanned) string {
+	last, seen := l[n.Why]
+	if seen && n.Status.Now < last+firstReport.Seconds() || !n.Status.Goal.HasDeadline() && !paid(n.Status) {
+		return ""
+	}
+	l[n.Why] = n.Status.Now
+	return fmt.Sprintf("replanned: %s; %s", n.Why, outlook(n.Status))
+}
+
+type failureLog struct {
+	retried int
+	failed  int
+	final   []Failure
+}
+
+func (l *failureLog) add(f controller.TaskFailed) string {
+	seen, verdict := &l.failed, "task %s failed: it %s"
+	if f.Again {
+		seen, verdict = &l.retried, "task %s will be retried: it %s"
+	} else if len(l.final) < listedFailures {
+		l.final = append(l.final, Failure{Task: f.Task, Reason: f.Reason, ExitCode: f.ExitCode, Log: f.Log})
+	}
+	switch *seen++; {
+	case *seen <= shownFailures:
+		return fmt.Sprintf(verdict, f.Task, f.Reason) + quote(f)
+	case *seen == shownFailures+1:
+		return fmt.Sprintf(verdict, f.Task, f.Reason) + " (no more like this are shown)"
+	default:
+		return ""
+	}
+}
+
+// quote shows the end of what a task printed.
+func quote(f controller.TaskFailed) string {
+	if f.Log == "" {
+		return ""
+	}
+	lines := strings.FieldsFunc(f.Tail, func(r rune) bool { return r == '\n' || r == '\r' })
+	lines = append([]string{""}, lines[max(0, len(lines)-tailLines):]...)
+	return strings.Join(lines, "\n| ") + "\nlog: " + nearby(f.Log)
+}
+
+// printable keeps a task's output or id from controlling the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
