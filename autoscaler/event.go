@@ -26,6 +26,9 @@ type Submit struct {
 	BestEffort bool
 	// TrustEstimates drops the safety margin.
 	TrustEstimates bool
+	// NoMonitor keeps every task where the first plan put it, unless a VM is lost. It is there to
+	// show what the monitor is worth.
+	NoMonitor bool
 	// Lessons come from earlier runs of the same job.
 	Lessons []sla.Lesson
 	// Done and Spent carry over from the run that this one resumes.

@@ -48,7 +48,7 @@ func (s *Scaler) submit(e Submit) {
 		shipped: make([]bool, len(g.Files())), tries: map[workflow.Node]tries{}, inGroup: map[string]int{},
 		account: account{carried: e.Spent},
 	}
-	j.startWatch(e.Lessons)
+	j.startWatch(e.Lessons, e.NoMonitor)
 	for n := range j.tasks {
 		j.tasks[n] = plan.Task{VM: plan.NoVM, Pool: plan.Home}
 		j.awaiting[n] = int32(len(g.Parents(workflow.Node(n))))

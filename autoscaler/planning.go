@@ -126,7 +126,7 @@ func (s *Scaler) adopt(j *job, schedule *plan.Schedule) bool {
 		s.emit(Refused{j.id, schedule.Refusal})
 		return false
 	}
-	j.hints, j.pinned, j.finish = schedule.Hints, schedule.Pinned, schedule.Finish
+	j.hints, j.pinned, j.finish = schedule.Hints, schedule.Pinned || j.unwatched, schedule.Finish
 	j.cost, j.paying = j.cost+schedule.Cost, schedule.Cost > 0
 	j.onTime, j.atRisk = schedule.Refusal == nil, schedule.AtRisk
 	j.behind, j.ahead, j.starved, j.stranded = 0, 0, false, math.IsInf(j.finish, 1)

@@ -24,6 +24,7 @@ type watch struct {
 	forecast  plan.Forecast // that the plan was made with
 	hints     plan.Hints
 	pinned    bool
+	unwatched bool
 
 	finish, cost   float64 // as planned
 	paying         bool
@@ -38,10 +39,10 @@ type watch struct {
 	alarm             alarm
 }
 
-func (j *job) startWatch(lessons []sla.Lesson) {
+func (j *job) startWatch(lessons []sla.Lesson, unwatched bool) {
 	classes := plan.Classes(j.graph)
 	j.estimator, j.left = sla.NewEstimator(classes, lessons, j.trust), make([]float64, len(classes))
-	j.alarm.job = j
+	j.alarm.job, j.unwatched = j, unwatched
 	for n := range workflow.Node(j.graph.Tasks()) {
 		class, base := plan.ClassOf(j.graph, n)
 		j.left[class] += base
@@ -61,7 +62,7 @@ func (s *Scaler) monitor(j *job) {
 		s.replan(j, "the budget is running out")
 	case j.stranded:
 		s.replan(j, "some tasks have no VM")
-	case verdict != sla.OnTrack:
+	case verdict != sla.OnTrack && !j.unwatched:
 		s.replan(j, string(verdict))
 	}
 	s.alarms.set(&j.alarm, r.Next())

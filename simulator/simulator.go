@@ -1,0 +1,187 @@
+// Package simulator drives the scaling loop in virtual time, against a world that may differ from
+// the estimates and may fail. It holds no scheduling logic: what it shows is what a run would do.
+package simulator
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/policy"
+	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/simulated"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// A Job is one submission. It is accepted whether or not its terms can be met.
+type Job struct {
+	Graph   *workflow.Graph
+	Arrival float64 // seconds after the start
+	Lessons []sla.Lesson
+	// Actual gives each task's true runtime on a 1000 MIPS core, which the loop never sees.
+	// If it is nil, tasks take what is Expected of them.
+	Actual []float64
+}
+
+// Options describe the world. With the zero Options it follows the estimates and never fails.
+type Options struct {
+	// Start is the date at which virtual time begins, for deadlines that are dates.
+	Start  time.Time
+	Seed   uint64
+	Faults Faults
+	// TrustEstimates drops the safety margin, and NoMonitor keeps to the first plan.
+	TrustEstimates, NoMonitor bool
+	// Effort scales the searches for plans. Zero means 1.
+	Effort float64
+	// Observe, if set, is told of every action.
+	Observe func(now float64, a autoscaler.Action)
+}
+
+// A Result is how a simulation went.
+type Result struct {
+	Trace *trace.Trace
+	Jobs  []Outcome // in the order given
+}
+
+// An Outcome is how one job went.
+type Outcome struct {
+	autoscaler.JobStatus
+	// Unmet is what a real run would have refused the job for, if anything.
+	Unmet   *plan.Refusal
+	Replans int
+	Lessons []sla.Lesson
+}
+
+// OnTime reports whether the job was done by its deadline.
+func (o Outcome) OnTime() bool {
+	const rounding = 1e-4
+	return o.State == autoscaler.JobDone && o.Finish <= o.Goal.Deadline+rounding
+}
+
+// ErrStalled means that a job had not ended and nothing more was going to happen.
+var ErrStalled = errors.New("the simulation stalled before every job had ended")
+
+// A world is everything outside the loop.
+type world struct {
+	Options
+	now      float64
+	agenda   agenda
+	scaler   *autoscaler.Scaler
+	recorder *autoscaler.Recorder
+	pools    []*simulated.Provider
+	vms      map[plan.VMID]*providers.Offer
+	jobs     []Job
+	outcomes []Outcome
+	open     int // jobs that have not ended
+}
+
+// Run simulates jobs on a cloud until they have ended and every VM is released.
+func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Options) (*Result, error) {
+	w := newWorld(cloud, jobs, options)
+	for steps := 0; w.open > 0 || len(w.vms) > 0; steps++ {
+		if steps%1024 == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		var event autoscaler.Event = autoscaler.Tick{}
+		at := w.scaler.NextWake()
+		if w.agenda.next() <= at && w.agenda.Len() > 0 {
+			at, event = w.agenda.pop()
+		}
+		if math.IsInf(at, 1) || at > horizon {
+			return nil, ErrStalled
+		}
+		w.now = max(w.now, at)
+		for _, action := range w.scaler.Step(w.now, event) {
+			w.perform(ctx, action)
+		}
+	}
+	for i := range w.outcomes {
+		w.outcomes[i].JobStatus, w.outcomes[i].Lessons = w.scaler.Job(plan.JobID(i)), w.scaler.Lessons(plan.JobID(i))
+	}
+	return &Result{w.recorder.Trace(), w.outcomes}, nil
+}
+
+// horizon ends a simulation that would wait for ever, as for a pool that never has room.
+const horizon = 1e11
+
+func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
+	w := &world{
+		Options: options, scaler: autoscaler.New(cloud), vms: map[plan.VMID]*providers.Offer{},
+		jobs: make([]Job, len(jobs)), outcomes: make([]Outcome, len(jobs)), open: len(jobs),
+	}
+	if w.recorder = autoscaler.NewRecorder(w.scaler, 0); options.Effort > 0 {
+		w.scaler.Effort = options.Effort
+	}
+	for i := range cloud.Pools {
+		rng := rand.New(rand.NewPCG(options.Seed, uint64(i)))
+		pool := simulated.New(&cloud.Pools[i], options.Faults.Faults, rng, func() float64 { return w.now })
+		w.pools = append(w.pools, pool.Provider("simulator"))
+	}
+	for i, job := range jobs {
+		if job.Actual == nil {
+			job.Actual = Expected(job.Graph, job.Lessons)
+		}
+		w.jobs[i] = job
+		submitted := options.Start.Add(time.Duration(job.Arrival * float64(time.Second)))
+		w.agenda.add(job.Arrival, autoscaler.Submit{
+			Job: plan.JobID(i), Graph: job.Graph, Goal: job.Graph.Job().Terms.Goal(submitted, job.Arrival),
+			BestEffort: true, TrustEstimates: options.TrustEstimates, NoMonitor: options.NoMonitor, Lessons: job.Lessons,
+		})
+	}
+	return w
+}
+
+func (w *world) perform(ctx context.Context, action autoscaler.Action) {
+	if w.recorder.Record(action); w.Observe != nil {
+		w.Observe(w.now, action)
+	}
+	switch a := action.(type) {
+	case autoscaler.MakePlan:
+		w.agenda.add(w.now, autoscaler.Planned{Plan: policy.Plan(a.Snapshot)})
+	case autoscaler.StartVM:
+		w.startVM(ctx, a)
+	case autoscaler.StopVM:
+		_ = w.pools[w.vms[a.VM].PoolIndex].Stop(ctx, vmName(a.VM)) // a simulated pool always stops
+		delete(w.vms, a.VM)
+		w.agenda.add(w.now, autoscaler.VMStopped{VM: a.VM})
+	case autoscaler.RunTask:
+		took, ended := w.attempt(a)
+		w.agenda.add(w.now+took, ended)
+	case autoscaler.Accepted:
+		w.outcomes[a.Job].Unmet = a.Unmet
+	case autoscaler.Replanned:
+		w.outcomes[a.Job].Replans++
+	case autoscaler.JobEnded:
+		if w.open--; w.open == 0 {
+			w.agenda.add(w.now, autoscaler.Shutdown{})
+		}
+	default:
+	}
+}
+
+func vmName(id plan.VMID) string { return strconv.Itoa(int(id)) }
+
+func (w *world) startVM(ctx context.Context, a autoscaler.StartVM) {
+	pool, name := w.pools[a.Offer.PoolIndex], vmName(a.VM)
+	w.vms[a.VM] = a.Offer
+	if err := pool.Start(ctx, providers.Request{Name: name, Type: *a.Offer.Type, Spot: a.Offer.Spot}); err != nil {
+		w.agenda.add(w.now, autoscaler.VMLost{VM: a.VM, Cause: autoscaler.NoCapacity})
+		return
+	}
+	fate, cause := pool.Fate(name), autoscaler.Vanished
+	switch {
+	case fate.Reclaimed:
+		cause = autoscaler.Reclaimed
+	case fate.Joins > fate.Ends:
+		cause = autoscaler.BootFailed
+	}
+	w.agenda.add(fate.Joins, autoscaler.VMJoined{VM: a.VM})
+	w.agenda.add(fate.Ends, autoscaler.VMLost{VM: a.VM, Cause: cause})
+}

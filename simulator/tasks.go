@@ -1,0 +1,82 @@
+package simulator
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers/simulated"
+	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
+)
+
+// Faults are the ways in which the world departs from the plan. The zero Faults has none.
+type Faults struct {
+	simulated.Faults
+	// TaskFailure is the chance that an attempt fails part of the way through, and Straggler the
+	// chance that it takes two to four times as long.
+	TaskFailure, Straggler float64
+	// Noise is the standard deviation of the logarithm of each runtime. It leaves their mean alone.
+	Noise float64
+}
+
+// Assumed is the runtime, in seconds, of a task of which nothing at all is known.
+const Assumed = 60
+
+// Beliefs returns what is believed of each class of a job's tasks before any has run.
+func Beliefs(g *workflow.Graph, lessons []sla.Lesson) plan.Forecast {
+	forecast := plan.Forecast(sla.NewEstimator(plan.Classes(g), lessons, false).Beliefs(nil))
+	for class := range forecast {
+		if forecast[class].Guessed {
+			forecast[class].Scale = Assumed
+		}
+	}
+	return forecast
+}
+
+// Expected returns each task's estimate as earlier runs have corrected it, or else Assumed.
+func Expected(g *workflow.Graph, lessons []sla.Lesson) []float64 {
+	forecast, runtime := Beliefs(g, lessons), make([]float64, g.Tasks())
+	for n := range runtime {
+		runtime[n] = forecast.Runtime(g, workflow.Node(n))
+	}
+	return runtime
+}
+
+// Unknown counts the tasks whose runtime has to be Assumed.
+func Unknown(g *workflow.Graph, lessons []sla.Lesson) (count int) {
+	forecast := Beliefs(g, lessons)
+	for n := range workflow.Node(g.Tasks()) {
+		if class, _ := plan.ClassOf(g, n); forecast[class].Guessed {
+			count++
+		}
+	}
+	return count
+}
+
+// attempt decides how long an attempt takes and how it ends. Its luck depends on the seed and on
+// which attempt it is, not on the schedule, so that policies are compared in the same world.
+func (w *world) attempt(a autoscaler.RunTask) (float64, autoscaler.TaskEnded) {
+	job := &w.jobs[a.Job]
+	took, ended := job.Actual[a.Task]/w.vms[a.VM].Speed(), autoscaler.TaskEnded{Attempt: a.Attempt}
+	if f := &w.Faults; f.Noise > 0 || f.Straggler > 0 || f.TaskFailure > 0 {
+		rng := rand.New(rand.NewPCG(w.Seed<<20+uint64(a.Number), uint64(a.Job)<<32|uint64(a.Task)))
+		took *= scatter(rng, f.Noise)
+		if rng.Float64() < f.Straggler {
+			took *= 2 + 2*rng.Float64()
+		}
+		if rng.Float64() < f.TaskFailure {
+			took, ended.Failed, ended.ExitCode = took*rng.Float64(), true, 1
+		}
+	}
+	if limit := job.Graph.Spec(a.Task).Timeout.Seconds(); limit > 0 && took > limit {
+		took, ended.Failed, ended.ExitCode = limit, true, -1
+	}
+	return took, ended
+}
+
+// scatter draws a log-normal factor whose mean is 1.
+func scatter(rng *rand.Rand, spread float64) float64 {
+	return math.Exp(spread*rng.NormFloat64() - spread*spread/2)
+}
