@@ -32,11 +32,12 @@ func (r *Recorder) Record(a Action) {
 		r.vms[a.VM] = len(r.trace.VMs)
 		r.trace.VMs = append(r.trace.VMs, trace.VM{
 			ID: fmt.Sprintf("vm-%d", len(r.trace.VMs)+1), Pool: a.Offer.Pool.Name, Type: a.Offer.Type.Name,
-			Spot: a.Offer.Spot, Requested: now, Released: now,
+			Spot: a.Offer.Spot, Requested: now, Ready: now, Released: now,
 		})
 	case StopVM:
 		vm := &r.trace.VMs[r.vms[a.VM]]
 		vm.Released, vm.Cost = now, a.Cost
+		vm.Ready = min(now, r.scaler.vms[a.VM].ready-r.epoch)
 	case AttemptEnded:
 		r.trace.Runs = append(r.trace.Runs, trace.Run{
 			Job: r.jobs[a.Job], Node: a.Task, VM: r.trace.VMs[r.vms[a.VM]].ID,

@@ -28,6 +28,7 @@ type VM struct {
 	Type      string  `json:"type"`
 	Spot      bool    `json:"spot,omitempty"`
 	Requested float64 `json:"requested"`
+	Ready     float64 `json:"ready"` // when it could take tasks
 	Released  float64 `json:"released"`
 	Cost      float64 `json:"cost"`
 }

@@ -1,0 +1,126 @@
+// The report's page: figures and tables around the charts.
+
+const PATH_ROWS = 25;
+const CAUSES = {
+  submission: "submission",
+  parent: "a task that it needs",
+  retry: "its earlier attempt",
+  core: "a free core",
+  boot: "its VM to boot",
+};
+
+async function unpack(base64) {
+  const binary = atob(base64), bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const byId = id => document.getElementById(id);
+const verdict = (good, text) => el("span", good ? "good" : "bad", text);
+
+// table takes headings, of which those that start with # are for numbers.
+function table(headings, rows) {
+  const line = (tag, cells) => el("tr", "", ...cells.map((c, i) => el(tag, headings[i][0] === "#" ? "number" : "", c)));
+  const body = el("tbody");
+  for (const row of rows) body.append(line("td", row));
+  return el("div", "table", el("table", "", el("thead", "", line("th", headings.map(h => h.replace("#", "")))), body));
+}
+
+const isLate = job => job.ended > job.deadline + 1e-6;
+const isOverBudget = job => job.cost > job.budget + 1e-9;
+
+function againstDeadline(job) {
+  if (job.deadline === undefined) return "no deadline";
+  const deadline = `the deadline of ${duration(job.deadline - job.submitted)}`;
+  const gap = duration(Math.abs(job.deadline - job.ended));
+  if (isLate(job)) return verdict(false, `${gap} after ${deadline}`);
+  return job.done < job.tasks ? `${gap} before ${deadline}` : verdict(true, `${gap} before ${deadline}`);
+}
+
+function againstBudget(job) {
+  if (job.budget === undefined) return "no budget";
+  if (isOverBudget(job)) return verdict(false, `over the budget of ${money(job.budget)}`);
+  return verdict(true, `within the budget of ${money(job.budget)}`);
+}
+
+// tally sums up a term over several jobs.
+function tally(jobs, term, isBroken) {
+  const bound = jobs.filter(job => job[term] !== undefined), kept = bound.filter(job => !isBroken(job));
+  if (!bound.length) return `no ${term}s`;
+  return verdict(kept.length === bound.length, `${kept.length} of ${counted(bound.length, term)} kept`);
+}
+
+function aboutTasks({jobs, attempts}) {
+  const notes = ["failed", "lost", "canceled"]
+    .map(outcome => [sum(attempts.outcome, o => o === outcome), outcome])
+    .filter(([n]) => n).map(([n, outcome]) => counted(n, `${outcome} attempt`));
+  const undone = sum(jobs, job => job.tasks - job.done);
+  if (undone > 0) return verdict(false, [`${number(undone)} did not finish here`, ...notes].join(", "));
+  return notes.join(", ") || "each in one attempt";
+}
+
+function showFigures(timeline) {
+  const {jobs, vms, pools} = timeline, only = jobs.length === 1 && jobs[0];
+  const figure = (name, value, note) => el("div", "figure", el("h2", "", name), el("strong", "", value), el("p", "", note));
+  const paid = sum(vms, vm => pools[vm.pool_index].paid);
+  byId("figures").append(
+    figure("Finish", duration(timeline.finish), only ? againstDeadline(only) : tally(jobs, "deadline", isLate)),
+    figure("Cost", money(timeline.cost), only ? againstBudget(only) : tally(jobs, "budget", isOverBudget)),
+    figure("VMs", number(vms.length), `${number(vms.length - paid)} private, ${number(paid)} paid`),
+    figure("Tasks", number(sum(jobs, job => job.tasks)), aboutTasks(timeline)));
+}
+
+function showJobs({jobs}) {
+  byId("jobs").hidden = jobs.length < 2;
+  byId("jobs").append(table(["Job", "#Submitted", "#Took", "Deadline", "#Cost", "Budget", "#Tasks done"], jobs.map(job => [
+    job.name, duration(job.submitted), duration(job.ended - job.submitted), againstDeadline(job),
+    money(job.cost), againstBudget(job), `${number(job.done)} of ${number(job.tasks)}`])));
+}
+
+function showBill({vms, jobs}) {
+  const rows = [...Map.groupBy(vms, vm => JSON.stringify([vm.pool, vm.type, vm.spot])).values()].map(group => [
+    group[0].pool, typeName(group[0]), number(group.length), number(sum(group, vm => vm.count)),
+    duration(sum(group, lifetime)), percent(sum(group, vm => vm.busy), sum(group, vm => lifetime(vm) * vm.cpus)),
+    money(sum(group, vm => vm.cost))]);
+  const egress = sum(jobs, job => job.egress);
+  if (egress) rows.push(["Egress", "", "", "", "", "", money(egress)]);
+  byId("bill").append(table(["Pool", "Type", "#VMs", "#Attempts", "#VM time", "#Cores busy", "#Cost"], rows));
+}
+
+function showCritical({critical, attempts, vms}, gantt) {
+  const length = ({attempt}) => attempts.end[attempt] - attempts.start[attempt];
+  const row = (link, step) => {
+    const i = link.attempt, vm = vms[attempts.vm[i]], outcome = attempts.outcome[i];
+    const name = button("link", attempts.task[i] + (outcome === "done" ? "" : ` (${outcome})`), () => {
+      gantt.show(i);
+      byId("gantt").scrollIntoView({block: "center"});
+    });
+    return [number(step + 1), name, `${vm.id} · ${vm.pool}`, CAUSES[link.cause],
+      link.wait ? duration(link.wait) : "", duration(attempts.start[i]), duration(length(link))];
+  };
+  const list = el("div");
+  let shown = 0;
+  const showRows = n => {
+    shown = Math.min(n, critical.length);
+    list.replaceChildren(table(["Step", "Task", "VM", "Waited for", "#Gap", "#Start", "#Ran for"], critical.slice(0, shown).map(row)));
+    more.textContent = `Show more of the ${number(critical.length)} steps`;
+    more.hidden = shown === critical.length;
+  };
+  const more = button("chart-button", "", () => showRows(shown * 4));
+  showRows(PATH_ROWS);
+  const queued = sum(critical, link => link.cause === "core");
+  byId("critical").hidden = !critical.length;
+  byId("critical").append(el("p", "",
+    `${counted(critical.length, "step")}: ${duration(sum(critical, length))} of running, and ` +
+    `${duration(sum(critical, link => link.wait))} of gaps for boots, transfers and dispatch.` +
+    (queued ? ` ${number(queued)} of them waited for a core.` : "")), list, more);
+}
+
+const timeline = await unpack(byId("timeline").textContent);
+document.querySelector("main").hidden = false;
+showFigures(timeline);
+showJobs(timeline);
+showBill(timeline);
+showCritical(timeline, drawGantt(byId("gantt"), timeline));
+drawFleet(byId("fleet"), timeline);
+drawSpending(byId("spending"), timeline);
