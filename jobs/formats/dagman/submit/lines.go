@@ -29,7 +29,8 @@ func Lines(file *source.File) ([]Line, error) {
 		}
 		parts = parts[:0]
 	}
-	for text := range strings.Lines(string(file.Text)) {
+	whole := strings.ReplaceAll(string(file.Text), "\r\n", "\n")
+	for text := range strings.Lines(strings.ReplaceAll(whole, "\r", "\n")) {
 		number++
 		if text = strings.TrimSpace(text); strings.HasPrefix(text, "#") {
 			continue

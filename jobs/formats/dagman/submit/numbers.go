@@ -18,7 +18,7 @@ const (
 func evaluate(text string) (float64, bool) {
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil {
-		if len(text) > maxExpression {
+		if text == "" || len(text) > maxExpression {
 			return 0, false
 		}
 		expr, err := parser.ParseExpr(text)

@@ -46,7 +46,7 @@ func TestArguments(t *testing.T) {
 		`arguments = "one ""two"" 'spacey ''quoted'' argument' ''"`:             `one|"two"|spacey 'quoted' argument|`,
 		`arguments = "a'b c'd \"`:                                               `ab cd|\`,
 		"Arguments = a \\\r\n  b # c\r":                                         "a|b|#|c",
-		"x = 1\nX = $(x) 2\narguments = $(x)":                                   "1|2",
+		"x = 1\rX = $(x) 2\narguments = $(x)":                                   "1|2",
 		"arguments = $(late)\nlate = $(b$(n))\nn = 1\nb1 = yes":                 "yes",
 		"n = 3\narguments = <$(none)> $(none:a $(n)) $(n:4)":                    "<>|a|3|3",
 		"arguments = $(DOLLAR)(x) $HOME $(a b) $(open $(Process)":               "$(x)|$HOME|$(a|b)|$(open|0",
