@@ -28,6 +28,8 @@ type Request struct {
 	Type Type
 	Spot bool
 	Join Join
+	// UserData is the script that a cloud's VM runs when it first boots.
+	UserData []byte
 }
 
 // Join tells a new VM's worker where to report.
@@ -39,12 +41,38 @@ type Join struct {
 // An Instance is a VM that exists.
 type Instance struct {
 	Name, Type string
+	// Err is set if the cloud has given the VM up, though it still has to be stopped. It wraps
+	// the same errors as Start.
+	Err error
+}
+
+// A Remote is a provider whose VMs are a real cloud's.
+type Remote interface {
+	Provider
+	// Console returns what the named VM has written to its console, to tell why it never joined.
+	Console(ctx context.Context, name string) (string, error)
+	// Types returns the named types as the cloud describes them or, given no names, a useful
+	// choice of them. What it cannot learn, such as MIPS or a price, is left zero.
+	Types(ctx context.Context, names []string) ([]Type, error)
+	// Check tries the credentials, image, network and quota for these types, and starts nothing.
+	Check(ctx context.Context, types []Type) []Finding
+}
+
+// A Finding is the result of one check.
+type Finding struct {
+	Subject string // such as "credentials" or "image"
+	Detail  string // what was found
+	Err     error  // what is wrong and what to change, or nil
 }
 
 // Start wraps one of these errors when the cause calls for a reaction of its own.
 var (
 	// ErrNoCapacity means that this type cannot be had now, but another may.
 	ErrNoCapacity = errors.New("no capacity")
+	// ErrQuota means that the account may have no more until some are stopped.
+	ErrQuota = errors.New("over quota")
+	// ErrThrottled means that the cloud wants fewer calls, and the same one may be made later.
+	ErrThrottled = errors.New("throttled")
 	// ErrConfig means that the request will fail until the configuration is changed.
 	ErrConfig = errors.New("bad configuration")
 )
