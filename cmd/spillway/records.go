@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -9,21 +11,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/report"
 	"github.com/spillway/spillway/jobs"
 )
 
 // recordFlags name the files that are made from a run's trace.
-type recordFlags struct{ trace string }
+type recordFlags struct{ trace, report string }
 
 func (f *recordFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.trace, "trace", "", "write every VM and attempt to this JSON `file`")
+	cmd.Flags().StringVar(&f.report, "report", "", "write the schedule, fleet and spending as charts to this HTML `file`")
 }
 
-func (f *recordFlags) wanted() bool { return f.trace != "" }
+func (f *recordFlags) wanted() bool { return f.trace != "" || f.report != "" }
 
 // check finds out before a long run whether its records can be written, and not over its sources.
 func (f *recordFlags) check(sources ...string) error {
-	return checkWritable(f.trace, sources)
+	if f.trace != "" && filepath.Clean(f.trace) == filepath.Clean(f.report) {
+		return jobs.Position{File: f.trace}.Errorf("cannot hold both the trace and the report")
+	}
+	return cmp.Or(checkWritable(f.trace, sources), checkWritable(f.report, sources))
 }
 
 func checkWritable(path string, sources []string) error {
@@ -48,7 +55,14 @@ func checkWritable(path string, sources []string) error {
 	return nil
 }
 
-func (f *recordFlags) write(t *trace.Trace) error {
+func (f *recordFlags) write(r report.Report) error {
+	if f.report == "" {
+		return f.writeTrace(r.Trace)
+	}
+	return errors.Join(f.writeTrace(r.Trace), report.WriteFile(f.report, r))
+}
+
+func (f *recordFlags) writeTrace(t *trace.Trace) error {
 	if f.trace == "" {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/embedded"
 	"github.com/spillway/spillway/internal/progress"
+	"github.com/spillway/spillway/internal/report"
 )
 
 var errInterrupted = errors.New("interrupted: run the same command again to resume")
@@ -66,7 +67,9 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 		return cmp.Or(interruption(ctx), err)
 	}
 	if result.Status.State != autoscaler.JobRefused {
-		err = errors.Join(err, f.records.write(result.Trace))
+		err = errors.Join(err, f.records.write(report.Report{
+			Title: graphs[0].Job().Name, Kind: report.Run, Trace: result.Trace, Graphs: graphs, Cloud: &cfg.Cloud,
+		}))
 	}
 	return errors.Join(err, f.printSummary(cmd, progress.Summarize(result.Status, failures)), verdict(ctx, &result.Status))
 }
