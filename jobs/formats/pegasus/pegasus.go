@@ -14,8 +14,11 @@ import (
 
 // Recognise reports whether f has the key pegasus at its top level.
 func Recognise(f *source.File) bool {
+	if !bytes.Contains(f.Text, []byte("pegasus")) {
+		return false
+	}
 	margin := -1
-	for line := range bytes.Lines(f.Text) {
+	for line := range bytes.FieldsFuncSeq(f.Text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		key := bytes.TrimLeft(line, " \t")
 		if len(bytes.TrimSpace(key)) == 0 || key[0] == '#' || key[0] == '%' || bytes.HasPrefix(key, []byte("---")) {
 			continue

@@ -127,7 +127,8 @@ sites:
 
 func TestRecognise(t *testing.T) {
 	for text, want := range map[string]bool{
-		words: true, "---\n  jobs: []\n  'pegasus' : 5.0\n": true, `{"pegasus": "5.0", "jobs": []}`: true,
+		words: true, "name: a\rpegasus: 5\r": true,
+		"---\n  jobs: []\n  'pegasus' : 5.0\n": true, `{"pegasus": "5.0", "jobs": []}`: true,
 		"tasks:\n- id: a\n  env:\n    pegasus: 1\n": false, "pegasus-plan w.yml\n": false,
 	} {
 		if got := pegasus.Recognise(&source.File{Text: []byte(text)}); got != want {

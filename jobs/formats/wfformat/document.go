@@ -2,6 +2,8 @@ package wfformat
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,8 +40,8 @@ type node struct {
 
 // A record is what was measured of a task.
 type record struct {
-	Runtime     *float64 `json:"runtimeInSeconds"`
-	OldRuntime  *float64 `json:"runtime"`
+	Runtime     *seconds `json:"runtimeInSeconds"`
+	OldRuntime  *seconds `json:"runtime"`
 	Cores       whole    `json:"coreCount"`
 	OldCores    whole    `json:"cores"`
 	Memory      whole    `json:"memoryInBytes"`
@@ -125,6 +127,22 @@ func (w *whole) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	n, err := imported.Whole(string(digits))
 	*w = whole(n)
 	return err
+}
+
+// A seconds is a runtime, which writers also give in quotes.
+type seconds float64
+
+func (s *seconds) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	var digits text
+	if err := digits.UnmarshalJSONFrom(d); err != nil {
+		return err
+	}
+	n, err := strconv.ParseFloat(string(digits), 64)
+	if err != nil {
+		return fmt.Errorf("%.40q is not a number of seconds", digits)
+	}
+	*s = seconds(n)
+	return nil
 }
 
 func decode(f *source.File) (*document, error) {

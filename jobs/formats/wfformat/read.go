@@ -106,8 +106,8 @@ func (r *reader) describe(t *jobs.Task, n *node, m *record) error {
 	if t.Memory = r.repairs.Size(int64(m.Memory)); m.Memory == 0 {
 		t.Memory = imported.Times(r.repairs.Size(int64(m.OldMemoryKB)), 1000)
 	}
-	if seconds := cmp.Or(m.Runtime, m.OldRuntime); seconds != nil {
-		return r.repairs.SetRuntime(t, *seconds)
+	if runtime := cmp.Or(m.Runtime, m.OldRuntime); runtime != nil {
+		return r.repairs.SetRuntime(t, float64(*runtime))
 	}
 	return nil
 }

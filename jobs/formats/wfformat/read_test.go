@@ -23,7 +23,7 @@ const split = `{"name": "pair", "schemaVersion": "1.6", "workflow": {
 
 const inline = `{"name": "pair", "schemaVersion": 1.2, "workflow": {"jobs": [
 
-  {"name": "cut_ID01", "id": "ID01", "runtime": 1.000000001, "cores": 2, "memory": 5,
+  {"name": "cut_ID01", "id": "ID01", "runtime": "1.000000001", "cores": 2, "memory": 5,
    "command": {"program": "cut", "arguments": ["a b", "1.10"]}, "files": [{"link": "output", "name": "f", "size": 9007199254740993}]},
   {"name": "fit_ID02", "id": "ID02", "parents": ["cut_ID01", "ID01"], "files": [{"link": "INPUT", "name": "f", "size": 9007199254740993}]}]}}`
 
