@@ -16,6 +16,9 @@ type Job struct {
 	Tasks []Task
 	// InferNeeds makes a task depend on whichever task writes a file that it reads.
 	InferNeeds bool
+	// DoneStaysDone makes a resumed run keep a finished task's result even if its files or the
+	// environment have changed. It is for workflows that clean up after themselves.
+	DoneStaysDone bool
 	// Limits caps how many tasks of a Group run at once.
 	Limits map[string]int
 	// Obstacles say why the job cannot be run, although it can be inspected and simulated.

@@ -30,6 +30,9 @@ func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID) (
 	}
 	var files fingerprint.Reader
 	g := c.graph
+	unchanged := func(t *Task, was fingerprint.Sum) bool {
+		return g.Job().DoneStaysDone || was == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files)))
+	}
 	// ended holds the id of a node's standing result, or for a barrier the latest behind it. It is 0 if there is none.
 	ended := make([]int64, g.Nodes())
 	for _, n := range g.Order() {
@@ -47,7 +50,7 @@ func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID) (
 		t := c.Task(n)
 		if was, ok := stored.take(t.Key); !ok {
 			continue
-		} else if was.id > latest && was.context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))) {
+		} else if was.id > latest && unchanged(&t, was.context) {
 			ended[n], r.Done = was.id, append(r.Done, n)
 		} else {
 			r.Stale = append(r.Stale, was.id)

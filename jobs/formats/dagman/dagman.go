@@ -51,7 +51,7 @@ func Read(file *source.File) (*jobs.Job, error) {
 	if err != nil {
 		return nil, file.Errorf("%w", err)
 	}
-	notes := &notes{job: &jobs.Job{Name: file.Stem(), Dir: dir}, seen: map[string]bool{}}
+	notes := &notes{job: &jobs.Job{Name: file.Stem(), Dir: dir, DoneStaysDone: true}, seen: map[string]bool{}}
 	files := newFolder(filepath.Dir(file.Path))
 	top, err := newParser(files, notes).parseTop(file)
 	if err != nil {

@@ -71,7 +71,7 @@ func TestScheduling(t *testing.T) {
 		MAXJOBS +all 3`+plainSubmit)
 	one, afterA := jobs.Resources{CPUs: 1}, []string{"A"}
 	want := &jobs.Job{
-		Name: "main", Dir: job.Dir,
+		Name: "main", Dir: job.Dir, DoneStaysDone: true,
 		Limits: map[string]int{"heavy": 2, "S+own": 5, "+all": 3, "D+own": 1, "D++all": 3},
 		Tasks: []jobs.Task{
 			{
