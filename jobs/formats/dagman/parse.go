@@ -43,7 +43,7 @@ func (p *parser) parseTop(file *source.File) (*dag, error) {
 // parse reads the declarations first, since a command may come before the node that it names.
 func (p *parser) parse(lines []submit.Line, dir string) (*dag, error) {
 	d := &dag{dir: dir, byName: map[string]*node{}, descriptions: map[string]*description{}}
-	var commands []submit.Line
+	commands := make([]submit.Line, 0, len(lines))
 	if err := p.declare(d, lines, &commands); err != nil {
 		return nil, err
 	}

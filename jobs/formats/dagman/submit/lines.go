@@ -20,7 +20,7 @@ func Lines(file *source.File) ([]Line, error) {
 	if i := bytes.IndexByte(file.Text, 0); i >= 0 {
 		return nil, file.At(i).Errorf("this is not text: it holds a NUL byte")
 	}
-	var lines []Line
+	lines := make([]Line, 0, min(bytes.Count(file.Text, []byte("\n")), 1<<20))
 	var parts []string // of a line that is being continued
 	var start, number int
 	flush := func() {
