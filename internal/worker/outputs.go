@@ -46,8 +46,13 @@ func prepareOutputs(files *fingerprint.Files) (outputs, error) {
 		read[identify(files.Abs(path))] = true
 	}
 	var all outputs
+	seen := make(map[string]bool, len(files.Outputs))
 	for _, declared := range files.Outputs {
 		out := output{name: declared.Path, path: files.Abs(declared.Path)}
+		if seen[out.path] {
+			continue
+		}
+		seen[out.path] = true
 		if err := os.MkdirAll(filepath.Dir(out.path), 0o777); err != nil {
 			return all, fmt.Errorf("has no folder for its output %s: %w", out.name, err)
 		}
@@ -89,9 +94,14 @@ func (o *output) setAside() error {
 	return os.Rename(o.path, o.hidden(earlierPrefix))
 }
 
+// reject hides a half-written output. A folder gets a name of its own and is never deleted, since
+// others may have put things in it.
 func (o *output) reject() error {
-	_ = os.RemoveAll(o.hidden(partialPrefix)) // or the renaming fails
-	return os.Rename(o.path, o.hidden(partialPrefix))
+	hidden := o.hidden(partialPrefix)
+	if info, err := os.Lstat(o.path); err == nil && info.IsDir() {
+		hidden += time.Now().Format(".20060102-150405.000000")
+	}
+	return os.Rename(o.path, hidden)
 }
 
 // lastChange is the time of the latest change to a file, or to anything in a folder. It is zero
@@ -137,7 +147,7 @@ func (all outputs) commit() {
 	for _, o := range all {
 		if o.fresh {
 			_ = os.Remove(o.hidden(earlierPrefix))
-			_ = os.RemoveAll(o.hidden(partialPrefix))
+			_ = os.Remove(o.hidden(partialPrefix))
 		}
 	}
 }

@@ -25,6 +25,8 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 type process struct {
 	session session
 	output  *os.File // standard output and error together
+	// cutOff lists the files that its children had open when they were ended after its exit.
+	cutOff []fileID
 }
 
 func startProcess(command, dir string, env []string, stdin *os.File) (*process, error) {
@@ -38,14 +40,14 @@ func startProcess(command, dir string, env []string, stdin *os.File) (*process, 
 	if words := plainWords(command); words != nil {
 		// If this fails, the shell knows what to do or to say.
 		if pid, err := syscall.ForkExec(words[0], words, attr); err == nil {
-			return &process{session(pid), output}, nil
+			return &process{session: session(pid), output: output}, nil
 		}
 	}
 	pid, err := syscall.ForkExec("/bin/sh", []string{"sh", "-c", "--", command}, attr)
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	return &process{session(pid), output}, nil
+	return &process{session: session(pid), output: output}, nil
 }
 
 // plainWords splits a command that the shell would do nothing for, and otherwise returns nil.
@@ -77,6 +79,7 @@ func (p *process) wait(ctx context.Context, log io.Writer) (syscall.WaitStatus, 
 	if open || p.session.groupLives() {
 		p.copyDuring(log, func() {
 			if !p.session.awaitEnd(linger) {
+				p.cutOff = p.session.openFiles()
 				p.session.end()
 			}
 		})

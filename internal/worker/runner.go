@@ -100,7 +100,17 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, log *taskLog) 
 	if err != nil {
 		return -1, err
 	}
-	return judge(status)
+	exitCode, err = judge(status)
+	return exitCode, cmp.Or(err, checkWhole(&task.Files, p.cutOff))
+}
+
+func checkWhole(files *fingerprint.Files, cutOff []fileID) error {
+	for _, out := range files.Outputs {
+		if len(cutOff) > 0 && slices.Contains(cutOff, identify(files.Abs(out.Path))) {
+			return fmt.Errorf("ended while a process in the background was still writing its output %s", out.Path)
+		}
+	}
+	return nil
 }
 
 func judge(status syscall.WaitStatus) (exitCode int, err error) {

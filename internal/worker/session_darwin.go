@@ -22,3 +22,6 @@ func isZombie(pid int) bool {
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err != nil || process.Proc.P_stat == zombie
 }
+
+// openFiles finds none, since macOS tells of other processes' files only through its C library.
+func (session) openFiles() []fileID { return nil }

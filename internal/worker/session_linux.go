@@ -3,6 +3,7 @@ package worker
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 )
@@ -26,4 +27,18 @@ func allProcesses() (pids []int) {
 func isZombie(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// openFiles lists the plain files that the session has open for writing.
+func (s session) openFiles() (files []fileID) {
+	for _, pid := range s.members() {
+		links, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/fd/*") // only a malformed pattern fails
+		for _, link := range links {
+			opened, err := os.Lstat(link) // the link's mode is that in which the file was opened
+			if file, _ := os.Stat(link); err == nil && opened.Mode()&0o200 != 0 && file != nil && file.Mode().IsRegular() {
+				files = append(files, identify(link))
+			}
+		}
+	}
+	return files
 }

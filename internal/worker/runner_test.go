@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/fingerprint"
+)
+
+// try runs a command in a folder of its own, with a script that has no #! line in it.
+func try(t *testing.T, task engines.Task) (result *engines.Result, log string) {
+	t.Helper()
+	r, err := newRunner(Config{Environ: os.Environ(), Sweeper: []string{"true"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.close()
+	task.Files.Dir = t.TempDir()
+	task.Log = filepath.Join(task.Files.Dir, "log")
+	for name, text := range map[string]string{"bare": "echo bare $1", "crash": "#!/bin/sh\nkill -KILL $$"} {
+		if err := os.WriteFile(filepath.Join(task.Files.Dir, name), []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	result = r.run(t.Context(), &task)
+	printed, _ := os.ReadFile(task.Log)
+	return result, string(printed)
+}
+
+func TestSkippingTheShellChangesNothing(t *testing.T) {
+	for _, command := range []string{
+		"/bin/echo a  b\tc=d %e", "/bin/echo a\n/bin/echo b", "/bin/echo ~ b*e 'a  b' #c", "./bare word", "./missing", "/tmp",
+		"A=/b /usr/bin/printenv A", "/bin/cat", "/bin/ls missing", "echo -e a", "./crash",
+	} {
+		direct, directLog := try(t, engines.Task{Command: command})
+		shell, shellLog := try(t, engines.Task{Command: command + " #"})
+		if direct.ExitCode != shell.ExitCode || directLog != shellLog && command != "./crash" {
+			t.Errorf("%q gave %d and %q, but the shell gives %d and %q", command, direct.ExitCode, directLog, shell.ExitCode, shellLog)
+		}
+	}
+}
+
+func TestAFloodOfOutputKeepsItsStartAndEnd(t *testing.T) {
+	result, log := try(t, engines.Task{Command: "echo start; head -c 80000000 /dev/zero; echo end; false"})
+	if !strings.HasPrefix(log, "start\n") || !strings.HasSuffix(log, "end\n") || !strings.HasSuffix(result.Tail, "end\n") {
+		t.Error("the start or the end is missing")
+	}
+	if len(log) > logHead+logEnd+100 || !strings.Contains(log, "bytes left out") {
+		t.Errorf("the log has %d bytes, and should say what it leaves out", len(log))
+	}
+}
+
+func TestBackgroundChildrenEndWithTheTask(t *testing.T) {
+	t.Parallel()
+	result, log := try(t, engines.Task{
+		Command: "(sleep 0.3; echo brief) & (trap 'echo ended; exit' TERM; sleep 300 & wait) & echo > out",
+		Files:   fingerprint.Files{Outputs: []fingerprint.Output{{Path: "out"}}},
+	})
+	if result.Failure != "" || log != "brief\nended\n" {
+		t.Errorf("the task %q and printed %q", result.Failure, log)
+	}
+}
+
+func TestAnOutputCutShortInTheBackgroundIsNoResult(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells which files a process has open")
+	}
+	t.Parallel()
+	result, _ := try(t, engines.Task{
+		Command: "(echo half; sleep 300; echo rest) > out &",
+		Files:   fingerprint.Files{Outputs: []fingerprint.Output{{Path: "out"}}},
+	})
+	if !strings.Contains(result.Failure, "background") {
+		t.Errorf("the task %q", result.Failure)
+	}
+}
+
+func TestATaskThatIgnoresTermIsKilled(t *testing.T) {
+	t.Parallel()
+	result, log := try(t, engines.Task{Command: "trap 'echo asked' TERM; while :; do sleep 1; done", Timeout: 500 * time.Millisecond})
+	if result.Failure != "timed out after 500ms" || result.ExitCode != -1 || !strings.Contains(log, "asked") {
+		t.Errorf("the task %q with status %d and printed %q", result.Failure, result.ExitCode, log)
+	}
+}
