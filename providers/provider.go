@@ -20,6 +20,9 @@ type Provider interface {
 	// A VM is listed from the moment Start returns, however slow the cloud is to admit it, so
 	// one that is absent is gone. A listing that may be incomplete is an error.
 	List(ctx context.Context) ([]Instance, error)
+	// Console returns the end of what a VM that has not been stopped has printed, or "". It is
+	// all there is to tell why a VM never joined.
+	Console(ctx context.Context, name string) (string, error)
 }
 
 // A Request describes a VM to start.

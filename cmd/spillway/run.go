@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -55,6 +56,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 	if err := cmp.Or(checkRunnable(cfg, graphs[0].Job(), path), f.records.check(path, cfg.Path)); err != nil {
 		return err
 	}
+	economize(graphs[0].Tasks())
 	ctx, release := interruptible(cmd.Context())
 	defer release()
 	display := progress.Start(os.Stderr)
@@ -72,6 +74,15 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 		}))
 	}
 	return errors.Join(err, f.printSummary(cmd, progress.Summarize(result.Status, failures)), verdict(ctx, &result.Status))
+}
+
+// economize has a large job's garbage collected sooner. Each plan leaves behind arrays as long as
+// the job, which hold no pointers and so cost little to collect.
+func economize(tasks int) {
+	const large, growthPercent = 100_000, 40
+	if tasks > large && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growthPercent)
+	}
 }
 
 // interruptible turns the signals that would end the process into the end of a context.

@@ -169,6 +169,8 @@ func (b *bed) List(context.Context) (listed []providers.Instance, err error) {
 	return listed, nil
 }
 
+func (*bed) Console(context.Context, string) (string, error) { return "", errCloud }
+
 func (b *bed) Admit(vm string, l engines.Listener) providers.Join {
 	b.locked(func() { b.listeners[vm] = l })
 	return providers.Join{}

@@ -31,10 +31,11 @@ type VMRequested struct {
 
 // VMLost tells that a VM did not start or has gone. Its tasks will run elsewhere.
 type VMLost struct {
-	VM     string
-	Offer  *providers.Offer
-	Cause  autoscaler.Loss
-	Detail string
+	VM      string
+	Offer   *providers.Offer
+	Cause   autoscaler.Loss
+	Detail  string
+	Console string // the end of what it printed
 }
 
 // VMReleased tells that a VM is being stopped, why, and what it cost.

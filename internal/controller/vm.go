@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	callTimeout = 2 * time.Minute
-	firstRetry  = time.Second
-	lastRetry   = 30 * time.Second
+	callTimeout    = 2 * time.Minute
+	consoleTimeout = 10 * time.Second
+	firstRetry     = time.Second
+	lastRetry      = 30 * time.Second
 )
 
 // A phase is how far a VM has come. Each call to its provider ends before the next begins.
@@ -112,9 +113,14 @@ func (c *Controller) noteContact(v *vm, reachable bool) {
 // lose gives up on a VM. It tries to destroy it before the Scaler hears, so that a task does not
 // start again while its first attempt may still be writing.
 func (c *Controller) lose(v *vm, cause autoscaler.Loss, detail string) {
-	v.loss = cause
-	c.config.Notify(VMLost{v.label, v.offer, cause, detail})
-	c.destroy(v)
+	v.loss, v.phase = cause, stopping
+	c.errand(func() func() {
+		ctx, cancel := context.WithTimeout(c.calls, consoleTimeout)
+		defer cancel()
+		console, _ := v.pool.Provider.Console(ctx, v.name) // it may have gone with the VM
+		c.config.Notify(VMLost{v.label, v.offer, cause, detail, console})
+		return func() { c.destroy(v) }
+	})
 }
 
 func (c *Controller) reportLoss(v *vm) {

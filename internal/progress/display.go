@@ -53,7 +53,7 @@ type Display struct {
 func Start(out *os.File) *Display {
 	d := &Display{
 		out: out, live: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb",
-		began: time.Now(), nextReport: firstReport, replans: replanLog{},
+		began: time.Now(), nextReport: firstReport, replans: replanLog{quietUntil: map[string]float64{}},
 		inbox: mailbox.New[func()](), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	go d.loop()

@@ -27,7 +27,7 @@ func (d *Display) describe(notice controller.Notice) string {
 	case controller.VMRequested:
 		return fmt.Sprintf("starting %s: %s", nameVM(n.VM, n.Offer), n.Why)
 	case controller.VMLost:
-		return fmt.Sprintf("lost %s: %s: %s", nameVM(n.VM, n.Offer), n.Cause, n.Detail)
+		return fmt.Sprintf("lost %s: %s: %s", nameVM(n.VM, n.Offer), n.Cause, n.Detail) + quote(n.Console)
 	case controller.VMReleased:
 		text := fmt.Sprintf("releasing %s: %s", nameVM(n.VM, n.Offer), n.Why)
 		if n.Offer.Pool.Paid {
@@ -65,17 +65,20 @@ func nameVM(id string, offer *providers.Offer) string {
 	return fmt.Sprintf("%s (%s %s%s)", id, offer.Pool.Name, offer.Type.Name, market)
 }
 
-// A replanLog holds when each reason was last shown.
-type replanLog map[string]float64
+type replanLog struct {
+	quietUntil map[string]float64 // by reason
+	outlook    string
+}
 
-// add leaves out a reason that was just given, and a plan on which neither time nor money depends.
-func (l replanLog) add(n controller.Replanned) string {
-	last, seen := l[n.Why]
-	if seen && n.Status.Now < last+firstReport.Seconds() || !n.Status.Goal.HasDeadline() && !paid(n.Status) {
+// add leaves out a plan that changes nothing in sight, one whose reason was just given, and one
+// on which neither time nor money depends.
+func (l *replanLog) add(n controller.Replanned) string {
+	s := n.Status
+	if outlook(s) == l.outlook || s.Now < l.quietUntil[n.Why] || !s.Goal.HasDeadline() && !paid(s) {
 		return ""
 	}
-	l[n.Why] = n.Status.Now
-	return fmt.Sprintf("replanned: %s; %s", n.Why, outlook(n.Status))
+	l.outlook, l.quietUntil[n.Why] = outlook(s), s.Now+firstReport.Seconds()
+	return fmt.Sprintf("replanned: %s; %s", n.Why, l.outlook)
 }
 
 type failureLog struct {
@@ -93,7 +96,11 @@ func (l *failureLog) add(f controller.TaskFailed) string {
 	}
 	switch *seen++; {
 	case *seen <= shownFailures:
-		return fmt.Sprintf(verdict, f.Task, f.Reason) + quote(f)
+		text := fmt.Sprintf(verdict, f.Task, f.Reason) + quote(f.Tail)
+		if f.Log != "" {
+			text += "\nlog: " + nearby(f.Log)
+		}
+		return text
 	case *seen == shownFailures+1:
 		return fmt.Sprintf(verdict, f.Task, f.Reason) + " (no more like this are shown)"
 	default:
@@ -101,14 +108,11 @@ func (l *failureLog) add(f controller.TaskFailed) string {
 	}
 }
 
-// quote shows the end of what a task printed.
-func quote(f controller.TaskFailed) string {
-	if f.Log == "" {
-		return ""
-	}
-	lines := strings.FieldsFunc(f.Tail, func(r rune) bool { return r == '\n' || r == '\r' })
+// quote shows the end of what a task or VM printed.
+func quote(printed string) string {
+	lines := strings.FieldsFunc(printed, func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = append([]string{""}, lines[max(0, len(lines)-tailLines):]...)
-	return strings.Join(lines, "\n| ") + "\nlog: " + nearby(f.Log)
+	return strings.Join(lines, "\n| ")
 }
 
 // printable keeps a task's output or id from controlling the terminal.

@@ -33,7 +33,7 @@ func panelOf(s controller.Status) []string {
 	}
 	row("time", units.FormatDuration(math.Floor(s.Now-s.Submitted))+" so far, "+timeOf(s))
 	if paid(s) {
-		row("money", units.FormatMoney(s.Spent)+" spent, "+moneyOf(s))
+		row("money", units.FormatMoney(s.Spent)+" spent, expected "+moneyOf(s))
 	}
 	return rows
 }
@@ -58,7 +58,7 @@ func reportOf(s controller.Status) string {
 
 func outlook(s controller.Status) string {
 	if paid(s) {
-		return timeOf(s) + "; " + moneyOf(s)
+		return timeOf(s) + ", cost " + moneyOf(s)
 	}
 	return timeOf(s)
 }
@@ -72,20 +72,21 @@ func vmsOf(pool controller.PoolStatus) string {
 }
 
 func timeOf(s controller.Status) string {
-	text := "expected to take " + units.FormatDuration(s.Finish-s.Submitted)
-	if s.Goal.HasDeadline() {
-		text += ", deadline " + units.FormatDuration(s.Goal.Deadline-s.Submitted)
+	text := "expected finish " + units.FormatDuration(s.Finish-s.Submitted)
+	if !s.Goal.HasDeadline() {
+		return text
 	}
+	text += " (deadline " + units.FormatDuration(s.Goal.Deadline-s.Submitted)
 	if s.AtRisk {
-		text += " (at risk)"
+		text += ", at risk"
 	}
-	return text
+	return text + ")"
 }
 
 func moneyOf(s controller.Status) string {
-	text := "expected to cost " + units.FormatMoney(s.Expected)
+	text := units.FormatMoney(s.Expected)
 	if s.Goal.HasBudget() {
-		text += ", budget " + units.FormatMoney(s.Goal.Budget)
+		text += " (budget " + units.FormatMoney(s.Goal.Budget) + ")"
 	}
 	return text
 }

@@ -37,10 +37,8 @@ func (c console) create() (*os.File, error) {
 // read tells whether the VM exists and, if it does, returns its record.
 func (c console) read() (vm record, alive bool, err error) {
 	file, err := os.Open(string(c))
-	if errors.Is(err, fs.ErrNotExist) {
-		return vm, false, nil
-	} else if err != nil {
-		return vm, false, err
+	if err != nil {
+		return vm, false, unlessAbsent(err)
 	}
 	defer file.Close()
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
@@ -50,14 +48,17 @@ func (c console) read() (vm record, alive bool, err error) {
 	return vm, true, nil
 }
 
-// retire removes the console of a VM that is gone, unless its worker left words on it.
-func (c console) retire() error {
+func (c console) words() (string, error) {
 	text, err := os.ReadFile(string(c))
+	_, words, _ := bytes.Cut(text, []byte("\n"))
+	return string(words), unlessAbsent(err)
+}
+
+func (c console) remove() error { return unlessAbsent(os.Remove(string(c))) }
+
+func unlessAbsent(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if _, words, _ := bytes.Cut(text, []byte("\n")); err != nil || len(words) > 0 {
-		return err
-	}
-	return os.Remove(string(c))
+	return err
 }

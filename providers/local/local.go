@@ -104,7 +104,7 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 			if reaped, ours := p.reaped.LoadAndDelete(name); ours {
 				<-reaped.(chan struct{})
 			}
-			return c.retire()
+			return c.remove()
 		}
 		if vm.PID > 1 && !time.Now().Before(next) {
 			_ = syscall.Kill(vm.PID, signal) // it may have just ended
@@ -121,7 +121,7 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 // List implements providers.Provider.
 func (p *Provider) List(context.Context) ([]providers.Instance, error) {
 	entries, err := os.ReadDir(p.Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if unlessAbsent(err) != nil {
 		return nil, err
 	}
 	var instances []providers.Instance
@@ -135,6 +135,11 @@ func (p *Provider) List(context.Context) ([]providers.Instance, error) {
 		}
 	}
 	return instances, nil
+}
+
+// Console implements providers.Provider.
+func (p *Provider) Console(_ context.Context, name string) (string, error) {
+	return p.console(name).words()
 }
 
 func (p *Provider) console(name string) console { return console(filepath.Join(p.Dir, name)) }

@@ -47,6 +47,9 @@ func lifeCycle(b bed) {
 	b.expect(p)
 	first, second := b.start(p), b.start(p)
 	b.expect(p, first, second)
+	if text, err := p.Console(b.t.Context(), first.Name); err != nil || strings.Contains(text, first.Join.Secret) {
+		b.t.Errorf("Console returned %q, %v; want no error and no secret", text, err)
+	}
 	b.stop(p, first)
 	b.expect(p, second)
 	b.stop(p, second)

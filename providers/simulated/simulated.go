@@ -144,3 +144,6 @@ func (p *Provider) List(context.Context) ([]providers.Instance, error) {
 	slices.SortFunc(list, func(a, b providers.Instance) int { return cmp.Compare(a.Name, b.Name) })
 	return list, nil
 }
+
+// Console implements providers.Provider. A simulated VM prints nothing.
+func (*Provider) Console(context.Context, string) (string, error) { return "", nil }
