@@ -1,0 +1,156 @@
+package openstack
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
+	"github.com/gophercloud/gophercloud/v2/pagination"
+	"github.com/google/uuid"
+
+	"github.com/spillway/spillway/providers"
+)
+
+// A recipe is a pool's settings with their names looked up.
+type recipe struct {
+	Settings
+	image   images.Image
+	network network
+	flavors []flavors.Flavor
+}
+
+func (c *Connection) resolve(ctx context.Context, settings Settings) (r *recipe, err error) {
+	r = &recipe{Settings: settings}
+	if r.image, err = c.findImage(ctx, settings.Image); err != nil {
+		return nil, err
+	}
+	if r.network, err = c.findNetwork(ctx, settings.Network); err != nil {
+		return nil, err
+	}
+	r.flavors, err = c.flavors(ctx)
+	return r, err
+}
+
+func (r *recipe) request(vm providers.Request, owner Owner) (servers.CreateOptsBuilder, error) {
+	flavor, err := r.flavor(vm.Type.Name)
+	if err != nil {
+		return nil, err
+	}
+	request := servers.CreateOpts{
+		Name: vm.Name, Tags: append(owner.tags(), nameTag+vm.Name),
+		FlavorRef: flavor.ID, ImageRef: r.image.ID, Networks: []servers.Network{{UUID: r.network.ID}},
+		SecurityGroups: r.SecurityGroups, AvailabilityZone: r.Zone,
+	}
+	if len(vm.UserData) > 0 {
+		// gophercloud would take a script that happens to be valid base64 as encoded already.
+		request.UserData = base64.StdEncoding.AppendEncode(nil, vm.UserData)
+	}
+	if r.ConfigDrive {
+		request.ConfigDrive = new(true)
+	}
+	if r.Disk > 0 {
+		request.ImageRef, request.BlockDevice = "", []servers.BlockDevice{{
+			SourceType: servers.SourceImage, UUID: r.image.ID,
+			DestinationType: servers.DestinationVolume, VolumeSize: wholeGiB(r.Disk), DeleteOnTermination: true,
+		}}
+	}
+	return keypairs.CreateOptsExt{CreateOptsBuilder: request, KeyName: r.KeyName}, nil
+}
+
+// flavor returns the named flavor, if the image can boot on it.
+func (r *recipe) flavor(name string) (flavors.Flavor, error) {
+	flavor, err := choose("flavor", name, r.flavors, func(f flavors.Flavor) (string, string) { return f.ID, f.Name })
+	if err == nil {
+		err = r.checkFit(flavor)
+	}
+	return flavor, err
+}
+
+func (r *recipe) checkFit(f flavors.Flavor) error {
+	needed := max(1, r.image.MinDiskGigabytes, wholeGiB(max(r.image.SizeBytes, r.image.VirtualSize)))
+	switch {
+	case f.RAM < r.image.MinRAMMegabytes:
+		return misconfigured("flavor %s has %d MiB of memory, and image %s needs %d", f.Name, f.RAM, r.image.Name, r.image.MinRAMMegabytes)
+	case r.Disk == 0 && f.Disk < needed:
+		return misconfigured("flavor %s has %d GiB of disk, and image %s needs %d: set the pool's disk, to boot from a volume",
+			f.Name, f.Disk, r.image.Name, needed)
+	case r.Disk > 0 && wholeGiB(r.Disk) < needed:
+		return misconfigured("the pool's disk is %d GiB, and image %s needs %d", wholeGiB(r.Disk), r.image.Name, needed)
+	default:
+		return nil
+	}
+}
+
+func (c *Connection) flavors(ctx context.Context) ([]flavors.Flavor, error) {
+	list, err := all(ctx, flavors.ListDetail(c.Compute, nil), flavors.ExtractFlavors)
+	return list, explain("listing flavors", err)
+}
+
+func (c *Connection) findImage(ctx context.Context, wanted string) (images.Image, error) {
+	if uuid.Validate(wanted) == nil { // hidden and community images are in no listing
+		if image, err := images.Get(ctx, c.Image, wanted).Extract(); err == nil && image.Status == images.ImageStatusActive {
+			return *image, nil
+		}
+	}
+	const pageSize = 1000 // Glance's own is 25
+	list, err := all(ctx, images.List(c.Image, images.ListOpts{Status: images.ImageStatusActive, Limit: pageSize}), images.ExtractImages)
+	if err != nil {
+		return images.Image{}, explain("listing images", err)
+	}
+	return choose("image", wanted, list, func(i images.Image) (string, string) { return i.ID, i.Name })
+}
+
+type network struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Project  string `json:"project_id"`
+	Shared   bool   `json:"shared"`
+	External bool   `json:"router:external"`
+}
+
+func (c *Connection) findNetwork(ctx context.Context, wanted string) (network, error) {
+	list, err := all(ctx, networks.List(c.Network, nil), func(page pagination.Page) (list []network, err error) {
+		err = networks.ExtractNetworksInto(page, &list)
+		return list, err
+	})
+	if err != nil {
+		return network{}, explain("listing networks", err)
+	}
+	// An admin sees every project's networks, and a member sees external ones that it cannot join.
+	list = slices.DeleteFunc(list, func(n network) bool { return !n.Shared && n.Project != c.Project.ID && n.ID != wanted })
+	if wanted == "" && slices.ContainsFunc(list, func(n network) bool { return !n.External }) {
+		list = slices.DeleteFunc(list, func(n network) bool { return n.External })
+	}
+	return choose("network", wanted, list, func(n network) (string, string) { return n.ID, n.Name })
+}
+
+// choose returns the one item with the wanted name or id or, if none is wanted, the only item.
+func choose[T any](what, wanted string, items []T, identify func(T) (id, name string)) (none T, err error) {
+	var matches []T
+	var ids, names []string
+	for _, item := range items {
+		id, name := identify(item)
+		if names = append(names, name); wanted == "" || wanted == id || wanted == name {
+			matches, ids = append(matches, item), append(ids, id)
+		}
+	}
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(items) == 0:
+		err = fmt.Errorf("the project has no %s that it can use", what)
+	case wanted == "":
+		err = fmt.Errorf("set the pool's %s to one of: %s", what, choices(names))
+	case len(matches) == 0:
+		err = fmt.Errorf("there is no %s %q, only: %s", what, wanted, choices(names))
+	default:
+		err = fmt.Errorf("more than one %s is named %q; use one of their ids: %s", what, wanted, choices(ids))
+	}
+	return none, misconfigured("%w", err)
+}

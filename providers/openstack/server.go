@@ -1,0 +1,129 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/pagination"
+)
+
+// A server is what Nova says of one. For a cell that is down it has little but ID and Status.
+type server struct {
+	ID        string        `json:"id"`
+	Status    string        `json:"status"`
+	TaskState string        `json:"OS-EXT-STS:task_state"`
+	Created   time.Time     `json:"created"`
+	Locked    bool          `json:"locked"`
+	Tags      []string      `json:"tags"`
+	Fault     servers.Fault `json:"fault"`
+	Flavor    struct {
+		Name  string `json:"original_name"`
+		VCPUs int    `json:"vcpus"`
+		RAM   int    `json:"ram"`
+	} `json:"flavor"`
+}
+
+var errCellDown = errors.New("a cell of the cloud is down, so some of the project's servers cannot be seen")
+
+func (s server) tagValue(prefix string) string {
+	for _, t := range s.Tags {
+		if value, ok := strings.CutPrefix(t, prefix); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (s server) name() string { return s.tagValue(nameTag) }
+
+// has reports whether the server is a VM of Spillway's with all these tags.
+func (s server) has(tags []string) bool {
+	return s.name() != "" && !slices.ContainsFunc(tags, func(t string) bool { return !slices.Contains(s.Tags, t) })
+}
+
+func (s server) inDownCell() bool { return s.Status == "UNKNOWN" && s.Tags == nil }
+
+// deleted is also true for a server that waits in the cloud's recycle bin.
+func (s server) deleted() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
+
+// failure is nil unless the server will run no worker.
+func (s server) failure() error {
+	switch s.Status {
+	case "ERROR":
+		return faultOf(s.Fault)
+	case "SHUTOFF", "SHELVED", "SHELVED_OFFLOADED":
+		return fmt.Errorf("the server has been powered off (%s)", s.Status)
+	default:
+		return nil
+	}
+}
+
+func extractServers(page pagination.Page) (list []server, err error) {
+	err = servers.ExtractServersInto(page, &list)
+	return list, err
+}
+
+// tagged lists the servers that have all the tags. Nova's filter only saves traffic: it takes no
+// heed of letter case, and with no microversion it lets everything through.
+func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error) {
+	list, err := all(ctx, servers.List(c.Compute, servers.ListOpts{Tags: strings.Join(tags, ",")}), extractServers)
+	if gophercloud.ResponseCodeIs(err, http.StatusBadRequest) {
+		return nil, fmt.Errorf("listing servers: %w", err) // a page's marker has gone; no setting is at fault
+	}
+	if err != nil {
+		return nil, explain("listing servers", err)
+	}
+	for _, s := range list {
+		if err := s.legible(); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(list, func(s server) bool { return !s.has(tags) || s.deleted() }), nil
+}
+
+// legible fails if the record does not tell whose server it is.
+func (s server) legible() error {
+	switch {
+	case s.inDownCell():
+		return errCellDown
+	case s.Tags == nil:
+		return misconfigured("the compute service leaves out the tags of servers: does a proxy drop the header that asks for microversion %s?", Microversion)
+	default:
+		return nil
+	}
+}
+
+// checkCells fails if listings may be incomplete. Nova drops a down cell's servers in silence from
+// any listing with a filter or marker, and puts them at the head of one with neither.
+func (c *Connection) checkCells(ctx context.Context) error {
+	var down bool
+	err := servers.ListSimple(c.Compute, nil).EachPage(ctx, func(_ context.Context, page pagination.Page) (bool, error) {
+		list, err := extractServers(page)
+		down = slices.ContainsFunc(list, server.inDownCell)
+		return false, err
+	})
+	if down {
+		return errCellDown
+	}
+	return explain("listing servers", err)
+}
+
+// get looks at one server directly. One that does not exist is returned as deleted.
+func (c *Connection) get(ctx context.Context, id string) (s server, err error) {
+	err = servers.Get(ctx, c.Compute, id).ExtractInto(&s)
+	switch {
+	case gophercloud.ResponseCodeIs(err, http.StatusNotFound):
+		return server{ID: id, Status: "DELETED"}, nil
+	case err != nil:
+		return s, explain("looking at server "+id, err)
+	default:
+		return s, s.legible()
+	}
+}

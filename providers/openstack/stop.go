@@ -1,0 +1,57 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+)
+
+// Stop implements providers.Provider. It returns when Nova has deleted the server, and with it
+// the port and boot volume that Nova made.
+func (p *Provider) Stop(ctx context.Context, name string) error {
+	if name == "" {
+		return nil
+	}
+	c, found, err := p.settle(ctx, name)
+	if err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		return c.checkCells(ctx)
+	}
+	for _, s := range found {
+		if err := poll(ctx, func() (bool, error) { return p.pressDelete(ctx, c, s.ID) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pressDelete takes one step toward a server's end. It asks again if an earlier delete has failed.
+// Nothing else deletes a server, and this does so only on the word of the server's own record.
+func (p *Provider) pressDelete(ctx context.Context, c *Connection, id string) (gone bool, err error) {
+	s, err := c.get(ctx, id)
+	switch {
+	case err != nil:
+		return false, err
+	case s.Status == "DELETED" || !s.has(p.owner.tags()):
+		gone = true
+	case s.Status == "SOFT_DELETED":
+		// It is off, but keeps its place on the host. Where this is forbidden the cloud does it in time.
+		_ = servers.ForceDelete(ctx, c.Compute, id)
+		gone = true
+	case s.Locked: // Nova would not stop an admin
+		return false, fmt.Errorf("someone has locked the server; unlock it with: openstack server unlock %s", id)
+	case s.TaskState != "deleting" && s.TaskState != "soft-deleting":
+		if err := servers.Delete(ctx, c.Compute, id).Err; !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+			return false, explain("deleting the server "+s.name(), err)
+		}
+	}
+	if gone {
+		p.forget(id)
+	}
+	return gone, nil
+}
