@@ -24,6 +24,11 @@ const (
 type Backend struct {
 	Provider Provider
 	Store    string // a URL; "" if the pool has none
+	// Setup is a shell script that each of a cloud's VMs runs as root before it takes tasks.
+	Setup string
+	// Only the provider's own settings are filled in.
+	OpenStack OpenStackSettings
+	EC2       EC2Settings
 }
 
 // Bandwidths to assume until they are stated or measured, in bytes a second.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/spillway/spillway/jobs/units"
@@ -26,8 +27,7 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 		backend Backend
 		types   []vmType
 	)
-	fields := poolFields(&pool, &backend, &types)
-	if err := fields.Decode(n, "a pool"); err != nil {
+	if err := poolFields(&pool, &backend, &types).Decode(n, "a pool"); err != nil {
 		return pool, backend, err
 	}
 	switch {
@@ -39,7 +39,7 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 		return pool, backend, n.Errorf("pool %q has no types", pool.Name)
 	}
 	pool = backend.Provider.usualPool()
-	if err := fields.Decode(n, "a pool"); err != nil {
+	if err := poolFields(&pool, &backend, &types).Decode(n, "a pool"); err != nil {
 		return pool, backend, err
 	}
 	pool.Paid = pool.Paid || slices.ContainsFunc(types, func(t vmType) bool { return t.Price > 0 || t.SpotPrice > 0 })
@@ -60,7 +60,7 @@ func poolFields(pool *providers.Pool, backend *Backend, types *[]vmType) yamlfil
 		"increment": yamlfile.Set(&pool.Billing.Increment, parseSeconds),
 		"minimum":   yamlfile.Set(&pool.Billing.Minimum, parseSeconds),
 	}
-	return yamlfile.Fields{
+	fields := yamlfile.Fields{
 		"name":          yamlfile.Set(&pool.Name, yamlfile.Verbatim),
 		"provider":      yamlfile.Set(&backend.Provider, parseProvider),
 		"store":         yamlfile.Set(&backend.Store, parseStore),
@@ -72,6 +72,8 @@ func poolFields(pool *providers.Pool, backend *Backend, types *[]vmType) yamlfil
 		"billing":       func(n yamlfile.Node) error { return billing.Decode(n, "the billing") },
 		"types":         yamlfile.SetList(types, readType),
 	}
+	maps.Copy(fields, backend.cloudFields())
+	return fields
 }
 
 func addTypes(pool *providers.Pool, types []vmType) error {
