@@ -55,7 +55,7 @@ function aboutTasks({jobs, attempts}) {
     .map(outcome => [sum(attempts.outcome, o => o === outcome), outcome])
     .filter(([n]) => n).map(([n, outcome]) => counted(n, `${outcome} attempt`));
   const undone = sum(jobs, job => job.tasks - job.done);
-  if (undone > 0) return verdict(false, [`${number(undone)} did not finish here`, ...notes].join(", "));
+  if (undone > 0) return verdict(false, [`${number(undone)} not done`, ...notes].join(", "));
   return notes.join(", ") || "each in one attempt";
 }
 

@@ -1,0 +1,190 @@
+package report_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/report"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+func build(t testing.TB, tasks ...jobs.Task) *workflow.Graph {
+	t.Helper()
+	g, err := workflow.Build(&jobs.Job{Tasks: tasks})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func cloudOf(suffix string) *providers.Cloud {
+	types := []providers.Type{{Name: "large" + suffix, Resources: jobs.Resources{CPUs: 2}}}
+	return &providers.Cloud{Pools: []providers.Pool{
+		{Name: "lab" + suffix, Types: types},
+		{Name: "aws" + suffix, Types: types, Paid: true, Billing: providers.Billing{Increment: 1, Minimum: 60}},
+	}}
+}
+
+// small is a job with a failed and a lost attempt. Every name in it ends in a suffix.
+func small(t testing.TB, suffix string) report.Report {
+	fetch, fit, rank, one := "fetch"+suffix, "fit"+suffix, "rank"+suffix, jobs.Resources{CPUs: 1}
+	g := build(t, jobs.Task{ID: fetch, Resources: one}, jobs.Task{ID: fit, Resources: one},
+		jobs.Task{ID: rank, Needs: []string{fetch, fit}, Resources: jobs.Resources{CPUs: 2}})
+	return report.Report{
+		Title: "stars" + suffix, Kind: report.Run, Graphs: []*workflow.Graph{g}, Cloud: cloudOf(suffix),
+		Trace: &trace.Trace{
+			Cost: 1.25, Makespan: 3000,
+			Jobs: []trace.Job{{Name: "stars" + suffix, Ended: 3000, Deadline: new(3600.0), Budget: new(2.0), Cost: 1.25, Egress: 0.25}},
+			VMs: []trace.VM{
+				{ID: "vm-1", Pool: "lab" + suffix, Type: "large" + suffix, Ready: 100, Released: 3000},
+				{ID: "vm-2", Pool: "aws" + suffix, Type: "large" + suffix, Ready: 100, Released: 900, Cost: 1, Spot: true},
+			},
+			Runs: []trace.Run{
+				{Node: 0, Task: fetch, VM: "vm-1", Start: 100, End: 600, Outcome: trace.Failed},
+				{Node: 1, Task: fit, VM: "vm-2", Start: 100, End: 900, Outcome: trace.Lost, Egress: 0.25},
+				{Node: 0, Task: fetch, VM: "vm-1", Start: 600, End: 1200, Outcome: trace.Done},
+				{Node: 1, Task: fit, VM: "vm-1", Start: 900, End: 2000, Outcome: trace.Done},
+				{Node: 2, Task: rank, VM: "vm-1", Start: 2000, End: 3000, Outcome: trace.Done},
+			},
+		},
+	}
+}
+
+// withLateJob adds a second job, which misses its deadline and runs nothing.
+func withLateJob(r report.Report) report.Report {
+	r.Graphs = append(r.Graphs, r.Graphs[0])
+	r.Trace.Jobs = append(r.Trace.Jobs, trace.Job{Name: "late " + r.Title, Submitted: 60, Ended: 1800, Deadline: new(1500.0)})
+	return r
+}
+
+func (b browser) hover(colour string) {
+	at := b.patch(colour)
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
+}
+
+func TestPage(t *testing.T) {
+	shared := newBrowser(t)
+	path := shared.save(small(t, ""))
+	for name, test := range map[string]func(browser){
+		"figures": figures, "hover": hover, "zoom and pan": zoomAndPan, "search": search, "colours": colours,
+		"several jobs": severalJobs, "nothing ran": nothingRan, "names stay text": namesStayText,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := browser{t, shared.ctx}
+			b.open(path)
+			test(b)
+		})
+	}
+}
+
+func figures(b browser) {
+	b.expect("#figures", "50m", "10m before the deadline of 1h", "1.25", "within the budget of 2.00",
+		"1 private, 1 paid", "1 failed attempt, 1 lost attempt")
+	b.expect("#bill", "large (spot)", "Egress0.25")
+	b.expect("#critical", "3 steps", "fit (lost)", "its earlier attempt", "rank")
+	b.expect("#spending", "budget 2.00", "deadline", "1.25 in all")
+	b.expect("#fleet", "lab (private)", "aws (paid)")
+}
+
+func hover(b browser) {
+	b.hover("failed")
+	b.expect("#gantt .chart-tip", "fetch", "failed", "8m 20s", "vm-1")
+	b.hover("lost")
+	b.expect("#gantt .chart-tip", "fit", "lost", "vm-2")
+}
+
+func zoomAndPan(b browser) {
+	const rank = "series-2"
+	whole := b.patch(rank)
+	b.do(chromedp.MouseClickXY(whole.X, whole.Y, chromedp.ClickCount(2)))
+	zoomed := b.patch(rank)
+	if ratio := zoomed.Pixels / whole.Pixels; ratio < 1.9 || ratio > 2.2 || math.Abs(zoomed.X-whole.X) > 10 {
+		b.Errorf("zooming in on %v gave %v", whole, zoomed)
+	}
+	b.do(chromedp.DragAndDropXY(640, whole.Y, 600, whole.Y))
+	if moved := zoomed.X - b.patch(rank).X; moved < 35 || moved > 45 {
+		b.Errorf("a drag of 40 pixels moved the chart by %g", moved)
+	}
+	b.do(chromedp.KeyEvent("0"))
+	if again := b.patch(rank); again != whole {
+		b.Errorf("fitting gave %v, want %v", again, whole)
+	}
+}
+
+func search(b browser) {
+	b.do(chromedp.SendKeys(chromedp.CSS("[type=search]"), "FIT"))
+	b.expect("output", "2 attempts found")
+	if b.patch("failed").Pixels > 0 || b.patch("lost").Pixels == 0 {
+		b.Error("the matches are not the only attempts in colour")
+	}
+	b.do(chromedp.KeyEvent("\r"))
+	b.expect("output", "1 of 2: fit")
+	b.do(chromedp.KeyEvent("z"))
+	b.expect("output", "No task matches")
+}
+
+func colours(b browser) {
+	defer b.emulate("", "light")
+	for _, c := range []struct{ media, paper string }{{"screen", "#161c25"}, {"print", "#ffffff"}} {
+		b.emulate(c.media, "dark")
+		paper := evaluate[string](b, `getComputedStyle(document.body).getPropertyValue("--paper")`)
+		if paper != c.paper || b.patch("paper").Pixels < 1000 {
+			b.Errorf("on %s the chart's background is not %s", c.media, c.paper)
+		}
+	}
+}
+
+func severalJobs(b browser) {
+	b.open(b.save(withLateJob(small(b, ""))))
+	b.expect("#figures", "1 of 2 deadlines kept", "3 not done")
+	b.expect("#jobs:not([hidden])", "late stars", "5m after the deadline of 24m", "0 of 3")
+}
+
+func nothingRan(b browser) {
+	r := small(b, "")
+	r.Trace = &trace.Trace{Jobs: []trace.Job{{}}}
+	b.open(b.save(r))
+	b.do(chromedp.Click(chromedp.CSS(`[title="Zoom in"]`)))
+	b.expect("#figures", "0s", "no deadline", "3 not done")
+	if evaluate[bool](b, `document.querySelector("main").innerHTML.includes("NaN")`) {
+		b.Error("the page holds NaN")
+	}
+}
+
+func namesStayText(b browser) {
+	const markup = `</title></script><img src=x onerror="window.ran=1"><!--'&amp;${x}{{.}}星`
+	b.open(b.save(withLateJob(small(b, markup))))
+	b.hover("failed")
+	b.expect("title", "stars"+markup)
+	b.expect("h1", "stars"+markup)
+	b.expect("#jobs", "stars"+markup)
+	b.expect("#gantt .chart-tip", "fetch"+markup, "stars"+markup, "lab"+markup, "large"+markup)
+	b.expect("#bill", "aws"+markup, "large"+markup)
+	b.expect("#fleet", "aws"+markup)
+	b.expect("#critical", "rank"+markup)
+	if evaluate[bool](b, `"ran" in window || document.images.length > 0`) {
+		b.Error("a name became markup")
+	}
+}
+
+func TestAFailureKeepsTheOldFile(t *testing.T) {
+	path, r := filepath.Join(t.TempDir(), "report.html"), small(t, "")
+	if err := os.WriteFile(path, []byte("old"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	r.Graphs = nil
+	if err := report.WriteFile(path, r); err == nil {
+		t.Error("a report with no graphs was written")
+	}
+	if text, err := os.ReadFile(path); string(text) != "old" {
+		t.Errorf("the file holds %q, %v", text, err)
+	}
+}
