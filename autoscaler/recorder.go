@@ -54,7 +54,7 @@ func (r *Recorder) Trace() *trace.Trace {
 		j, status := r.scaler.jobs[id], r.scaler.Job(id)
 		job := trace.Job{
 			Name: j.graph.Job().Name, Submitted: j.submitted - r.epoch, Ended: min(status.Finish, r.scaler.now) - r.epoch,
-			Cost: status.Spent - j.carried, Egress: status.Egress,
+			Cost: status.Spent - j.carried, Egress: status.Egress, Carried: j.carried, Done: status.Done,
 		}
 		if j.goal.HasDeadline() {
 			job.Deadline = new(j.goal.Deadline - r.epoch)

@@ -19,6 +19,9 @@ type Job struct {
 	Budget    *float64 `json:"budget,omitempty"`
 	Cost      float64  `json:"cost"`
 	Egress    float64  `json:"egress"` // the part of Cost paid for moving files
+	// Carried is what the runs that this one resumes had spent. Done counts their tasks too.
+	Carried float64 `json:"carried,omitempty"`
+	Done    int     `json:"done"`
 }
 
 // A VM is billed from Requested to Released.

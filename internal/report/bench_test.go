@@ -39,7 +39,7 @@ func large(t testing.TB, tasks, vms int) report.Report {
 		vm.Released, record.Makespan = max(vm.Released, free[core]), max(record.Makespan, free[core])
 	}
 	record.Cost = 0.5 * float64(vms)
-	record.Jobs = []trace.Job{{Name: "survey", Ended: record.Makespan, Cost: record.Cost}}
+	record.Jobs = []trace.Job{{Name: "survey", Ended: record.Makespan, Cost: record.Cost, Done: tasks}}
 	return report.Report{Title: "survey", Kind: report.Simulation, Trace: record, Graphs: []*workflow.Graph{g}, Cloud: cloudOf("")}
 }
 

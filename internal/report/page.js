@@ -26,21 +26,22 @@ function table(headings, rows) {
   return el("div", "table", el("table", "", el("thead", "", line("th", headings.map(h => h.replace("#", "")))), body));
 }
 
+const isUnfinished = job => job.done < job.tasks;
 const isLate = job => job.ended > job.deadline + 1e-6;
-const isOverBudget = job => job.cost > job.budget + 1e-9;
+const isOverBudget = job => job.cost + (job.carried ?? 0) > job.budget + 1e-9;
 
 function againstDeadline(job) {
   if (job.deadline === undefined) return "no deadline";
-  const deadline = `the deadline of ${duration(job.deadline - job.submitted)}`;
+  const deadline = `the deadline of ${duration(Math.max(0, job.deadline - job.submitted))}`;
   const gap = duration(Math.abs(job.deadline - job.ended));
   if (isLate(job)) return verdict(false, `${gap} after ${deadline}`);
-  return job.done < job.tasks ? `${gap} before ${deadline}` : verdict(true, `${gap} before ${deadline}`);
+  return isUnfinished(job) ? verdict(false, `stopped unfinished, ${gap} before ${deadline}`) : verdict(true, `${gap} before ${deadline}`);
 }
 
 function againstBudget(job) {
   if (job.budget === undefined) return "no budget";
-  if (isOverBudget(job)) return verdict(false, `over the budget of ${money(job.budget)}`);
-  return verdict(true, `within the budget of ${money(job.budget)}`);
+  const earlier = job.carried ? `, with ${money(job.carried)} from earlier runs` : "";
+  return verdict(!isOverBudget(job), `${isOverBudget(job) ? "over" : "within"} the budget of ${money(job.budget)}${earlier}`);
 }
 
 // tally sums up a term over several jobs.
@@ -54,6 +55,8 @@ function aboutTasks({jobs, attempts}) {
   const notes = ["failed", "lost", "canceled"]
     .map(outcome => [sum(attempts.outcome, o => o === outcome), outcome])
     .filter(([n]) => n).map(([n, outcome]) => counted(n, `${outcome} attempt`));
+  const earlier = sum(jobs, job => job.done) - sum(attempts.outcome, o => o === "done");
+  if (earlier > 0) notes.unshift(`${number(earlier)} done in earlier runs`);
   const undone = sum(jobs, job => job.tasks - job.done);
   if (undone > 0) return verdict(false, [`${number(undone)} not done`, ...notes].join(", "));
   return notes.join(", ") || "each in one attempt";
@@ -64,7 +67,7 @@ function showFigures(timeline) {
   const figure = (name, value, note) => el("div", "figure", el("h2", "", name), el("strong", "", value), el("p", "", note));
   const paid = sum(vms, vm => pools[vm.pool_index].paid);
   byId("figures").append(
-    figure("Finish", duration(timeline.finish), only ? againstDeadline(only) : tally(jobs, "deadline", isLate)),
+    figure("Finish", duration(timeline.finish), only ? againstDeadline(only) : tally(jobs, "deadline", job => isLate(job) || isUnfinished(job))),
     figure("Cost", money(timeline.cost), only ? againstBudget(only) : tally(jobs, "budget", isOverBudget)),
     figure("VMs", number(vms.length), `${number(vms.length - paid)} private, ${number(paid)} paid`),
     figure("Tasks", number(sum(jobs, job => job.tasks)), aboutTasks(timeline)));
@@ -87,24 +90,36 @@ function showBill({vms, jobs}) {
   byId("bill").append(table(["Pool", "Type", "#VMs", "#Attempts", "#VM time", "#Cores busy", "#Cost"], rows));
 }
 
-function showCritical({critical, attempts, vms}, gantt) {
+// stagesOf gathers the links of a path that are tasks of one kind queuing on one VM.
+function stagesOf({critical, attempts}) {
+  const stages = [];
+  for (const link of critical) {
+    const stage = stages.at(-1), alike = column => attempts[column][link.attempt] === attempts[column][stage[0].attempt];
+    if (link.cause === "core" && stage?.[0].cause === "core" && alike("kind") && alike("outcome")) stage.push(link);
+    else stages.push([link]);
+  }
+  return stages;
+}
+
+function showCritical(timeline, gantt) {
+  const {critical, attempts, vms, kinds} = timeline, stages = stagesOf(timeline);
   const length = ({attempt}) => attempts.end[attempt] - attempts.start[attempt];
-  const row = (link, step) => {
-    const i = link.attempt, vm = vms[attempts.vm[i]], outcome = attempts.outcome[i];
+  const row = stage => {
+    const i = stage[0].attempt, vm = vms[attempts.vm[i]], outcome = attempts.outcome[i], wait = sum(stage, link => link.wait);
     const name = button("link", attempts.task[i] + (outcome === "done" ? "" : ` (${outcome})`), () => {
       gantt.show(i);
       byId("gantt").scrollIntoView({block: "center"});
     });
-    return [number(step + 1), name, `${vm.id} · ${vm.pool}`, CAUSES[link.cause],
-      link.wait ? duration(link.wait) : "", duration(attempts.start[i]), duration(length(link))];
+    return [el("span", "", name, stage.length > 1 ? ` and ${number(stage.length - 1)} more` : ""), kinds[attempts.kind[i]],
+      `${vm.id} · ${vm.pool}`, CAUSES[stage[0].cause], wait ? duration(wait) : "", duration(attempts.start[i]), duration(sum(stage, length))];
   };
   const list = el("div");
   let shown = 0;
   const showRows = n => {
-    shown = Math.min(n, critical.length);
-    list.replaceChildren(table(["Step", "Task", "VM", "Waited for", "#Gap", "#Start", "#Ran for"], critical.slice(0, shown).map(row)));
-    more.textContent = `Show more of the ${number(critical.length)} steps`;
-    more.hidden = shown === critical.length;
+    shown = Math.min(n, stages.length);
+    list.replaceChildren(table(["Task", "Kind", "VM", "Waited for", "#Gap", "#Start", "#Ran for"], stages.slice(0, shown).map(row)));
+    more.textContent = `Show more of the ${number(stages.length)} rows`;
+    more.hidden = shown === stages.length;
   };
   const more = button("chart-button", "", () => showRows(shown * 4));
   showRows(PATH_ROWS);
@@ -113,7 +128,7 @@ function showCritical({critical, attempts, vms}, gantt) {
   byId("critical").append(el("p", "",
     `${counted(critical.length, "step")}: ${duration(sum(critical, length))} of running, and ` +
     `${duration(sum(critical, link => link.wait))} of gaps for boots, transfers and dispatch.` +
-    (queued ? ` ${number(queued)} of them waited for a core.` : "")), list, more);
+    (queued ? ` ${counted(queued, "step")} waited for a core.` : "")), list, more);
 }
 
 const timeline = await unpack(byId("timeline").textContent);
@@ -123,4 +138,5 @@ showJobs(timeline);
 showBill(timeline);
 showCritical(timeline, drawGantt(byId("gantt"), timeline));
 drawFleet(byId("fleet"), timeline);
+byId("spending").parentNode.hidden = !timeline.pools.some(pool => pool.paid);
 drawSpending(byId("spending"), timeline);

@@ -42,7 +42,7 @@ func small(t testing.TB, suffix string) report.Report {
 		Title: "stars" + suffix, Kind: report.Run, Graphs: []*workflow.Graph{g}, Cloud: cloudOf(suffix),
 		Trace: &trace.Trace{
 			Cost: 1.25, Makespan: 3000,
-			Jobs: []trace.Job{{Name: "stars" + suffix, Ended: 3000, Deadline: new(3600.0), Budget: new(2.0), Cost: 1.25, Egress: 0.25}},
+			Jobs: []trace.Job{{Name: "stars" + suffix, Ended: 3000, Deadline: new(3600.0), Budget: new(2.0), Cost: 1.25, Egress: 0.25, Done: 3}},
 			VMs: []trace.VM{
 				{ID: "vm-1", Pool: "lab" + suffix, Type: "large" + suffix, Ready: 100, Released: 3000},
 				{ID: "vm-2", Pool: "aws" + suffix, Type: "large" + suffix, Ready: 100, Released: 900, Cost: 1, Spot: true},
@@ -75,7 +75,8 @@ func TestPage(t *testing.T) {
 	path := shared.save(small(t, ""))
 	for name, test := range map[string]func(browser){
 		"figures": figures, "hover": hover, "zoom and pan": zoomAndPan, "search": search, "colours": colours,
-		"several jobs": severalJobs, "nothing ran": nothingRan, "names stay text": namesStayText,
+		"several jobs": severalJobs, "resumed": resumed, "nothing ran": nothingRan,
+		"a queue on the critical path": queueOnThePath, "names stay text": namesStayText,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := browser{t, shared.ctx}
@@ -96,9 +97,9 @@ func figures(b browser) {
 
 func hover(b browser) {
 	b.hover("failed")
-	b.expect("#gantt .chart-tip", "fetch", "failed", "8m 20s", "vm-1")
+	b.expect("#gantt .chart-tip:not([hidden])", "fetch", "failed", "8m 20s", "vm-1")
 	b.hover("lost")
-	b.expect("#gantt .chart-tip", "fit", "lost", "vm-2")
+	b.expect("#gantt .chart-tip:not([hidden])", "fit", "lost", "vm-2")
 }
 
 func zoomAndPan(b browser) {
@@ -148,6 +149,19 @@ func severalJobs(b browser) {
 	b.expect("#jobs:not([hidden])", "late stars", "5m after the deadline of 24m", "0 of 3")
 }
 
+func resumed(b browser) {
+	r := small(b, "")
+	r.Trace.Runs, r.Trace.Jobs[0].Carried = r.Trace.Runs[4:], 0.5
+	b.open(b.save(r))
+	b.expect("#figures", "2 done in earlier runs", "with 0.50 from earlier runs")
+	b.expect("#spending", "budget left 1.50")
+}
+
+func queueOnThePath(b browser) {
+	b.open(b.save(large(b, 800, 2)))
+	b.expect("#critical", "200 steps", "and 49 more", "a free core")
+}
+
 func nothingRan(b browser) {
 	r := small(b, "")
 	r.Trace = &trace.Trace{Jobs: []trace.Job{{}}}
@@ -166,7 +180,7 @@ func namesStayText(b browser) {
 	b.expect("title", "stars"+markup)
 	b.expect("h1", "stars"+markup)
 	b.expect("#jobs", "stars"+markup)
-	b.expect("#gantt .chart-tip", "fetch"+markup, "stars"+markup, "lab"+markup, "large"+markup)
+	b.expect("#gantt .chart-tip:not([hidden])", "fetch"+markup, "stars"+markup, "lab"+markup, "large"+markup)
 	b.expect("#bill", "aws"+markup, "large"+markup)
 	b.expect("#fleet", "aws"+markup)
 	b.expect("#critical", "rank"+markup)

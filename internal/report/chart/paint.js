@@ -19,7 +19,8 @@ class Painter {
     scene.resize(Math.max(200, canvas.clientWidth));
     canvas.width = Math.round(scene.width * this.ratio);
     canvas.height = Math.round(scene.height * this.ratio);
-    this.image = this.pen.createImageData(canvas.width, canvas.height);
+    this.bars = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    this.image = this.bars.createImageData(canvas.width, canvas.height);
     this.pixels = new Uint32Array(this.image.data.buffer);
   }
 
@@ -41,7 +42,10 @@ class Painter {
     const roomy = this.paintAttempts(vms, matches);
     this.paintMishaps(matches);
     this.paintMatches(found);
-    pen.putImageData(this.image, 0, 0);
+    // Chromium prints an image that is drawn on a canvas, but not pixels that are put there.
+    this.bars.putImageData(this.image, 0, 0);
+    pen.resetTransform();
+    pen.drawImage(this.bars.canvas, 0, 0);
     pen.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     pen.textBaseline = "middle";
     pen.font = `11px ${this.style.fontFamily}`;
@@ -200,7 +204,7 @@ class Painter {
       const vm = this.timeline.vms[v], y = (Math.max(scene.top(v), AXIS) + Math.min(scene.bottom(v), scene.height)) / 2;
       if (y - 6 < taken || y + 5 > scene.height) continue;
       this.text(`${vm.id}  ${typeName(vm)}`, 0, y, muted, room);
-      taken = y + 8;
+      taken = y + (vm.lanes * scene.lane < 10 ? 26 : 7);
     }
     pen.font = `600 12px ${this.style.fontFamily}`;
     for (const [pool, y] of headings) {

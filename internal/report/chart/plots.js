@@ -1,6 +1,6 @@
 // Fleet and spending over time, as stacked steps in SVG.
 
-const PLOT = {height: 210, left: 52, top: 18, bottom: 22};
+const PLOT = {height: 210, left: 62, top: 18, bottom: 22};
 
 // drawFleet fills an element with a plot of the cores that each pool held. It returns a function that stops it.
 export function drawFleet(element, timeline) {
@@ -21,11 +21,12 @@ export function drawFleet(element, timeline) {
 // drawSpending fills an element with a plot of the bill as it grew. It returns a function that stops it.
 export function drawSpending(element, timeline) {
   const {spending, end, cost, jobs} = timeline;
-  const budget = sum(jobs, job => job.budget); // NaN unless every job has one
+  const budget = sum(jobs, job => job.budget - (job.carried ?? 0)); // NaN unless every job has one
+  const label = (jobs.length > 1 ? "budgets" : "budget") + (jobs.some(job => job.carried) ? " left" : "");
   return drawPlot(element, timeline, {
     steps: spending.map((spent, i) => ({time: end * i / (spending.length - 1), values: [spent]})),
     layers: [[series(2), `spent, ${money(cost)} in all`]], format: money, grain: cost || budget ? 1e-6 : 0.01,
-    limit: budget > 0 && {at: budget, label: `${jobs.length > 1 ? "budgets" : "budget"} ${money(budget)}`},
+    limit: budget > 0 && {at: budget, label: `${label} ${money(budget)}`},
     facts: step => [["Spent", money(step.values[0])]],
   });
 }
@@ -40,7 +41,7 @@ function svg(tag, attributes, ...children) {
 function drawPlot(element, timeline, plot) {
   const picture = svg("svg", {role: "img", "aria-label": plot.layers.map(([, label]) => label).join(", ")});
   element.classList.add("chart");
-  element.replaceChildren(picture, legend(plot.layers));
+  element.replaceChildren(picture, legend(deadlinesOf(timeline).length > 1 ? [...plot.layers, ["bad", "deadlines"]] : plot.layers));
   const tip = new Tip(element), horizon = horizonOf(timeline);
   const peak = plot.steps.reduce((most, step) => Math.max(most, sum(step.values, v => v)), 0);
   const reach = plot.limit && (!peak || plot.limit.at <= peak * LIMIT_REACH ** 2) ? Math.max(peak, plot.limit.at) : peak;

@@ -53,7 +53,7 @@ function timeTicks(start, end, count) {
 const LIMIT_REACH = 2;
 
 function deadlinesOf({jobs}) {
-  return jobs.filter(job => job.deadline !== undefined)
+  return jobs.filter(job => job.deadline >= 0)
     .map(job => ({at: job.deadline, label: jobs.length > 1 ? `${job.name.slice(0, 24)} due` : "deadline"}))
     .sort((a, b) => a.at - b.at);
 }

@@ -85,9 +85,6 @@ func (b *builder) fillVM(v int, kinds [][]int) {
 		b.indexOf[r] = i
 		vm.Count++
 		vm.Busy += (run.End - run.Start) * float64(cpus)
-		if run.Outcome == trace.Done {
-			b.Jobs[run.Job].Done++
-		}
 	}
 	vm.Lanes = len(cores)
 }

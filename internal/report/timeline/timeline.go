@@ -30,7 +30,6 @@ type Timeline struct {
 type Job struct {
 	trace.Job
 	Tasks int `json:"tasks"`
-	Done  int `json:"done"`
 }
 
 // A Pool is a pool of the cloud, used or not.
