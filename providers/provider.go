@@ -78,4 +78,6 @@ var (
 	ErrThrottled = errors.New("throttled")
 	// ErrConfig means that the request will fail until the configuration is changed.
 	ErrConfig = errors.New("bad configuration")
+	// ErrReclaimed means that the cloud took a spot VM back. It is found only in Instance.Err.
+	ErrReclaimed = errors.New("reclaimed")
 )
