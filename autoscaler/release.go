@@ -21,6 +21,7 @@ func (s *Scaler) keepOrRelease(v *vm) {
 	if !v.exists() {
 		return
 	}
+	s.park(v)
 	if j := s.user(v); j != nil {
 		if !s.renew(v, j) {
 			for _, r := range v.running {
@@ -46,6 +47,29 @@ func (s *Scaler) keepOrRelease(v *vm) {
 			s.touchIntended(v.offer.Pool)
 		}
 	}
+}
+
+// park hands an idle paid VM's queue to a new one, if booting that costs less than waiting.
+func (s *Scaler) park(v *vm) {
+	next, planned := v.queue.at(0)
+	if !planned || !v.offer.Pool.Paid || v.state != working || len(v.running) > 0 || next.job.pinned {
+		return
+	}
+	// The second boot time is a margin: the task may be ready early, and then waits for the VM.
+	again := next.task().Start - 2*v.offer.Pool.Boot
+	if again <= s.now || v.costAt(v.funded)+v.offer.Bill(v.until-again) >= v.costAt(v.until) ||
+		slices.ContainsFunc(v.sending, func(p parcel) bool { return p.until > s.now }) {
+		return
+	}
+	later := s.intend(v.offer)
+	later.queue, later.until, v.queue, v.until = v.queue, v.until, queue{}, s.now
+	for _, e := range later.queue.all() {
+		if e.waiting() {
+			e.task().VM = later.id
+		}
+	}
+	s.shorten(v, s.now)
+	s.touch(later)
 }
 
 // user returns a job that needs v: for a running task, a planned one, or files still to leave.

@@ -23,11 +23,19 @@ import (
 // A Job is one submission. It is accepted whether or not its terms can be met.
 type Job struct {
 	Graph   *workflow.Graph
-	Arrival float64 // seconds after the start
+	Arrival float64    // seconds after the start
+	Terms   *sla.Terms // nil for the job's own
 	Lessons []sla.Lesson
 	// Actual gives each task's true runtime on a 1000 MIPS core, which the loop never sees.
 	// If it is nil, tasks take what is Expected of them.
 	Actual []float64
+}
+
+func (j Job) terms() sla.Terms {
+	if j.Terms != nil {
+		return *j.Terms
+	}
+	return j.Graph.Job().Terms
 }
 
 // Options describe the world. With the zero Options it follows the estimates and never fails.
@@ -38,6 +46,8 @@ type Options struct {
 	Faults Faults
 	// TrustEstimates drops the safety margin, and NoMonitor keeps to the first plan.
 	TrustEstimates, NoMonitor bool
+	// NoTrace saves the time and memory that a trace takes.
+	NoTrace bool
 	// Effort scales the searches for plans. Zero means 1.
 	Effort float64
 	// Observe, if set, is told of every action.
@@ -46,8 +56,10 @@ type Options struct {
 
 // A Result is how a simulation went.
 type Result struct {
-	Trace *trace.Trace
-	Jobs  []Outcome // in the order given
+	Trace *trace.Trace // nil if the Options said NoTrace
+	// Graphs are those of Trace.Jobs.
+	Graphs []*workflow.Graph
+	Jobs   []Outcome // in the order given
 }
 
 // An Outcome is how one job went.
@@ -56,12 +68,15 @@ type Outcome struct {
 	// Unmet is what a real run would have refused the job for, if anything.
 	Unmet   *plan.Refusal
 	Replans int
-	Lessons []sla.Lesson
+	// LateTasks were done after the deadline.
+	LateTasks int
+	Lessons   []sla.Lesson
 }
+
+const rounding = 1e-4 // seconds
 
 // OnTime reports whether the job was done by its deadline.
 func (o Outcome) OnTime() bool {
-	const rounding = 1e-4
 	return o.State == autoscaler.JobDone && o.Finish <= o.Goal.Deadline+rounding
 }
 
@@ -79,6 +94,7 @@ type world struct {
 	vms      map[plan.VMID]*providers.Offer
 	jobs     []Job
 	outcomes []Outcome
+	accepted []*workflow.Graph
 	open     int // jobs that have not ended
 }
 
@@ -105,7 +121,11 @@ func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Option
 	for i := range w.outcomes {
 		w.outcomes[i].JobStatus, w.outcomes[i].Lessons = w.scaler.Job(plan.JobID(i)), w.scaler.Lessons(plan.JobID(i))
 	}
-	return &Result{w.recorder.Trace(), w.outcomes}, nil
+	result := &Result{Graphs: w.accepted, Jobs: w.outcomes}
+	if !w.NoTrace {
+		result.Trace = w.recorder.Trace()
+	}
+	return result, nil
 }
 
 // horizon ends a simulation that would wait for ever, as for a pool that never has room.
@@ -130,8 +150,9 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 		}
 		w.jobs[i] = job
 		submitted := options.Start.Add(time.Duration(job.Arrival * float64(time.Second)))
+		w.outcomes[i].Goal = job.terms().Goal(submitted, job.Arrival)
 		w.agenda.add(job.Arrival, autoscaler.Submit{
-			Job: plan.JobID(i), Graph: job.Graph, Goal: job.Graph.Job().Terms.Goal(submitted, job.Arrival),
+			Job: plan.JobID(i), Graph: job.Graph, Goal: w.outcomes[i].Goal,
 			BestEffort: true, TrustEstimates: options.TrustEstimates, NoMonitor: options.NoMonitor, Lessons: job.Lessons,
 		})
 	}
@@ -139,7 +160,10 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 }
 
 func (w *world) perform(ctx context.Context, action autoscaler.Action) {
-	if w.recorder.Record(action); w.Observe != nil {
+	if !w.NoTrace {
+		w.recorder.Record(action)
+	}
+	if w.Observe != nil {
 		w.Observe(w.now, action)
 	}
 	switch a := action.(type) {
@@ -155,7 +179,11 @@ func (w *world) perform(ctx context.Context, action autoscaler.Action) {
 		took, ended := w.attempt(a)
 		w.agenda.add(w.now+took, ended)
 	case autoscaler.Accepted:
-		w.outcomes[a.Job].Unmet = a.Unmet
+		w.outcomes[a.Job].Unmet, w.accepted = a.Unmet, append(w.accepted, w.jobs[a.Job].Graph)
+	case autoscaler.AttemptEnded:
+		if o := &w.outcomes[a.Job]; a.Outcome == trace.Done && a.End > o.Goal.Deadline+rounding {
+			o.LateTasks++
+		}
 	case autoscaler.Replanned:
 		w.outcomes[a.Job].Replans++
 	case autoscaler.JobEnded:

@@ -6,26 +6,15 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
-	"github.com/spillway/spillway/providers/simulated"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
 
-// Faults are the ways in which the world departs from the plan. The zero Faults has none.
-type Faults struct {
-	simulated.Faults
-	// TaskFailure is the chance that an attempt fails part of the way through, and Straggler the
-	// chance that it takes two to four times as long.
-	TaskFailure, Straggler float64
-	// Noise is the standard deviation of the logarithm of each runtime. It leaves their mean alone.
-	Noise float64
-}
-
 // Assumed is the runtime, in seconds, of a task of which nothing at all is known.
 const Assumed = 60
 
-// Beliefs returns what is believed of each class of a job's tasks before any has run.
-func Beliefs(g *workflow.Graph, lessons []sla.Lesson) plan.Forecast {
+// beliefs returns what is believed of each class of a job's tasks before any has run.
+func beliefs(g *workflow.Graph, lessons []sla.Lesson) plan.Forecast {
 	forecast := plan.Forecast(sla.NewEstimator(plan.Classes(g), lessons, false).Beliefs(nil))
 	for class := range forecast {
 		if forecast[class].Guessed {
@@ -37,16 +26,38 @@ func Beliefs(g *workflow.Graph, lessons []sla.Lesson) plan.Forecast {
 
 // Expected returns each task's estimate as earlier runs have corrected it, or else Assumed.
 func Expected(g *workflow.Graph, lessons []sla.Lesson) []float64 {
-	forecast, runtime := Beliefs(g, lessons), make([]float64, g.Tasks())
+	return runtimes(g, beliefs(g, lessons))
+}
+
+func runtimes(g *workflow.Graph, forecast plan.Forecast) []float64 {
+	runtime := make([]float64, g.Tasks())
 	for n := range runtime {
 		runtime[n] = forecast.Runtime(g, workflow.Node(n))
 	}
 	return runtime
 }
 
+// Actual returns the runtimes that one job states for the tasks of another, matched by id.
+func Actual(g, actual *workflow.Graph) ([]float64, error) {
+	stated := make(map[string]float64, actual.Tasks())
+	for n := range workflow.Node(actual.Tasks()) {
+		if spec := actual.Spec(n); spec.HasRuntime {
+			stated[actual.ID(n)] = spec.Runtime.Seconds()
+		}
+	}
+	runtime := make([]float64, g.Tasks())
+	for n := range workflow.Node(g.Tasks()) {
+		var found bool
+		if runtime[n], found = stated[g.ID(n)]; !found {
+			return nil, g.Task(n).At.Errorf("%s gives no actual runtime for the task %q", actual.Spec(0).At.File, g.ID(n))
+		}
+	}
+	return runtime, nil
+}
+
 // Unknown counts the tasks whose runtime has to be Assumed.
 func Unknown(g *workflow.Graph, lessons []sla.Lesson) (count int) {
-	forecast := Beliefs(g, lessons)
+	forecast := beliefs(g, lessons)
 	for n := range workflow.Node(g.Tasks()) {
 		if class, _ := plan.ClassOf(g, n); forecast[class].Guessed {
 			count++

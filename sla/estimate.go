@@ -4,14 +4,14 @@ import "math"
 
 // What is assumed before any task has finished, as standard deviations of log runtime.
 const (
-	jobBias        = 0.2 // of all a job's estimates together
-	kindBias       = 0.2 // of one kind's, on top of that
-	statedSpread   = 0.3 // of one task against its estimate
-	unstatedSpread = 0.6 // of one task against its siblings
+	jobBias        = 0.2  // of all a job's estimates together
+	kindBias       = 0.2  // of one kind's, on top of that
+	statedSpread   = 0.25 // of one task against its estimate
+	unstatedSpread = 0.6  // of one task against its siblings
 	leastSpread    = 0.03
 	noIdea         = 10.0
 
-	spreadWeight = 6  // the samples that the assumed spread is worth
+	spreadWeight = 20 // the samples that the assumed spread is worth
 	lessonWeight = 10 // the most that an earlier run is worth, so that this one soon prevails
 
 	// Instant is the runtime below which tasks are not told apart.

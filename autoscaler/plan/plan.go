@@ -61,4 +61,6 @@ type Hints struct {
 	// Thrift is the delay, in seconds, that is worth one unit of money in egress. Foresight is
 	// the share of a task's outputs that is assumed to leave a paid pool.
 	Thrift, Foresight float64
+	// Caution is how many times over a task is assumed to overrun, which favours fast VMs.
+	Caution float64
 }

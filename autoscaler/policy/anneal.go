@@ -20,13 +20,13 @@ func (s *search) anneal() {
 	}
 	s.try(&current)
 	steps := float64(s.left)
-	for s.left > 0 && s.best.score > 0 {
+	for s.left > 0 && (s.best.cost > 0 || !s.best.safe()) {
 		next.copyFrom(&current)
 		reshaped := s.move(&next)
 		if s.try(&next); reshaped && s.energy(&next) > s.energy(&current) {
 			s.balance(&next)
 		}
-		heat := s.best.score * cold * math.Pow(hot/cold, float64(s.left)/steps)
+		heat := max(s.best.cost, s.best.score/2) * cold * math.Pow(hot/cold, float64(s.left)/steps)
 		if s.energy(&next) <= s.energy(&current)+heat*s.rng.ExpFloat64() {
 			current, next = next, current
 		}
@@ -37,6 +37,9 @@ func (s *search) anneal() {
 func (s *search) energy(r *recipe) float64 {
 	if r.unplaced > s.best.unplaced {
 		return never
+	}
+	if s.own != nil {
+		return r.score + max(0, r.finish-s.deadline)*lateValue*s.timeValue()
 	}
 	if r.risk > 0 {
 		return r.cost + r.risk*lateValue*s.timeValue()

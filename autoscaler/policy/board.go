@@ -29,6 +29,7 @@ type board struct {
 	hints     plan.Hints
 	pinned    bool
 	hitLimit  bool // a paid pool had no room for a VM that was wanted
+	overdue   bool // a task was placed past its due time
 	outcome
 	hand
 }
@@ -90,7 +91,7 @@ func (b *board) reset() {
 	}
 	b.census = newCensus(b.Snapshot, b.machines)
 	b.shipped = append(b.shipped[:0], b.job.Shipped...)
-	b.outcome = outcome{finish: b.Now, risk: -never}
+	b.outcome = outcome{finish: b.Now}
 	b.groups = nil
 	for _, n := range b.running {
 		b.finish = max(b.finish, b.slots[n].End)
@@ -227,7 +228,7 @@ func (b *board) on(machine int32) option {
 // lateness is how far past its due time the task in hand may run, if placed on an offer at start.
 func (b *board) lateness(o *providers.Offer, start float64) float64 {
 	length := b.length(o)
-	end := start + length*(1+b.overrunOf(b.node))
+	end := start + b.padded(b.node, length)
 	if o.Spot {
 		end += length + spotBoots*o.Pool.Boot
 	}
@@ -267,8 +268,8 @@ func (b *board) place(o option) {
 		}
 	}
 	b.finish = greater(b.finish, o.end)
-	if b.reserve != nil {
-		b.risk = greater(b.risk, b.lateness(m.offer, o.start))
+	if b.own != nil {
+		b.endanger(o)
 	}
 }
 

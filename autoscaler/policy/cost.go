@@ -16,7 +16,7 @@ const searches = 2
 // cheapest looks for the cheapest schedule that meets the deadline. It sizes a fleet of each
 // type, then anneals the best of them.
 func (p *problem) cheapest() *board {
-	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift()}}
+	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: caution}}
 	var best *board
 	if p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
 		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 || math.IsInf(p.deadline, 1) {
@@ -41,7 +41,7 @@ func (p *problem) cheapest() *board {
 	for _, b := range found {
 		best = better(best, b)
 	}
-	if !best.safe() && (best.late || !p.job.Accepted) {
+	if best.late || best.unplaced > 0 {
 		best = better(best, p.performance())
 	}
 	return best
@@ -102,7 +102,9 @@ func (s *search) run(index int, plain recipe, last *recipe) *board {
 			start.order = plain.order
 		}
 		s.try(&start)
-		s.balance(&start)
+		for range 3 {
+			s.balance(&start)
+		}
 	}
 	if last == nil || !s.best.safe() && index%2 == 1 {
 		s.seed(index, plain)

@@ -123,6 +123,8 @@ func (s *search) moveTasks(r *recipe) {
 		r.Thrift = s.fairThrift() * s.between(0.003, 30)
 	case x < 0.3 && len(s.g.Files()) > 0:
 		r.Foresight = s.between(0.01, 2) * float64(min(1, s.rng.IntN(4)))
+	case x < 0.4 && s.own != nil:
+		r.Caution = s.between(0.05, 3)
 	case x < 0.65:
 		s.rebias(r)
 	default:

@@ -51,7 +51,7 @@ func (p *problem) untilInTime(build func(rule)) *board {
 		}
 		r.board = newBoard(p)
 		build(r)
-		if best = better(best, r.close()); best.safe() {
+		if best = better(best, r.close()); !best.late && best.unplaced == 0 && !r.overdue {
 			break
 		}
 		best.hitLimit = best.hitLimit || r.hitLimit
@@ -123,6 +123,7 @@ func (r rule) choose(after float64) option {
 	case !best.found():
 		best.option = r.on(r.open(plan.NoVM, best.offer, r.Now, never))
 	}
+	r.overdue = r.overdue || best.late > slack
 	if r.alone {
 		r.limit(best.machine, -never)
 	}

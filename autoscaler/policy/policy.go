@@ -43,6 +43,7 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job) (p *plan.Plan, broken int) 
 			p.Jobs = append(p.Jobs, plan.Schedule{Job: job.ID, Refusal: refusal})
 			continue
 		}
+		debug(b)
 		site.adopt(b)
 		p.Jobs = append(p.Jobs, b.schedule(refusal))
 	}

@@ -60,7 +60,8 @@ func newProblem(site *site, job *plan.Job) *problem {
 			spec = g.Spec(n)
 			speed = p.consider(spec, suitsSome)
 		}
-		p.runtime[n] = job.Forecast.Runtime(g, n)
+		class, _ := plan.ClassOf(g, n)
+		p.runtime[n] = job.Forecast.Runtime(g, n) / (1 + optimism*min(0.3, job.Forecast[class].Doubt))
 		p.quickest[n] = p.runtime[n] / speed
 		p.work += p.runtime[n] * float64(spec.CPUs)
 	}
@@ -77,6 +78,8 @@ func newProblem(site *site, job *plan.Job) *problem {
 	p.safety = newSafety(p)
 	return p
 }
+
+var optimism = tune("optimism", 0)
 
 // consider notes what a task needs and which offers suit it, and returns the best speed among them.
 func (p *problem) consider(t *jobs.Task, suitsSome []bool) (speed float64) {
@@ -169,6 +172,6 @@ func (p *problem) ordered(key func(workflow.Node) float64) []workflow.Node {
 // byRank puts first the tasks with the longest way to go, margins included.
 func (p *problem) byRank() []workflow.Node {
 	return p.ordered(func(n workflow.Node) float64 {
-		return p.arrival(n) - p.job.Submitted - p.quickest[n]*(1+p.overrunOf(n)) - p.tail[n] - p.reserveOf(n)
+		return p.arrival(n) - p.job.Submitted - p.padded(n, p.quickest[n]) - p.tail[n]
 	})
 }

@@ -72,7 +72,6 @@ func (b *board) favourite() option {
 	if b.hints.Bias != nil {
 		lean += float64(b.hints.Bias[b.node])
 	}
-	caution := b.overrunOf(b.node) * caution
 	for _, o := range b.useful {
 		a := &b.access[o.PoolIndex]
 		hold, handicap := 0.0, b.hints.Thrift*a.toll
@@ -84,7 +83,9 @@ func (b *board) favourite() option {
 			handicap += lean + b.hints.Thrift*b.hints.Foresight*total/1e9*o.Pool.EgressPerGB
 		}
 		length := b.length(o)
-		handicap += caution * length
+		if b.own != nil {
+			handicap += b.hints.Caution * length
+		}
 		if a.nearReady+length+handicap >= least {
 			continue
 		}

@@ -8,91 +8,111 @@ import (
 	"github.com/spillway/spillway/workflow"
 )
 
-// Margins, in standard deviations of log runtime. Tasks scatter one by one and have a long tail;
-// a wrong scale moves them all together, but shows early and can be made up for with more VMs.
+// A task is in danger if an overrun would leave too little time for what follows it, even on the
+// fastest VMs. No more has to be kept in hand, because a new plan can always rent those. So the
+// margin falls on long and critical tasks, and shrinks as their runtimes become known.
 var (
-	spreads = tune("spreads", 4.5)
-	doubts  = tune("doubts", 1)
-
-	// reactionShare is the most of the time left that is kept for noticing a slip and booting a VM.
-	reactionShare = tune("reaction", 0.03)
+	// margin is the standard deviations that a task should have to spare.
+	margin = tune("margin", 6)
+	// A wrong scale shows early and can be made up for, so doubt counts for less than scatter.
+	doubtWeight = tune("doubt", 0.5)
+	// missPrice is how many times its bill it is worth paying to keep a job from being late.
+	missPrice = tune("miss", 3)
+	// A slip in the last moments cannot be made up for, since no VM boots in time. Its standard
+	// deviation is taken as a share of the boot time, and at most a share of the job's time.
+	jitterOfBoot = tune("jitter", 0.15)
+	jitterOfSpan = tune("jitterspan", 0.01)
 	// unknownShare is the part of the time left that is kept for tasks of which nothing is known.
 	unknownShare = 0.2
 )
 
-// safety is the margin that wrong estimates call for. A task is safe if it can overrun and still
-// leave time for what follows it to run on the fastest VMs, overruns included. That is all that
-// has to be kept in hand, because a new plan can always rent those VMs.
+// safety is what is known of how wrong a job's estimates may be. It is zero if they are trusted.
 type safety struct {
-	overrun []float64 // by class: the share of its runtime by which a task may overrun
-	reserve []float64 // by node: the time that its successors' overruns add to that; nil if trusted
-	// Shares of the time left, and seconds, that are kept free before the deadline.
-	unknown, reaction float64
+	own     []wobble // by class, for one second of runtime
+	after   []wobble // by node, for the most dangerous path after it
+	jitter  float64
+	unknown float64
+	doubt   float64 // about the total of the work
 }
+
+// A wobble is the uncertainty of a path's length. Its tasks scatter independently, and their
+// doubts all point the same way.
+type wobble struct{ variance, doubt float64 }
+
+func (w wobble) plus(o wobble) wobble { return wobble{w.variance + o.variance, w.doubt + o.doubt} }
+
+func (w wobble) times(seconds float64) wobble {
+	return wobble{w.variance * seconds * seconds, w.doubt * seconds}
+}
+
+func (w wobble) squared() float64 { return w.variance + w.doubt*w.doubt }
+
+func (w wobble) deviation() float64 { return math.Sqrt(w.squared()) }
 
 func newSafety(p *problem) safety {
 	if p.job.TrustEstimates {
 		return safety{}
 	}
-	s := safety{overrun: make([]float64, len(p.job.Forecast)), reserve: make([]float64, p.g.Nodes())}
+	s := safety{own: make([]wobble, len(p.job.Forecast)), after: make([]wobble, p.g.Nodes())}
 	for class, b := range p.job.Forecast {
-		s.overrun[class] = spreads*b.Spread + doubts*b.Doubt
+		variance := b.Spread * b.Spread
+		s.own[class] = wobble{(1 - stragglerShare) * variance, doubtWeight * b.Doubt}
 	}
 	for _, o := range p.useful {
-		s.reaction = max(s.reaction, 1+o.Pool.Boot)
+		s.jitter = max(s.jitter, jitterOfBoot*(1+o.Pool.Boot))
 	}
-	// Along a path, variances add up and doubts add up. Each node keeps those of its worst path.
-	type risk struct{ variance, doubt float64 }
-	margin := func(r risk) float64 { return spreads*math.Sqrt(r.variance) + doubts*r.doubt }
-	paths := make([]risk, p.g.Nodes())
+	s.jitter = max(slack, min(s.jitter, jitterOfSpan*(p.job.Goal.Deadline-p.job.Submitted)))
+	paths := make([]wobble, p.g.Nodes()) // from each node's start
 	for _, n := range slices.Backward(p.todo) {
-		var own risk
+		var own wobble
 		if !p.g.IsBarrier(n) {
 			class, _ := plan.ClassOf(p.g, n)
-			b := p.job.Forecast[class]
-			own = risk{b.Spread * p.quickest[n] * b.Spread * p.quickest[n], b.Doubt * p.quickest[n]}
-			if b.Guessed {
+			s.doubt += (p.job.Forecast[class].Doubt + 0.05) * p.runtime[n] / p.work
+			if own = s.own[class].times(p.quickest[n]); p.job.Forecast[class].Guessed {
 				s.unknown = unknownShare
 			}
 		}
-		paths[n] = own
-		longest := margin(own)
+		longest := -1.0
 		for _, c := range p.g.Children(n) {
-			path := risk{own.variance + paths[c.Node].variance, own.doubt + paths[c.Node].doubt}
-			if length := c.Bytes/p.WAN + p.quickest[c.Node] + p.tail[c.Node] + margin(path); length > longest {
-				paths[n], longest = path, length
+			length := c.Bytes/p.WAN + p.quickest[c.Node] + p.tail[c.Node] + margin*own.plus(paths[c.Node]).deviation()
+			if length > longest {
+				s.after[n], longest = paths[c.Node], length
 			}
 		}
-		s.reserve[n] = max(0, longest-p.tail[n]-margin(own))
+		paths[n] = own.plus(s.after[n])
 	}
 	return s
 }
 
-func (p *problem) overrunOf(n workflow.Node) float64 {
-	if p.overrun == nil {
-		return 0
+// wobbles returns the uncertainty of task n if it takes length, and of the path that it starts.
+func (p *problem) wobbles(n workflow.Node, length float64) (own, path wobble) {
+	if p.own == nil {
+		return own, path
 	}
 	class, _ := plan.ClassOf(p.g, n)
-	return p.overrun[class]
+	own = p.own[class].times(length)
+	return own, own.plus(p.after[n])
 }
 
-func (p *problem) reserveOf(n workflow.Node) float64 {
-	if p.reserve == nil {
-		return 0
+// padded is length with the margin that task n and those after it call for.
+func (p *problem) padded(n workflow.Node, length float64) float64 {
+	_, path := p.wobbles(n, length)
+	return length + margin*path.deviation()
+}
+
+// aim is the deadline less what is kept for the unknown.
+func (p *problem) aim() float64 {
+	if p.unknown == 0 {
+		return p.deadline
 	}
-	return p.reserve[n]
+	return p.Now + (p.deadline-p.Now)*(1-p.unknown)
 }
 
-// due is the latest finish of task n, overrun included. It never asks for the impossible.
+// due is the latest padded finish of task n. It never asks for the impossible.
 func (p *problem) due(n workflow.Node) float64 {
-	if math.IsInf(p.deadline, 1) {
-		return never
-	}
-	left := max(0, p.deadline-p.Now)
-	aim := p.deadline - p.unknown*left - lesser(p.reaction, reactionShare*left)
-	return greater(aim-p.tail[n]-p.reserveOf(n), p.soonestSafe(n))
+	return greater(p.aim()-margin*p.jitter-p.tail[n], p.soonestSafe(n))
 }
 
 func (p *problem) soonestSafe(n workflow.Node) float64 {
-	return p.earliest[n] + p.quickest[n]*p.overrunOf(n)
+	return p.earliest[n] + p.padded(n, p.quickest[n]) - p.quickest[n]
 }

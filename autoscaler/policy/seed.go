@@ -46,9 +46,12 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 	size := (s.work/span - s.privateRate) / throughput(o)
 	size = min(most, max(size, 0.25))
 	tooFew, enough, step := 0.0, never, 0.0
-	for range fitRounds {
+	for round := range fitRounds {
 		r.leases = s.uniform(o, size, from, span)
-		s.try(&r)
+		before := r.outcome
+		if s.try(&r); round > 0 && math.IsInf(enough, 1) && !r.safe() && !r.late && !r.beats(before) {
+			return // more VMs no longer pay
+		}
 		if r.safe() {
 			enough = size
 		} else {
@@ -57,8 +60,7 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 		if tooFew >= most || enough-tooFew < fitToShare*size || s.left < 0 && r.safe() {
 			return
 		}
-		// The private pool takes what the leases leave, so its rate turns lateness into work.
-		step = max(2*step, fitToShare*size, 1.05*math.Abs(r.risk)*max(s.privateRate, throughput(o))/(span*throughput(o)))
+		step = max(2*step, fitToShare*size, 1.05*math.Abs(r.risk)*(s.privateRate/throughput(o)+size)/span)
 		if size += math.Copysign(step, r.risk); size <= tooFew || size >= enough {
 			size = (tooFew + enough) / 2
 		}

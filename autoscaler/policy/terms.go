@@ -70,12 +70,12 @@ func (p *problem) quickestAffordable(tooSoon float64) *board {
 	for round := 0; round < budgetRounds && low < high; round++ {
 		try(math.Sqrt(low * high))
 	}
-	if goal := p.job.Goal; goal.HasDeadline() && best.finish > goal.Deadline && p.reserve != nil {
+	if goal := p.job.Goal; goal.HasDeadline() && best.finish > goal.Deadline && p.own != nil {
 		// What the budget cannot buy may be only the margin.
 		bare := *p
 		bare.safety = safety{}
 		if b := bare.solve(goal.Deadline, 0.5); !b.late && b.unplaced == 0 && p.affords(b) {
-			b.risk = never
+			b.peril.chance = 1
 			return b
 		}
 	}

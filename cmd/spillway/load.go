@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -39,6 +40,11 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 func (f *jobFlags) addConfig(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.config, "config", "c", "",
 		"the configuration `file` (default: "+config.FileName+" beside the job or here, else this machine)")
+}
+
+// addSlots adds -j.
+func (f *jobFlags) addSlots(cmd *cobra.Command) {
+	cmd.Flags().IntVarP(&f.slots, "jobs", "j", 0, "use at most this many `cores` at once")
 }
 
 // addTerms adds --deadline, --budget and --policy.
@@ -104,6 +110,14 @@ func (f *jobFlags) read(cmd *cobra.Command, path string) (*workflow.Graph, error
 		bad.At.File = path
 	}
 	return g, err
+}
+
+// printResult writes a command's result for a person, or for --json.
+func printResult[T interface{ Print(io.Writer) error }](cmd *cobra.Command, asJSON bool, result T) error {
+	if asJSON {
+		return printJSON(cmd, result)
+	}
+	return result.Print(cmd.OutOrStdout())
 }
 
 // printJSON writes a command's result for --json.

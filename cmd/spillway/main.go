@@ -48,6 +48,7 @@ func commands() []*cobra.Command {
 		runCommand(),
 		exportCommand(),
 		workerCommand(),
+		planCommand(),
 		simulateCommand(),
 		convertCommand(),
 	}

@@ -42,7 +42,7 @@ func runCommand() *cobra.Command {
 	f.addTerms(cmd)
 	f.state.add(cmd)
 	f.records.add(cmd)
-	cmd.Flags().IntVarP(&f.slots, "jobs", "j", 0, "use at most this many `cores` at once")
+	f.addSlots(cmd)
 	cmd.Flags().BoolVar(&f.bestEffort, "best-effort", false, "run even if the deadline or budget cannot be met; the budget still holds")
 	cmd.Flags().BoolVar(&f.fresh, "fresh", false, "start an unfinished job again from nothing")
 	return cmd
