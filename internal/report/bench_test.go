@@ -50,7 +50,9 @@ func BenchmarkReport(b *testing.B) {
 			b.Run("write", func(b *testing.B) { benchmarkWrite(b, r) })
 			b.Run("load", func(b *testing.B) {
 				tab := newBrowser(b)
-				for path := tab.save(r); b.Loop(); {
+				path := tab.save(r)
+				tab.open(path) // the browser's first page is slow whatever it holds
+				for b.Loop() {
 					tab.open(path)
 				}
 			})
