@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build test lint bench demo install clean
+.PHONY: build test test-clouds lint bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -14,6 +14,10 @@ build:
 
 test:
 	$(GO) test ./...
+
+# Against real OpenStack services and moto, or the clouds that the environment names.
+test-clouds:
+	GO='$(GO)' testbed/run $(ARGS)
 
 lint:
 	golangci-lint run ./...

@@ -91,7 +91,11 @@ func (c *Connection) checkSecurityGroup(ctx context.Context, name string) error 
 }
 
 func (c *Connection) checkZone(ctx context.Context, name string) error {
-	list, err := all(ctx, availabilityzones.List(c.Compute), availabilityzones.ExtractAvailabilityZones)
+	page, err := availabilityzones.List(c.Compute).AllPages(ctx) // gophercloud cannot walk these pages one by one
+	if err != nil {
+		return explain("listing zones", err)
+	}
+	list, err := availabilityzones.ExtractAvailabilityZones(page)
 	if err != nil {
 		return explain("listing zones", err)
 	}

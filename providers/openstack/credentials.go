@@ -122,7 +122,8 @@ func parseCloud(options ...clouds.ParseOption) (c credentials, err error) {
 	if scope := c.auth.Scope; scope != nil && scope.ProjectName != "" {
 		chooseDomain(&scope.DomainID, &scope.DomainName)
 	}
-	return c, nil
+	_, err = c.auth.ToTokenV3CreateMap(nil) // fails if a value is missing
+	return c, err
 }
 
 // chooseMethod leaves one way to log in. The openstack command overlooks spare values, and
@@ -135,6 +136,9 @@ func chooseMethod(auth *gophercloud.AuthOptions) error {
 	}
 	switch {
 	case auth.ApplicationCredentialSecret != "":
+		if auth.ApplicationCredentialID+auth.ApplicationCredentialName == "" {
+			return errors.New("there is a secret but no application_credential_id")
+		}
 		auth.Password, auth.TokenID = "", ""
 	case auth.Password != "":
 		auth.TokenID = ""

@@ -47,7 +47,7 @@ func explain(doing string, err error) error {
 		return misconfigured("%s: the cloud does not allow it: %s", doing, message)
 	case code == http.StatusNotAcceptable:
 		return misconfigured("%s: the compute service must be from Stein or later: %s", doing, message)
-	case code == http.StatusBadRequest:
+	case code == http.StatusBadRequest, code == http.StatusConflict && mentions(message, "multiple"): // a name is ambiguous
 		return misconfigured("%s: %s", doing, message)
 	default:
 		return fmt.Errorf("%s: HTTP %d: %s", doing, code, message)
