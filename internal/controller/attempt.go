@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -79,9 +80,9 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	}
 	if r := a.result; r != nil {
 		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)
-		if ended.Outcome == trace.Failed {
-			c.tellFailure(a, ended)
-		}
+	}
+	if ended.Outcome == trace.Failed || ended.Outcome == trace.Lost && !ended.Again {
+		c.tellFailure(a, ended)
 	}
 	c.config.Store.Queue(store.AddAttempt(&j.run, record), func(err error) {
 		if c.check(err); err == nil {
@@ -97,10 +98,8 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 }
 
 func (c *Controller) tellFailure(a *attempt, ended autoscaler.AttemptEnded) {
-	failure := TaskFailed{
-		Task: a.task.ID, Attempt: ended.Number, Again: ended.Again,
-		Reason: a.result.Failure, ExitCode: a.result.ExitCode, Tail: a.result.Tail,
-	}
+	r := cmp.Or(a.result, &engines.Result{Failure: "lost its VM too many times", ExitCode: -1})
+	failure := TaskFailed{Task: a.task.ID, Attempt: ended.Number, Again: ended.Again, Reason: r.Failure, ExitCode: r.ExitCode, Tail: r.Tail}
 	if failure.Tail != "" {
 		failure.Log = a.log
 	}

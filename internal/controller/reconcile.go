@@ -16,7 +16,7 @@ import (
 
 const (
 	roundEvery = 250 * time.Millisecond
-	// A pool is listed every surveyEvery, and every searchEvery while one of its VMs is out of contact.
+	// A pool is listed every surveyEvery, and at least every searchEvery while one of its VMs is out of contact.
 	surveyEvery = 30 * time.Second
 	searchEvery = time.Second
 	// patience is how long a VM may be out of contact. One that is booting also gets bootMargin
@@ -101,7 +101,7 @@ func (c *Controller) checkVMs() {
 			c.lose(v, autoscaler.Vanished, "no contact for "+units.FormatDuration(away.Seconds()))
 		case !v.joined && away > patience+bootMargin*seconds(v.offer.Pool.Boot):
 			c.lose(v, autoscaler.BootFailed, "it had not joined after "+units.FormatDuration(away.Seconds()))
-		case time.Since(c.surveys[v.offer.PoolIndex].began) > searchEvery:
+		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery):
 			c.survey(v.offer.PoolIndex)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/mailbox"
 	"github.com/spillway/spillway/jobs/units"
@@ -100,7 +101,9 @@ func (d *Display) loop() {
 			panel = panelOf(d.status())
 		case elapsed >= d.nextReport:
 			d.nextReport = elapsed + min(max(firstReport, elapsed/5), slowestReport)
-			d.line(elapsed, reportOf(d.status()))
+			if s := d.status(); s.State == autoscaler.JobPlanning || s.State == autoscaler.JobRunning {
+				d.line(elapsed, reportOf(s))
+			}
 		}
 		d.flush(panel)
 	}

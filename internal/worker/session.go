@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,13 +18,29 @@ type session int
 // groupLives is a cheap look at the session's first process group.
 func (s session) groupLives() bool { return unix.Kill(-int(s), 0) == nil }
 
-func (s session) members() (pids []int) {
-	for _, pid := range allProcesses() {
-		if id, err := unix.Getsid(pid); err == nil && session(id) == s && !isZombie(pid) {
-			pids = append(pids, pid)
+func (s session) members() []int { return slices.DeleteFunc(slices.Clone(sessions()[s]), isZombie) }
+
+var census struct {
+	sync.Mutex
+	began    time.Time
+	sessions map[session][]int
+}
+
+// sessions lists the machine's processes, as of no earlier than the call. Callers that wait
+// together share one listing, so ending many tasks does not take a listing for each.
+func sessions() map[session][]int {
+	asked := time.Now()
+	census.Lock()
+	defer census.Unlock()
+	if !census.began.After(asked) {
+		census.began, census.sessions = time.Now(), map[session][]int{}
+		for _, pid := range allProcesses() {
+			if id, err := unix.Getsid(pid); err == nil {
+				census.sessions[session(id)] = append(census.sessions[session(id)], pid)
+			}
 		}
 	}
-	return pids
+	return census.sessions
 }
 
 // signal ignores errors, which mean that the process has gone or is beyond reach.

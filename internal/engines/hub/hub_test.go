@@ -57,7 +57,13 @@ func newBed(t *testing.T) *bed {
 		defer close(b.exited)
 		b.exited <- worker.Run(ctx, worker.Config{Join: b.join, Environ: os.Environ(), Sweeper: []string{"true"}})
 	}()
-	t.Cleanup(func() { stop(); <-b.exited; server.Close() })
+	t.Cleanup(func() {
+		stop()
+		if err := <-b.exited; err != nil {
+			t.Error(err)
+		}
+		server.Close()
+	})
 	next(t, b.contact)
 	return b
 }
