@@ -52,8 +52,6 @@ type Instance struct {
 // A Remote is a provider whose VMs are a real cloud's.
 type Remote interface {
 	Provider
-	// Console returns what the named VM has written to its console, to tell why it never joined.
-	Console(ctx context.Context, name string) (string, error)
 	// Types returns the named types as the cloud describes them or, given no names, a useful
 	// choice of them. What it cannot learn, such as MIPS or a price, is left zero.
 	Types(ctx context.Context, names []string) ([]Type, error)

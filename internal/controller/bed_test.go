@@ -38,6 +38,7 @@ type bed struct {
 	results   map[autoscaler.Attempt]bool // delivered, and whether they have been dropped
 	// The next calls fail with these, and the next VMs never join.
 	startErrors, stopErrors, listErrors []error
+	faults                              []error // of the next VMs to be listed
 	mute                                int
 }
 
@@ -164,7 +165,7 @@ func (b *bed) List(context.Context) (listed []providers.Instance, err error) {
 		return nil, err
 	}
 	for name := range b.vms {
-		listed = append(listed, providers.Instance{Name: name})
+		listed = append(listed, providers.Instance{Name: name, Err: pop(&b.faults)})
 	}
 	return listed, nil
 }

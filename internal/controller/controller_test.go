@@ -66,9 +66,10 @@ func TestTroubleDuringATask(t *testing.T) {
 			reachable(b, false)
 			time.AfterFunc(30*time.Second, func() { b.locked(func() { reachable(b, true) }) })
 		}, nil},
-		"a stray VM appears": {func(b *bed) { b.vms["stray"] = true }, nil},
-		"listings fail":      {func(b *bed) { b.listErrors = []error{errCloud, errCloud} }, nil},
-		"stops fail":         {func(b *bed) { b.stopErrors = []error{errCloud, errCloud} }, nil},
+		"the VM is reclaimed": {func(b *bed) { b.faults = []error{providers.ErrReclaimed} }, []autoscaler.Loss{autoscaler.Reclaimed}},
+		"a stray VM appears":  {func(b *bed) { b.vms["stray"] = true }, nil},
+		"listings fail":       {func(b *bed) { b.listErrors = []error{errCloud, errCloud} }, nil},
+		"stops fail":          {func(b *bed) { b.stopErrors = []error{errCloud, errCloud} }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withBed(t, func(b *bed) {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -64,7 +65,7 @@ func (c *Controller) clearPool(ctx context.Context, provider providers.Provider,
 		return err
 	}
 	for _, name := range stored {
-		listed[name] = true
+		listed[name] = nil
 	}
 	var stops errgroup.Group
 	stops.SetLimit(parallelStops)
@@ -79,13 +80,16 @@ func (c *Controller) clearPool(ctx context.Context, provider providers.Provider,
 	return stops.Wait()
 }
 
-func list(ctx context.Context, provider providers.Provider) (names map[string]bool, err error) {
+// A listing gives each VM's providers.Instance.Err by its name.
+type listing map[string]error
+
+func list(ctx context.Context, provider providers.Provider) (names listing, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	instances, err := provider.List(ctx)
-	names = make(map[string]bool, len(instances))
+	names = make(listing, len(instances))
 	for _, instance := range instances {
-		names[instance.Name] = true
+		names[instance.Name] = instance.Err
 	}
 	return names, err
 }
@@ -127,7 +131,7 @@ func (c *Controller) survey(pool int) {
 				c.config.Notify(Warning(fmt.Sprintf("could not list the VMs of pool %s: %v", c.config.Cloud.Pools[pool].Name, err)))
 				listed, before = nil, nil
 			}
-			c.loseUnlisted(before, listed, began)
+			c.compare(before, listed, began)
 			// A VM that came or went during the listing is no stray.
 			for _, v := range append(before, c.vmsOf(pool)...) {
 				delete(listed, v.name)
@@ -146,20 +150,20 @@ func (c *Controller) vmsOf(pool int) (vms []*vm) {
 	return vms
 }
 
-func (c *Controller) loseUnlisted(vms []*vm, listed map[string]bool, began time.Time) {
+func (c *Controller) compare(vms []*vm, listed listing, began time.Time) {
 	for _, v := range vms {
-		switch {
-		case listed[v.name] || v.phase != existing || v.started.After(began):
-		case v.joined:
-			c.lose(v, autoscaler.Vanished, "its pool no longer has it")
-		default:
-			c.lose(v, autoscaler.BootFailed, "it ended before it joined")
+		switch fault, exists := listed[v.name]; {
+		case v.phase != existing || v.started.After(began):
+		case !exists:
+			c.noteFault(v, errors.New("its pool no longer has it"))
+		case fault != nil:
+			c.noteFault(v, fault)
 		}
 	}
 }
 
 // stopStrays ends a survey. It tries once, since the next survey finds again what is left.
-func (c *Controller) stopStrays(pool int, strays map[string]bool) {
+func (c *Controller) stopStrays(pool int, strays listing) {
 	c.errand(func() func() {
 		for name := range strays {
 			warning := Warning("stopped the stray VM " + name)

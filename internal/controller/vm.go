@@ -85,11 +85,23 @@ func (c *Controller) noteStart(v *vm, err error) {
 	switch {
 	case v.released:
 		c.destroy(v)
-	case errors.Is(err, providers.ErrNoCapacity):
-		c.lose(v, autoscaler.NoCapacity, err.Error())
+	case err != nil:
+		c.noteFault(v, err)
+	}
+}
+
+// noteFault takes a provider's reason for not starting a VM, or for giving it up.
+func (c *Controller) noteFault(v *vm, err error) {
+	switch {
 	case errors.Is(err, providers.ErrConfig):
 		c.check(fmt.Errorf("pool %s: %w", v.offer.Pool.Name, err))
-	case err != nil:
+	case errors.Is(err, providers.ErrReclaimed):
+		c.lose(v, autoscaler.Reclaimed, err.Error())
+	case v.joined:
+		c.lose(v, autoscaler.Vanished, err.Error())
+	case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrQuota), errors.Is(err, providers.ErrThrottled):
+		c.lose(v, autoscaler.NoCapacity, err.Error())
+	default:
 		c.lose(v, autoscaler.BootFailed, err.Error())
 	}
 }

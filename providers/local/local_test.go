@@ -45,7 +45,7 @@ func Example() {
 	fmt.Println(pool.List(ctx))
 	// Output:
 	// <nil>
-	// [{vm-1 small}] <nil>
+	// [{vm-1 small <nil>}] <nil>
 	// <nil>
 	// [] <nil>
 }
