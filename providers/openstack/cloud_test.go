@@ -144,12 +144,13 @@ func TestCloudFailedServersHoldQuotaUntilStopped(t *testing.T) {
 func TestCloudOverfilledAtOnce(t *testing.T) {
 	connect(t, "testbed")
 	p := newTrial(t, given)
-	failures := make([]error, 5)
+	started := make([]error, 5)
 	var calls sync.WaitGroup
-	for i := range failures {
-		calls.Go(func() { failures[i] = p.start(fmt.Sprint("vm-", i), "m1.xlarge") })
+	for i := range started {
+		calls.Go(func() { started[i] = p.start(fmt.Sprint("vm-", i), "m1.xlarge") })
 	}
 	calls.Wait()
+	failures := slices.Clone(started)
 	// Each of the two hosts holds one, and a busy cloud may take a while to fail the rest.
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(time.Second) {
 		listed, err := p.List(t.Context())
