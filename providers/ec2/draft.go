@@ -156,11 +156,11 @@ func (p *Provider) network(ctx context.Context) ([]subnet, error) {
 		if len(wanted) == 0 {
 			query.Filters = []types.Filter{filter("default-for-az", "true")}
 		}
-		subnets, err := collect(ctx, ec2.NewDescribeSubnetsPaginator(p.ec2, query), func(page *ec2.DescribeSubnetsOutput) (found []subnet) {
+		subnets, err := collect(ctx, p.ec2.DescribeSubnets, query, &query.NextToken, func(page *ec2.DescribeSubnetsOutput) (found []subnet, next *string) {
 			for _, s := range page.Subnets {
 				found = append(found, subnet{aws.ToString(s.SubnetId), aws.ToString(s.AvailabilityZone), aws.ToBool(s.MapPublicIpOnLaunch)})
 			}
-			return found
+			return found, page.NextToken
 		})
 		if err == nil && len(subnets) == 0 {
 			err = misconfigured("%s has no default VPC; set the pool's subnets", p.Region())

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/spillway/spillway/providers"
 )
@@ -64,7 +63,7 @@ type Provider struct {
 	owner    Owner
 	settings Settings
 	aws      aws.Config
-	ec2      *ec2.Client
+	ec2      *api
 	// settled is when whatever an earlier process launched should have come into view.
 	settled time.Time
 
@@ -90,7 +89,7 @@ func Open(ctx context.Context, owner Owner, s Settings) (*Provider, error) {
 		return nil, err
 	}
 	return &Provider{
-		owner: owner, settings: s, aws: cfg, ec2: ec2.NewFromConfig(cfg), settled: time.Now().Add(s.Lag),
+		owner: owner, settings: s, aws: cfg, ec2: newAPI(cfg), settled: time.Now().Add(s.Lag),
 		ledger: ledger{grace: s.grace(), vms: map[string]*record{}, stopped: map[string]time.Time{}},
 	}, nil
 }

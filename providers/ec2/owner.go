@@ -27,7 +27,7 @@ func Owners(ctx context.Context, s Settings) ([]Owner, error) {
 	if err != nil {
 		return nil, err
 	}
-	instances, err := describe(ctx, ec2.NewFromConfig(cfg), filter("tag-key", InstallationTag))
+	instances, err := newAPI(cfg).instances(ctx, filter("tag-key", InstallationTag))
 	var owners []Owner
 	for i := range instances {
 		if owner, name := identify(&instances[i]); name != "" && !ended(&instances[i]) {
@@ -74,7 +74,7 @@ func (p *Provider) look(ctx context.Context, only string) error {
 	if only != "" {
 		filters = append(filters, filter("tag:"+VMTag, only))
 	}
-	instances, err := describe(ctx, p.ec2, filters...)
+	instances, err := p.ec2.instances(ctx, filters...)
 	for i := range instances {
 		if owner, name := identify(&instances[i]); owner == p.owner && name != "" {
 			p.ledger.saw(name, &instances[i])
@@ -83,13 +83,13 @@ func (p *Provider) look(ctx context.Context, only string) error {
 	return err
 }
 
-func describe(ctx context.Context, client *ec2.Client, filters ...types.Filter) ([]types.Instance, error) {
-	pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(1000)})
-	return collect(ctx, pages, func(page *ec2.DescribeInstancesOutput) (instances []types.Instance) {
+func (a *api) instances(ctx context.Context, filters ...types.Filter) ([]types.Instance, error) {
+	query := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(1000)}
+	return collect(ctx, a.DescribeInstances, query, &query.NextToken, func(page *ec2.DescribeInstancesOutput) (instances []types.Instance, next *string) {
 		for _, r := range page.Reservations {
 			instances = append(instances, r.Instances...)
 		}
-		return instances
+		return instances, page.NextToken
 	})
 }
 

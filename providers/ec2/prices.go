@@ -72,7 +72,9 @@ func (p *Provider) onDemandPrice(ctx context.Context, kind string) (float64, err
 		query.Filters = append(query.Filters, pricingtypes.Filter{Type: pricingtypes.FilterTypeTermMatch, Field: &term[0], Value: &term[1]})
 	}
 	client := pricing.NewFromConfig(p.aws, func(o *pricing.Options) { o.Region = priceListRegion(o.Region) })
-	entries, err := collect(ctx, pricing.NewGetProductsPaginator(client, query), func(page *pricing.GetProductsOutput) []string { return page.PriceList })
+	entries, err := collect(ctx, client.GetProducts, query, &query.NextToken, func(page *pricing.GetProductsOutput) ([]string, *string) {
+		return page.PriceList, page.NextToken
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -110,10 +112,12 @@ func (p *Provider) spotPrice(ctx context.Context, kind string) (float64, error) 
 	if err != nil {
 		return 0, err
 	}
-	pages := ec2.NewDescribeSpotPriceHistoryPaginator(p.ec2, &ec2.DescribeSpotPriceHistoryInput{
+	query := &ec2.DescribeSpotPriceHistoryInput{
 		InstanceTypes: []types.InstanceType{types.InstanceType(kind)}, ProductDescriptions: []string{linux}, StartTime: aws.Time(time.Now()),
+	}
+	quotes, err := collect(ctx, p.ec2.DescribeSpotPriceHistory, query, &query.NextToken, func(page *ec2.DescribeSpotPriceHistoryOutput) ([]types.SpotPrice, *string) {
+		return page.SpotPriceHistory, page.NextToken
 	})
-	quotes, err := collect(ctx, pages, func(page *ec2.DescribeSpotPriceHistoryOutput) []types.SpotPrice { return page.SpotPriceHistory })
 	highest := 0.0
 	for _, quote := range quotes {
 		price, err := strconv.ParseFloat(aws.ToString(quote.SpotPrice), 64)

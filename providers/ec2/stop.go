@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -61,18 +60,21 @@ func (p *Provider) terminate(ctx context.Context, id string, seen time.Time) err
 	}
 }
 
-// Console implements providers.Remote.
+// Console implements providers.Provider.
 func (p *Provider) Console(ctx context.Context, name string) (string, error) {
 	err := p.look(ctx, name)
 	known, _ := p.ledger.about(name)
 	ids := append(known.alive(), slices.Collect(maps.Keys(known.instances))...)
 	if len(ids) == 0 {
-		return "", errors.Join(err, fmt.Errorf("there is no VM named %s", name))
+		return "", err
 	}
 	// Only Nitro types give the latest output. Others give what they last buffered.
 	out, err := p.ec2.GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: &ids[0], Latest: aws.Bool(true)})
 	if codeOf(err) == "UnsupportedOperation" {
 		out, err = p.ec2.GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: &ids[0]})
+	}
+	if codeOf(err) == "InvalidInstanceID.NotFound" { // too new to have printed anything
+		return "", nil
 	}
 	if err != nil {
 		return "", explain(err)

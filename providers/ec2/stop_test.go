@@ -122,8 +122,9 @@ func TestOthersVMsOfTheSameNameAreLeftAlone(t *testing.T) {
 	b.stop("a")
 	b.stop("a")
 	b.running(3)
-	_, err := b.p.Console(t.Context(), "a")
-	b.fails(err, nil, "no VM named a")
+	if text, err := b.p.Console(t.Context(), "a"); text != "" || err != nil {
+		t.Errorf("the console is %q, %v; want nothing", text, err)
+	}
 	if got, err := ec2.Owners(t.Context(), ec2.Settings{}); err != nil || !slices.Equal(got, others) {
 		t.Errorf("the owners are %v, %v; want %v", got, err, others)
 	}

@@ -93,8 +93,10 @@ func (p *Provider) usualTypes(ctx context.Context) ([]types.InstanceTypeInfo, er
 func (p *Provider) offered(ctx context.Context, names []string) (map[string]types.InstanceTypeInfo, error) {
 	byName := map[string]types.InstanceTypeInfo{}
 	for some := range slices.Chunk(names, 200) { // the most values in a filter
-		pages := ec2.NewDescribeInstanceTypesPaginator(p.ec2, &ec2.DescribeInstanceTypesInput{Filters: []types.Filter{filter("instance-type", some...)}})
-		infos, err := collect(ctx, pages, func(page *ec2.DescribeInstanceTypesOutput) []types.InstanceTypeInfo { return page.InstanceTypes })
+		query := &ec2.DescribeInstanceTypesInput{Filters: []types.Filter{filter("instance-type", some...)}}
+		infos, err := collect(ctx, p.ec2.DescribeInstanceTypes, query, &query.NextToken, func(page *ec2.DescribeInstanceTypesOutput) ([]types.InstanceTypeInfo, *string) {
+			return page.InstanceTypes, page.NextToken
+		})
 		if err != nil {
 			return nil, err
 		}

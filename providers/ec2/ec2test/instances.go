@@ -16,13 +16,21 @@ func (c *Cloud) find(id string) *VM {
 	return nil
 }
 
-// terminate ends every instance named or, if one is unknown or younger than lag, none.
-func (c *Cloud) terminate(form url.Values, reason string, lag time.Duration) answer {
-	ids := list(form, "InstanceId")
+// unknown answers a call that names an instance that does not exist, or is younger than lag.
+func (c *Cloud) unknown(lag time.Duration, ids ...string) (answer, bool) {
 	for _, id := range ids {
 		if vm := c.find(id); vm == nil || time.Since(vm.launched) < lag {
-			return refuse(http.StatusBadRequest, "InvalidInstanceID.NotFound", fmt.Sprintf("The instance ID '%s' does not exist", id))
+			return refuse(http.StatusBadRequest, "InvalidInstanceID.NotFound", fmt.Sprintf("The instance ID '%s' does not exist", id)), true
 		}
+	}
+	return answer{}, false
+}
+
+// terminate ends every instance named or, if one is unknown, none.
+func (c *Cloud) terminate(form url.Values, reason string, lag time.Duration) answer {
+	ids := list(form, "InstanceId")
+	if refusal, ok := c.unknown(lag, ids...); ok {
+		return refusal
 	}
 	result := c.ask(form)
 	for _, id := range ids {
