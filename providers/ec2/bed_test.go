@@ -3,7 +3,9 @@
 package ec2_test
 
 import (
+	"crypto/rand"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +25,21 @@ var (
 	ours  = ec2.Owner{Installation: "ours", Pool: "aws"}
 	large = providers.Type{Name: "c6i.large", Resources: jobs.Resources{CPUs: 2}, Price: 0.085}
 )
+
+func TestContractWithNoProxy(t *testing.T) {
+	s := ec2.Settings{Lag: 30 * time.Second}
+	if os.Getenv("AWS_ENDPOINT_URL") != "" {
+		s.Lag = allowedLag
+	} else if os.Getenv("AWS_PROFILE")+os.Getenv("AWS_ACCESS_KEY_ID") == "" {
+		t.Skip("the environment names no EC2; see testbed/README.md")
+	}
+	providertest.Run(t, func(t *testing.T) providertest.Cloud {
+		unique := "test-" + rand.Text() + "-"
+		return providertest.Cloud{Type: large, Open: func(installation string) providers.Provider {
+			return (&bed{t: t}).open(ec2.Owner{Installation: unique + installation, Pool: "aws"}, s)
+		}}
+	})
+}
 
 func TestContract(t *testing.T) {
 	providertest.Run(t, func(t *testing.T) providertest.Cloud {
