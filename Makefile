@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build test test-clouds lint bench demo install clean
+.PHONY: build test test-clouds lint referee bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -21,6 +21,11 @@ test-clouds:
 
 lint:
 	golangci-lint run ./...
+
+# Scores the planner, with exact estimates and then with wrong ones.
+referee: build
+	$(GO) run ./tools/referee -bin bin/spillway -policy $(POLICY) $(ARGS)
+	$(GO) run ./tools/referee -bin bin/spillway -policy $(POLICY) -noisy $(ARGS)
 
 # One package at a time, so that they do not disturb each other.
 bench:
