@@ -72,6 +72,8 @@ func (r *reader) readAxis(name string, n yamlfile.Node) (axis jobs.Axis, err err
 		return readList(name, n)
 	case isRange(text):
 		axis.Range, err = parseRange(text)
+	case r.packed:
+		err = errNoDisk
 	case isGlob(text):
 		axis.Cells, err = glob(r.job.Dir, text)
 	case text != "" && (name == "rows" || name == "csv"):

@@ -30,18 +30,21 @@ type reader struct {
 	task     jobs.Task
 	each     yamlfile.Node // of task
 	file     jobs.File
-	room     int // for further tasks, under jobs.MaxTasks
+	room     int  // for further tasks, under jobs.MaxTasks
+	packed   bool // the text is someone else's, and may not lead to this machine's files
 
 	taskFields, fileFields yamlfile.Fields
 }
 
 // Read parses a job file. It also reads the CSV files and folders that its sweeps name.
-func Read(file *source.File) (*jobs.Job, error) {
+func Read(file *source.File) (*jobs.Job, error) { return new(reader).read(file) }
+
+func (r *reader) read(file *source.File) (*jobs.Job, error) {
 	root, err := yamlfile.Parse(file)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{room: jobs.MaxTasks}
+	r.room = jobs.MaxTasks
 	r.job.InferNeeds, r.job.Dir, r.task.CPUs = true, filepath.Dir(file.Path), 1
 	r.taskFields, r.fileFields = r.fieldsOfTask(), r.fieldsOfFile()
 	var tasks []yamlfile.Node
@@ -66,17 +69,18 @@ func Read(file *source.File) (*jobs.Job, error) {
 func (r *reader) fieldsOfJob(tasks *[]yamlfile.Node) yamlfile.Fields {
 	job := &r.job
 	return yamlfile.Fields{
-		"name":        yamlfile.Set(&job.Name, yamlfile.Verbatim),
-		"dir":         r.readDir,
-		"deadline":    yamlfile.Set(&job.Terms.Deadline, units.ParseDeadline),
-		"budget":      yamlfile.SetOptional(&job.Terms.Budget, units.ParseMoney),
-		"policy":      yamlfile.Set(&job.Terms.Policy, sla.ParsePolicy),
-		"min_mips":    yamlfile.Set(&job.Terms.MinMIPS, units.ParseNumber),
-		"infer_needs": yamlfile.Set(&job.InferNeeds, yamlfile.Bool),
-		"obstacles":   r.addObstacles,
-		"limits":      r.readLimits,
-		"env":         r.addEnv,
-		"defaults":    func(n yamlfile.Node) error { return r.sharedFields().Decode(n, "the defaults") },
+		"name":            yamlfile.Set(&job.Name, yamlfile.Verbatim),
+		"dir":             r.readDir,
+		"deadline":        yamlfile.Set(&job.Terms.Deadline, units.ParseDeadline),
+		"budget":          yamlfile.SetOptional(&job.Terms.Budget, units.ParseMoney),
+		"policy":          yamlfile.Set(&job.Terms.Policy, sla.ParsePolicy),
+		"min_mips":        yamlfile.Set(&job.Terms.MinMIPS, units.ParseNumber),
+		"infer_needs":     yamlfile.Set(&job.InferNeeds, yamlfile.Bool),
+		"done_stays_done": yamlfile.Set(&job.DoneStaysDone, yamlfile.Bool),
+		"obstacles":       r.addObstacles,
+		"limits":          r.readLimits,
+		"env":             r.addEnv,
+		"defaults":        func(n yamlfile.Node) error { return r.sharedFields().Decode(n, "the defaults") },
 		"tasks": func(n yamlfile.Node) error {
 			if *tasks = n.Items(); !n.IsList() {
 				return errors.New(`expected a list, in which each task starts "- id: NAME"`)
@@ -87,6 +91,9 @@ func (r *reader) fieldsOfJob(tasks *[]yamlfile.Node) yamlfile.Fields {
 }
 
 func (r *reader) readDir(n yamlfile.Node) error {
+	if r.packed {
+		return errNoDisk
+	}
 	dir, err := n.Text()
 	if err != nil {
 		return err

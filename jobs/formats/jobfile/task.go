@@ -42,6 +42,7 @@ func (r *reader) fieldsOfTask() yamlfile.Fields {
 		"kind":     yamlfile.Set(&t.Kind, yamlfile.Verbatim),
 		"run":      yamlfile.Set(&t.Run, withoutNUL),
 		"each":     func(n yamlfile.Node) error { r.each = n; return nil },
+		"commands": r.readCommands,
 		"needs":    yamlfile.SetList(&t.Needs, yamlfile.Node.Text),
 		"inputs":   yamlfile.SetList(&t.Inputs, r.readFile),
 		"outputs":  yamlfile.SetList(&t.Outputs, r.readFile),
@@ -71,7 +72,12 @@ func (r *reader) readTask(n yamlfile.Node) (err error) {
 	if t.ID == "" {
 		return n.Errorf("a task needs an id")
 	}
-	if !r.each.IsNull() {
+	if t.Each != nil {
+		if t.Run != "" || !r.each.IsNull() {
+			return n.Errorf("a task with commands can have neither run nor each")
+		}
+		t.Run = t.Each.Commands[0].Run
+	} else if !r.each.IsNull() {
 		if t.Each, err = r.readSweep(r.each); err != nil {
 			return err
 		}
@@ -96,7 +102,7 @@ func (r *reader) fillPaths() error {
 			if err != nil {
 				return t.At.Errorf("in the path %q of task %q: %w", file.Path, t.ID, err)
 			}
-			if t.Each == nil {
+			if !hasTemplates(t) {
 				files[i].Path = path
 			}
 		}

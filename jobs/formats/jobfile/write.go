@@ -33,10 +33,8 @@ func Marshal(job *jobs.Job, folder string, syntax Syntax) ([]byte, error) {
 	}
 	tasks := func(yield func(*yaml.Node) bool) {
 		for i := range job.Tasks {
-			for _, t := range entries(&job.Tasks[i]) {
-				if !yield(taskNode(&t)) {
-					return
-				}
+			if !yield(taskNode(&job.Tasks[i])) {
+				return
 			}
 		}
 	}
@@ -61,19 +59,6 @@ func dirFrom(folder, dir string) (string, error) {
 	return filepath.Rel(from, to)
 }
 
-// entries spells out a list of commands, which a job file has no sweep for.
-func entries(t *jobs.Task) []jobs.Task {
-	if t.Each == nil || t.Each.Commands == nil {
-		return []jobs.Task{*t}
-	}
-	tasks := make([]jobs.Task, t.Len())
-	for k := range tasks {
-		tasks[k] = t.Instance(k)
-		tasks[k].Kind = cmp.Or(t.Kind, t.ID)
-	}
-	return tasks
-}
-
 func jobNode(job *jobs.Job, dir string) *yaml.Node {
 	m := newMapping(0)
 	m.text("name", job.Name)
@@ -85,6 +70,7 @@ func jobNode(job *jobs.Job, dir string) *yaml.Node {
 	m.text("policy", string(job.Terms.Policy))
 	m.nonZero("min_mips", job.Terms.MinMIPS)
 	m.add("infer_needs", boolean(job.InferNeeds))
+	m.flag("done_stays_done", job.DoneStaysDone)
 	limits := newMapping(0)
 	for _, group := range slices.Sorted(maps.Keys(job.Limits)) {
 		limits.add(group, number(job.Limits[group]))
@@ -105,10 +91,15 @@ func taskNode(t *jobs.Task) *yaml.Node {
 	m := newMapping(0)
 	m.text("id", t.ID)
 	m.text("kind", t.Kind)
-	if t.Each != nil {
+	switch {
+	case t.Each == nil:
+		m.text("run", t.Run)
+	case t.Each.Commands != nil:
+		m.text("commands", commandLines(t.Each.Commands))
+	default:
 		m.add("each", sweepNode(t.Each))
+		m.text("run", t.Run)
 	}
-	m.text("run", t.Run)
 	m.nonEmpty("env", envNode(t.Env))
 	m.text("image", t.Image)
 	m.nonEmpty("needs", list(yaml.FlowStyle, t.Needs, text))
@@ -164,7 +155,7 @@ func envNode(env []jobs.Var) *yaml.Node {
 
 func filesNode(t *jobs.Task, files []jobs.File) *yaml.Node {
 	return list(0, files, func(f jobs.File) *yaml.Node {
-		if t.Each == nil { // a sweep's paths are templates already
+		if !hasTemplates(t) {
 			f.Path = strings.ReplaceAll(f.Path, "$", "$$")
 		}
 		if f.Bytes == 0 {
