@@ -1,0 +1,45 @@
+package client
+
+import "time"
+
+// An EventKind says what happened.
+type EventKind string
+
+// The kinds of event. A task that succeeds makes none: see Attempt.
+const (
+	EventAccepted   EventKind = "job.accepted" // also when it is retried
+	EventRefused    EventKind = "job.refused"
+	EventReplanned  EventKind = "job.replanned"
+	EventAmended    EventKind = "job.amended"
+	EventAtRisk     EventKind = "job.at_risk" // once, each time that it comes at risk
+	EventOnTrack    EventKind = "job.on_track"
+	EventEnded      EventKind = "job.ended"
+	EventTaskFailed EventKind = "task.failed"
+	EventVMStarted  EventKind = "vm.started"
+	EventVMReleased EventKind = "vm.released"
+	EventVMLost     EventKind = "vm.lost"
+	EventWarning    EventKind = "warning"
+)
+
+// Decisions lists the kinds of event that record a choice made by the autoscaler.
+func Decisions() []EventKind {
+	return []EventKind{EventAccepted, EventRefused, EventReplanned, EventVMStarted, EventVMReleased}
+}
+
+// An Event is something that happened or was decided. One with no Owner is for admins only.
+type Event struct {
+	Seq   int64     `json:"seq" doc:"Rises with time, also across restarts"`
+	Time  time.Time `json:"time"`
+	Kind  EventKind `json:"kind"`
+	Owner string    `json:"owner,omitempty"`
+	Job   string    `json:"job,omitempty"`
+	Task  string    `json:"task,omitempty"`
+	VM    string    `json:"vm,omitempty"`
+	Text  string    `json:"text" doc:"What happened and why, in plain words"`
+}
+
+// An EventQuery selects events, which come newest first.
+type EventQuery struct {
+	Paging
+	Job string `query:"job"`
+}
