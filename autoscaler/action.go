@@ -18,6 +18,7 @@ type StartVM struct {
 	VM    plan.VMID
 	Offer *providers.Offer
 	Job   plan.JobID // whose plan wants it
+	Owner string
 	Why   string
 }
 
@@ -59,6 +60,9 @@ type AttemptEnded struct {
 type Charged struct {
 	Job   plan.JobID
 	Total float64
+	// OfVM is all that has been committed for the VM that the change is about, unless that is NoVM.
+	VM   plan.VMID
+	OfVM float64
 }
 
 // Accepted says that a job has a plan and is under way.

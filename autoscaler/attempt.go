@@ -24,32 +24,37 @@ type run struct {
 // start runs a task on v, if the budget covers it to its expected end.
 func (s *Scaler) start(v *vm, e entry) bool {
 	j, n := e.job, e.node
-	pool, t, spec := v.offer.PoolIndex, &j.tasks[n], j.graph.Spec(n)
+	pool, t := v.offer.PoolIndex, &j.tasks[n]
 	end := s.now + e.length(v)
 	linger, homecoming := s.net.Homecoming(j.graph, n, pool)
 	fetch := s.fetchCost(e, pool)
 	if !s.pay(j, v, end+linger, fetch+homecoming) {
-		s.starve(j)
 		return false
 	}
 	for _, i := range j.graph.Reads(n) {
 		j.shipped[i] = j.shipped[i] || int(j.tasks[j.graph.Files()[i].Writer].Pool) != pool
 	}
 	past := j.tries[n]
-	r := run{Attempt{j.id, n, past.all + 1}, j, end, fetch, homecoming}
+	r := run{Attempt{j.id, n, past.All + 1}, j, end, fetch, homecoming}
 	if t.VM == v.id {
 		r.due = t.End
 		j.compare(s.now, t.Start)
 	}
-	j.move(n, plan.Running)
-	t.Start, t.End, t.VM, t.Pool = s.now, end, v.id, int16(pool)
+	v.occupy(r, s.now, end)
+	s.touchSenders(e)
+	s.emit(RunTask{r.Attempt, v.id, int(past.Failed), j.count[plan.Failed], j.abort != nil})
+	return true
+}
+
+func (v *vm) occupy(r run, start, end float64) {
+	j, t, spec := r.job, &r.job.tasks[r.Task], r.job.graph.Spec(r.Task)
+	j.move(r.Task, plan.Running)
+	j.lastStart = start
+	t.Start, t.End, t.VM, t.Pool = start, end, v.id, int16(v.offer.PoolIndex)
 	v.running, v.free = append(v.running, r), v.free.Minus(spec.Resources)
 	if spec.Group != "" {
 		j.inGroup[spec.Group]++
 	}
-	s.touchSenders(e)
-	s.emit(RunTask{r.Attempt, v.id, int(past.failed), j.count[plan.Failed], j.abort != nil})
-	return true
 }
 
 // fetchCost is the egress that running a task in a pool adds to its job's bill.
@@ -64,7 +69,7 @@ func (s *Scaler) fetchCost(e entry, pool int) (cost float64) {
 
 func (s *Scaler) taskEnded(e TaskEnded) {
 	j := s.jobs[e.Job]
-	if j == nil || !j.live() || j.tasks[e.Task].State != plan.Running {
+	if !j.live() || j.tasks[e.Task].State != plan.Running {
 		return
 	}
 	v := s.vms[j.tasks[e.Task].VM]
@@ -76,12 +81,12 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
 	switch {
 	case !e.Failed:
-		s.succeed(v, i)
-	case aborts || int(j.tries[e.Task].failed) >= spec.Retries || slices.Contains(spec.NoRetryOn, e.ExitCode):
+		s.succeed(v, i, e.Took)
+	case aborts || int(j.tries[e.Task].Failed) >= spec.Retries || slices.Contains(spec.NoRetryOn, e.ExitCode):
 		s.fail(v, i, trace.Failed)
 	default:
 		s.endAttempt(v, i, trace.Failed, true)
-		s.requeue(j, e.Task, tries{failed: 1})
+		s.requeue(j, e.Task, Tries{Failed: 1})
 		v.queue.pushFront(entry{j, e.Task})
 	}
 	if aborts {
@@ -90,12 +95,17 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	s.endIfSettled(j)
 }
 
-func (s *Scaler) succeed(v *vm, i int) {
+func (s *Scaler) succeed(v *vm, i int, took float64) {
 	r := v.running[i]
-	j := r.job
-	j.estimator.Observe(s.sample(v, r))
+	j, sample := r.job, s.sample(v, r)
+	if took > 0 {
+		sample.Took = took * v.offer.Speed()
+	}
+	j.estimator.Observe(sample)
 	j.compare(s.now, r.due)
-	j.strikes = 0
+	if v.offer.Pool.Paid {
+		j.starvedPlans = 0
+	}
 	s.endAttempt(v, i, trace.Done, false)
 	s.noteSending(v, entry{j, r.Task})
 	s.complete(j, r.Task)
@@ -129,17 +139,19 @@ func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
 	}
 	if outcome != trace.Done && r.homecoming > 0 {
 		j.egress, r.homecoming = j.egress-r.homecoming, 0
-		s.report(j)
+		s.report(j, nil)
 	}
 	t := &j.tasks[r.Task]
-	t.End = s.now
+	if t.End = s.now; !v.offer.Pool.Paid {
+		j.served += (t.End - t.Start) * float64(spec.CPUs)
+	}
 	s.emit(AttemptEnded{r.Attempt, v.id, t.Start, s.now, outcome, again, r.fetch + r.homecoming})
 }
 
 // requeue makes a task wait again, as if planned for now.
-func (s *Scaler) requeue(j *job, n workflow.Node, add tries) {
+func (s *Scaler) requeue(j *job, n workflow.Node, add Tries) {
 	past := j.tries[n]
-	j.tries[n] = tries{past.all + 1, past.failed + add.failed, past.vanished + add.vanished}
+	j.tries[n] = Tries{past.All + 1, past.Failed + add.Failed, past.vanished + add.vanished}
 	t := &j.tasks[n]
 	j.behind = max(j.behind, s.now-t.Start)
 	j.move(n, plan.Waiting)
@@ -152,7 +164,7 @@ func (s *Scaler) requeue(j *job, n workflow.Node, add tries) {
 func (s *Scaler) interrupt(v *vm, cause Loss) {
 	for len(v.running) > 0 {
 		i := len(v.running) - 1
-		r, add := v.running[i], tries{}
+		r, add := v.running[i], Tries{}
 		if cause == Vanished {
 			add.vanished = 1
 		}

@@ -39,6 +39,8 @@ func (s *Scaler) runOwn(v *vm) {
 		case s.start(v, e):
 			v.queue.remove(i)
 			continue
+		default:
+			s.starve(e.job)
 		}
 		if e.node != e.job.graph.Final() {
 			v.held = append(v.held, hold{t.Start, need, ready})
@@ -87,7 +89,11 @@ func (j *job) groupIsFull(group string) bool {
 // atHand is when a task whose parents have ended has arrived, and its files have reached v.
 func (s *Scaler) atHand(v *vm, e entry) float64 {
 	j, pool := e.job, v.offer.PoolIndex
-	at := j.submitted + max(e.spec().Arrival.Seconds(), j.graph.InputBytes(e.node)/s.net.Bandwidth(plan.Home, pool))
+	at := j.submitted + e.spec().Arrival.Seconds()
+	if s.Staged {
+		return at
+	}
+	at = max(at, j.submitted+j.graph.InputBytes(e.node)/s.net.Bandwidth(plan.Home, pool))
 	for _, p := range j.graph.Parents(e.node) {
 		if from := &j.tasks[p.Node]; from.VM != v.id && from.State == plan.Done {
 			at = max(at, from.End+p.Bytes/s.net.Bandwidth(int(from.Pool), pool))

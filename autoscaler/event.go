@@ -22,6 +22,11 @@ type Submit struct {
 	Job   plan.JobID // chosen by the shell, and never used twice
 	Graph *workflow.Graph
 	Goal  sla.Goal
+	// Owner keeps users apart: a VM never serves two, and work with no deadline shares the private
+	// pool fairly among them.
+	Owner string
+	// Barred marks, by index, the pools that the job may not use.
+	Barred []bool
 	// BestEffort accepts the job even if its deadline or budget cannot be met.
 	BestEffort bool
 	// TrustEstimates drops the safety margin.
@@ -34,7 +39,51 @@ type Submit struct {
 	// Done and Spent carry over from the run that this one resumes.
 	Done  []workflow.Node
 	Spent float64
+	// Age, Failed and Tries carry over a restart. Age is the seconds since it was submitted.
+	Age    float64
+	Failed []workflow.Node
+	Tries  map[workflow.Node]Tries
 }
+
+// Tries counts the ended attempts of a task that has had to go back in the queue.
+type Tries struct {
+	All, Failed int32
+	vanished    int32
+}
+
+// Restore is the first event after a restart. Its jobs are accepted whatever their terms.
+type Restore struct {
+	Jobs []Submit
+	VMs  []Survivor
+}
+
+// A Survivor is a VM that outlived the last controller, and has reported to this one.
+type Survivor struct {
+	VM        plan.VMID
+	Offer     int
+	Owner     string
+	Requested float64
+	// Charged is what the jobs' Spent already includes for it, and Payer the job that paid last.
+	Payer   plan.JobID
+	Charged float64
+	// Running includes the attempts whose results it still holds.
+	Running []Resumed
+}
+
+// A Resumed attempt was started by the last controller.
+type Resumed struct {
+	Attempt
+	Start float64
+}
+
+// Amend gives a live job new terms. A budget below what is spent stops all further spending.
+type Amend struct {
+	Job  plan.JobID
+	Goal sla.Goal
+}
+
+// Forget drops an ended job from memory, once no VM is left that it pays for.
+type Forget struct{ Job plan.JobID }
 
 // Planned answers MakePlan.
 type Planned struct{ Plan *plan.Plan }
@@ -69,6 +118,8 @@ type TaskEnded struct {
 	// Failed is set for a non-zero exit, a timeout or a missing output.
 	Failed   bool
 	ExitCode int // -1 if the command did not exit by itself
+	// Took is the command's own running time, if that is known to differ from the attempt's.
+	Took float64
 }
 
 // Cancel stops a job and its running tasks.
@@ -81,6 +132,9 @@ type Tick struct{}
 type Shutdown struct{}
 
 func (Submit) event()    {}
+func (Restore) event()   {}
+func (Amend) event()     {}
+func (Forget) event()    {}
 func (Planned) event()   {}
 func (VMJoined) event()  {}
 func (VMLost) event()    {}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
@@ -14,6 +16,7 @@ type job struct {
 	id                plan.JobID
 	graph             *workflow.Graph
 	goal              sla.Goal
+	rights            plan.Rights
 	submitted, ended  float64
 	bestEffort, trust bool
 	state             JobState
@@ -22,7 +25,7 @@ type job struct {
 	tasks    []plan.Task // by node
 	awaiting []int32     // by node: the parents that are not done
 	shipped  []bool      // by file
-	tries    map[workflow.Node]tries
+	tries    map[workflow.Node]Tries
 	count    [plan.Skipped + 1]int // tasks by state
 	inGroup  map[string]int        // running tasks
 	turned   []*vm                 // away from a task whose group was full
@@ -32,38 +35,10 @@ type job struct {
 	watch
 }
 
-// tries counts the past attempts of a task that has had to go back in the queue.
-type tries struct{ all, failed, vanished int32 }
+func (j *job) live() bool { return j != nil && (j.state == JobPlanning || j.state == JobRunning) }
 
-func (j *job) live() bool { return j.state == JobPlanning || j.state == JobRunning }
-
-func (s *Scaler) submit(e Submit) {
-	if s.jobs[e.Job] != nil {
-		return
-	}
-	g := e.Graph
-	j := &job{
-		id: e.Job, graph: g, goal: e.Goal, submitted: s.now, bestEffort: e.BestEffort, trust: e.TrustEstimates,
-		state: JobPlanning, tasks: make([]plan.Task, g.Nodes()), awaiting: make([]int32, g.Nodes()),
-		shipped: make([]bool, len(g.Files())), tries: map[workflow.Node]tries{}, inGroup: map[string]int{},
-		account: account{carried: e.Spent},
-	}
-	j.startWatch(e.Lessons, e.NoMonitor)
-	for n := range j.tasks {
-		j.tasks[n] = plan.Task{VM: plan.NoVM, Pool: plan.Home}
-		j.awaiting[n] = int32(len(g.Parents(workflow.Node(n))))
-	}
-	j.count[plan.Waiting] = g.Tasks()
-	for _, n := range e.Done {
-		if j.tasks[n].State == plan.Waiting {
-			s.complete(j, n)
-		}
-	}
-	s.jobs[j.id], s.active, s.stale = j, append(s.active, j), true
-	if j.count[plan.Waiting] == 0 {
-		s.emit(Accepted{Job: j.id})
-		s.endIfSettled(j)
-	}
+func (j *job) mayUse(o *providers.Offer, t *jobs.Task) bool {
+	return o.Suits(t, j.goal.MinMIPS) && j.rights.Allow(o)
 }
 
 func (j *job) move(n workflow.Node, to plan.State) {
@@ -138,6 +113,9 @@ func (j *job) unsettled() int { return j.count[plan.Waiting] + j.count[plan.Runn
 func (s *Scaler) endIfSettled(j *job) {
 	final := j.graph.Final()
 	if j.unsettled() > 0 {
+		if j.stranded() {
+			s.replan(j, "some tasks have no VM")
+		}
 		if final != workflow.None && j.unsettled() == 1 {
 			s.touch(s.vms[j.tasks[final].VM])
 		}
@@ -158,7 +136,7 @@ func (s *Scaler) endIfSettled(j *job) {
 }
 
 func (s *Scaler) cancel(j *job) {
-	if j != nil && j.live() {
+	if j.live() {
 		s.end(j, JobCanceled, "canceled")
 	}
 }
@@ -169,7 +147,7 @@ func (s *Scaler) end(j *job, state JobState, why string) {
 	s.emit(JobEnded{j.id})
 	s.touchAll()
 	// The capacity that it would have used may make the others cheaper.
-	s.stale = s.stale || state != JobDone
+	s.stale = s.stale || state != JobDone || s.contested(j)
 }
 
 // retire takes a job out of the loop, and lets go of all that grows with its size.

@@ -1,5 +1,7 @@
 package autoscaler
 
+import "github.com/spillway/spillway/autoscaler/plan"
+
 // The budget is a hard cap because money is taken from it before it is spent. A paid VM exists
 // only for time that some job has funded, and is stopped when none can fund more. What a VM did
 // not use goes back when it is released.
@@ -62,7 +64,7 @@ func (s *Scaler) pay(j *job, v *vm, until, egress float64) bool {
 		return false
 	}
 	if j.committed() != before {
-		s.report(j)
+		s.report(j, v)
 	}
 	return true
 }
@@ -88,7 +90,7 @@ func (s *Scaler) extend(j *job, v *vm, until float64) bool {
 	if !ownsReserve {
 		if len(v.shares) > 0 && v.reserve > 0 {
 			v.setReserve(0)
-			s.report(v.payer())
+			s.report(v.payer(), v)
 		}
 		v.shares = append(v.shares, share{job: j})
 	}
@@ -132,7 +134,7 @@ func (s *Scaler) refund(v *vm, total float64) {
 	for v.charged-total > v.shares[len(v.shares)-1].amount+moneySlack && len(v.shares) > 1 {
 		v.setReserve(0)
 		v.charge(-v.shares[len(v.shares)-1].amount)
-		s.report(v.payer())
+		s.report(v.payer(), v)
 		v.shares = v.shares[:len(v.shares)-1]
 	}
 	v.charge(min(0, total-v.charged))
@@ -146,7 +148,7 @@ func (s *Scaler) shorten(v *vm, until float64) {
 	s.refund(v, v.costAt(until))
 	v.setReserve(v.costAt(until+v.delay) - v.costAt(until))
 	v.funded = until
-	s.report(v.payer())
+	s.report(v.payer(), v)
 	s.touch(v)
 }
 
@@ -162,11 +164,17 @@ func (s *Scaler) settle(v *vm) float64 {
 	v.setReserve(0)
 	s.refund(v, total)
 	v.charge(min(max(0, total-v.charged), v.payer().unspent()))
-	s.report(v.payer())
+	s.report(v.payer(), v)
 	return v.charged
 }
 
-func (s *Scaler) report(j *job) { s.emit(Charged{j.id, j.committed()}) }
+func (s *Scaler) report(j *job, v *vm) {
+	change := Charged{Job: j.id, Total: j.committed(), VM: plan.NoVM}
+	if v != nil && v.offer.Pool.Paid {
+		change.VM, change.OfVM = v.id, v.charged+v.reserve
+	}
+	s.emit(change)
+}
 
 // spent is j's bill if every VM were released now.
 func (s *Scaler) spent(j *job) float64 {

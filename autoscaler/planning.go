@@ -1,11 +1,10 @@
 package autoscaler
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/plan"
-	"github.com/spillway/spillway/sla"
 )
 
 // snapshot copies what a policy needs, so that the loop can go on while it searches.
@@ -19,24 +18,25 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 	}
 	for _, v := range s.fleet {
 		if v.state != stopping {
-			snap.VMs = append(snap.VMs, s.describe(v))
+			snap.VMs = append(snap.VMs, s.portray(v))
 		}
 	}
 	for _, j := range s.active {
 		j.cost = j.committed() - j.reserve
 		snap.Jobs = append(snap.Jobs, plan.Job{
 			ID: j.id, Graph: j.graph, Goal: j.goal, Submitted: j.submitted, Committed: j.committed(),
-			Accepted: j.state == JobRunning, OnTime: j.onTime, BestEffort: j.bestEffort, TrustEstimates: j.trust,
+			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Starved: j.starvedPlans,
+			Rights: j.rights, Served: j.served, HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.trust,
 			Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
 		})
 	}
 	return snap
 }
 
-// describe also brings v's runs and funding in line with the forecasts, so that the plan starts
+// portray also brings v's runs and funding in line with the forecasts, so that the plan starts
 // from the money that is really committed.
-func (s *Scaler) describe(v *vm) plan.VM {
-	d := plan.VM{ID: v.id, Offer: v.offer.Index, Exists: v.exists(), Requested: v.requested, Ready: v.ready, Until: v.until}
+func (s *Scaler) portray(v *vm) plan.VM {
+	d := plan.VM{ID: v.id, Offer: v.offer.Index, Owner: v.owner, Exists: v.exists(), Requested: v.requested, Ready: v.ready, Until: v.until}
 	if !d.Exists {
 		return d
 	}
@@ -63,58 +63,60 @@ func (s *Scaler) apply(p *plan.Plan) {
 	for _, v := range s.fleet {
 		v.queue = queue{}
 	}
-	leased, planned := make([]*vm, len(p.VMs)), map[*job]bool{}
+	leased := make([]*vm, len(p.VMs))
 	vmOf := func(lease int32) *vm {
 		if leased[lease] == nil {
 			leased[lease] = s.lease(p.VMs[lease])
 		}
 		return leased[lease]
 	}
-	var order []*job
+	order := make(map[*job]int, len(p.Jobs))
 	for i := range p.Jobs {
 		schedule := &p.Jobs[i]
 		if j := s.jobs[schedule.Job]; j.live() && s.adopt(j, schedule) {
 			s.enqueue(j, schedule, vmOf)
-			order, planned[j] = append(order, j), true
+			order[j] = i - len(p.Jobs) // below zero, so ahead of those submitted since
 		}
 	}
-	s.active = append(order, slices.DeleteFunc(s.active, func(j *job) bool { return planned[j] })...)
+	slices.SortStableFunc(s.active, func(a, b *job) int { return cmp.Compare(order[a], order[b]) })
 	for _, l := range p.VMs {
 		if v := s.vms[l.VM]; v != nil {
 			v.until = l.End
 		}
 	}
+	s.forgetUnwanted()
+	for _, v := range s.fleet {
+		if s.touch(v); len(order) > 1 {
+			v.queue.sort()
+		}
+	}
+	// VMs that are due start now, even if yet another plan is wanted.
+	stale := s.stale
+	s.stale = false
+	s.serveTouched()
+	s.stale = s.stale || stale
+}
+
+// forgetUnwanted drops the VMs that were never requested and now have no tasks.
+func (s *Scaler) forgetUnwanted() {
 	s.fleet = slices.DeleteFunc(s.fleet, func(v *vm) bool {
 		unwanted := v.state == intended && len(v.queue.all()) == 0
 		if unwanted {
 			s.unlist(v)
 			delete(s.vms, v.id)
-		} else if len(order) > 1 {
-			v.queue.sort()
 		}
 		return unwanted
 	})
-	s.touchAll()
-	// VMs that are due start now, even if yet another plan is wanted.
-	stale := s.stale
-	s.stale = false
-	s.serveTouched()
-	for _, j := range slices.Clone(order) {
-		if j.live() {
-			s.giveUpIfStuck(j)
-		}
-	}
-	s.stale = s.stale || stale
 }
 
 func (s *Scaler) lease(l plan.Lease) *vm {
 	v := s.vms[l.VM]
 	if v == nil || v.state == stopping {
 		s.stale = s.stale || l.VM != plan.NoVM
-		v = s.intend(&s.offers[l.Offer])
+		v = s.intend(&s.offers[l.Offer], l.Owner)
 	}
 	if v.until = l.End; v.state == intended {
-		v.requested = l.Start
+		v.requested, v.owner = l.Start, l.Owner
 	}
 	return v
 }
@@ -128,21 +130,27 @@ func (s *Scaler) adopt(j *job, schedule *plan.Schedule) bool {
 	}
 	j.hints, j.pinned, j.finish = schedule.Hints, schedule.Pinned || j.unwatched, schedule.Finish
 	j.cost, j.paying = j.cost+schedule.Cost, schedule.Cost > 0
-	j.onTime, j.atRisk = schedule.Refusal == nil, schedule.AtRisk
-	j.behind, j.ahead, j.starved, j.stranded = 0, 0, false, math.IsInf(j.finish, 1)
-	if j.stranded {
+	j.hasPlan, j.alone = true, schedule.Alone
+	j.unmet, j.atRisk = schedule.Refusal, schedule.AtRisk
+	j.behind, j.ahead, j.starved, j.unplaced = 0, 0, false, schedule.Unplaced
+	if j.unplaced > 0 {
 		j.finish = s.now
 	}
 	switch {
 	case j.state == JobPlanning:
-		j.state = JobRunning
-		s.emit(Accepted{Job: j.id, Unmet: schedule.Refusal})
-		s.alarms.set(&j.alarm, sla.Reading{Now: s.now, Submitted: j.submitted, Deadline: j.goal.Deadline, Finish: j.finish, Growth: 1}.Next())
+		s.accept(j, schedule.Refusal)
 	case j.wantsPlan != "":
 		s.emit(Replanned{j.id, j.wantsPlan})
 	}
 	j.wantsPlan = ""
-	return true
+	switch {
+	case !j.stranded():
+	case schedule.Broke:
+		s.end(j, JobOverBudget, "the budget cannot pay for the tasks that are left")
+	default:
+		s.end(j, JobFailed, "no VM that can run the tasks that are left would start")
+	}
+	return j.live()
 }
 
 func (s *Scaler) enqueue(j *job, schedule *plan.Schedule, vmOf func(lease int32) *vm) {

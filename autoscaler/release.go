@@ -61,7 +61,7 @@ func (s *Scaler) park(v *vm) {
 		slices.ContainsFunc(v.sending, func(p parcel) bool { return p.until > s.now }) {
 		return
 	}
-	later := s.intend(v.offer)
+	later := s.intend(v.offer, v.owner)
 	later.queue, later.until, v.queue, v.until = v.queue, v.until, queue{}, s.now
 	for _, e := range later.queue.all() {
 		if e.waiting() {
@@ -108,7 +108,7 @@ func (s *Scaler) sendingTime(e entry, pool int) float64 {
 }
 
 func (s *Scaler) noteSending(v *vm, e entry) {
-	if seconds := s.sendingTime(e, v.offer.PoolIndex); seconds > 0 {
+	if seconds := s.sendingTime(e, v.offer.PoolIndex); seconds > 0 && !s.Staged {
 		v.sending = slices.DeleteFunc(v.sending, func(p parcel) bool { return p.until <= s.now })
 		v.sending = append(v.sending, parcel{e, s.now + seconds})
 	}

@@ -17,18 +17,21 @@ const slack = 1e-6
 type Scaler struct {
 	// Effort scales the steps that each search for a plan may take. New sets it to 1.
 	Effort float64
+	// Staged says that workers move files as part of a task, so that no time is left for it here.
+	Staged bool
 
 	net     plan.Network
 	offers  []providers.Offer
 	markets []market // by offer
 	now     float64
 
-	jobs   map[plan.JobID]*job
-	active []*job // in the order of the last plan, newcomers last
-	vms    map[plan.VMID]*vm
-	fleet  []*vm // the same, in order of id
-	nextVM plan.VMID
-	census plan.Census
+	jobs    map[plan.JobID]*job
+	active  []*job // in the order of the last plan, newcomers last
+	leaving []*job // to be forgotten once they pay for no VM
+	vms     map[plan.VMID]*vm
+	fleet   []*vm // the same, in order of id
+	nextVM  plan.VMID
+	census  plan.Census
 
 	planning bool // a MakePlan is unanswered
 	stale    bool // another is needed
@@ -58,6 +61,12 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 	switch e := e.(type) {
 	case Submit:
 		s.submit(e)
+	case Restore:
+		s.restore(e)
+	case Amend:
+		s.amend(e)
+	case Forget:
+		s.forget(s.jobs[e.Job])
 	case Planned:
 		s.apply(e.Plan)
 	case VMJoined:

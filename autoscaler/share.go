@@ -24,23 +24,23 @@ func (s *Scaler) share(v *vm) {
 	}
 }
 
-func (s *Scaler) takeOver(taker, owner *vm) {
-	if taker == owner {
+func (s *Scaler) takeOver(taker, holder *vm) {
+	if taker == holder || taker.owner != holder.owner {
 		return
 	}
-	free := s.nextFree(owner)
+	free := s.nextFree(holder)
 	for i := 0; i < shareDepth && taker.hasFreeCore(); {
-		e, ok := owner.queue.at(i)
+		e, ok := holder.queue.at(i)
 		if !ok {
 			break
 		}
-		if !s.betterOn(taker, owner, e, free) || !s.start(taker, e) {
+		if !s.betterOn(taker, holder, e, free) || !s.start(taker, e) {
 			i++
 			continue
 		}
-		owner.queue.remove(i)
+		holder.queue.remove(i)
 		s.touch(taker)
-		s.touch(owner)
+		s.touch(holder)
 	}
 	s.hungry.put(taker, taker.hasFreeCore())
 }
@@ -61,23 +61,23 @@ func (s *Scaler) nextFree(v *vm) float64 {
 	return free
 }
 
-func (s *Scaler) betterOn(taker, owner *vm, e entry, ownerFree float64) bool {
+func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
 	j, spec, to := e.job, e.spec(), taker.offer
-	if j.pinned || j.awaiting[e.node] > 0 || !to.Suits(spec, j.goal.MinMIPS) || to.Spot && !owner.offer.Spot {
+	if j.pinned || j.awaiting[e.node] > 0 || !j.mayUse(to, spec) || to.Spot && !holder.offer.Spot {
 		return false
 	}
-	here, there := e.length(taker), e.length(owner)
+	here, there := e.length(taker), e.length(holder)
 	end, gone := s.now+here, s.now+here+s.sendingTime(e, to.PoolIndex)
 	if !j.trust {
 		gone += slowerRisk * max(0, here-there)
 	}
-	if gone >= max(e.task().Start, ownerFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {
+	if gone >= max(e.task().Start, holderFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {
 		return false
 	}
 	if to.Pool.Paid && gone > max(taker.until, taker.paidThrough()) {
 		return false
 	}
-	if to.Pool != owner.offer.Pool && (s.fetchCost(e, to.PoolIndex) > 0 || to.Pool.Paid && len(j.graph.Writes(e.node)) > 0) {
+	if to.Pool != holder.offer.Pool && (s.fetchCost(e, to.PoolIndex) > 0 || to.Pool.Paid && len(j.graph.Writes(e.node)) > 0) {
 		return false
 	}
 	return s.readyOn(taker, e)

@@ -4,6 +4,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
+	"github.com/spillway/spillway/workflow"
 )
 
 // A JobState is how far a job has come.
@@ -37,10 +38,37 @@ type JobStatus struct {
 
 // A VMStatus describes a VM that has been requested and not yet released.
 type VMStatus struct {
-	ID      plan.VMID
-	Offer   *providers.Offer
-	Booting bool
-	Running int // tasks
+	ID        plan.VMID
+	Offer     *providers.Offer
+	Booting   bool
+	Running   int // tasks
+	Owner     string
+	Requested float64
+	Cost      float64 // so far
+	Why       string  // it was started
+}
+
+// A TaskStatus is where a task ran, runs, or is planned to run.
+type TaskStatus struct {
+	State plan.State
+	VM    plan.VMID
+	// Start and End are as planned while it waits. End is as expected while it runs.
+	Start, End float64
+	Attempts   int // so far; known only while the job is live
+}
+
+// Task returns the state of one task of a job that was submitted.
+func (s *Scaler) Task(id plan.JobID, n workflow.Node) TaskStatus {
+	j := s.jobs[id]
+	if j == nil {
+		return TaskStatus{VM: plan.NoVM}
+	}
+	t := j.tasks[n]
+	status := TaskStatus{t.State, t.VM, t.Start, t.End, int(j.tries[n].All)}
+	if t.State != plan.Waiting && t.State != plan.Skipped {
+		status.Attempts++
+	}
+	return status
 }
 
 // Job returns the progress of a job that was submitted.
@@ -72,7 +100,7 @@ func (s *Scaler) VMs() []VMStatus {
 	var list []VMStatus
 	for _, v := range s.fleet {
 		if v.exists() {
-			list = append(list, VMStatus{v.id, v.offer, v.state == booting, len(v.running)})
+			list = append(list, VMStatus{v.id, v.offer, v.state == booting, len(v.running), v.owner, v.requested, v.costAt(s.now), v.why})
 		}
 	}
 	return list

@@ -1,7 +1,6 @@
 package autoscaler
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/plan"
@@ -22,7 +21,9 @@ const (
 type vm struct {
 	id    plan.VMID
 	offer *providers.Offer
+	owner string
 	state vmState
+	why   string // it was started
 	// requested and ready are as planned until they happen, and until is its planned release.
 	requested, ready, until float64
 	idleSince               float64
@@ -51,10 +52,13 @@ func (v *vm) wakeBy(at, now float64) {
 	}
 }
 
-func (s *Scaler) intend(offer *providers.Offer) *vm {
-	v := &vm{id: s.nextVM, offer: offer, free: offer.Type.Resources}
-	v.alarm.vm = v
-	s.nextVM++
+func (s *Scaler) intend(offer *providers.Offer, owner string) *vm {
+	return s.addVM(s.nextVM, offer, owner)
+}
+
+func (s *Scaler) addVM(id plan.VMID, offer *providers.Offer, owner string) *vm {
+	v := &vm{id: id, offer: offer, owner: owner, free: offer.Type.Resources}
+	v.alarm.vm, s.nextVM = v, max(s.nextVM, id+1)
 	s.vms[v.id], s.fleet = v, append(s.fleet, v)
 	return v
 }
@@ -82,23 +86,9 @@ func (s *Scaler) requestWhenDue(v *vm) {
 		s.starve(first.job)
 		return
 	}
-	v.state, v.idleSince = booting, v.ready
+	v.state, v.idleSince, v.why = booting, v.ready, s.whyStart(v, first)
 	s.census.Add(v.offer)
-	s.emit(StartVM{v.id, v.offer, first.job.id, s.whyStart(v, first)})
-}
-
-func (s *Scaler) whyStart(v *vm, first entry) string {
-	private := func(o providers.Offer) bool { return !o.Pool.Paid && o.Suits(first.spec(), first.job.goal.MinMIPS) }
-	switch {
-	case !v.offer.Pool.Paid:
-		return "private capacity is free"
-	case !slices.ContainsFunc(s.offers, private):
-		return fmt.Sprintf("no private VM can run %s", first.job.graph.ID(first.node))
-	case !first.job.goal.HasDeadline():
-		return "the budget buys an earlier finish"
-	default:
-		return "the private pool alone is too slow for the deadline"
-	}
+	s.emit(StartVM{v.id, v.offer, first.job.id, v.owner, v.why})
 }
 
 // makeRoom releases a VM that has nothing to do and stands in the way of one of an offer.
@@ -171,6 +161,7 @@ func (s *Scaler) stopped(id plan.VMID) {
 	s.census.Remove(v.offer)
 	delete(s.vms, id)
 	s.fleet = slices.DeleteFunc(s.fleet, func(other *vm) bool { return other == v })
+	s.forgetPaidUp()
 }
 
 // touchIntended wakes the VMs that may be waiting for a place in a pool.

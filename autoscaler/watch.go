@@ -13,8 +13,9 @@ const (
 	// Tasks of which nothing is known are taken to be short: a second at most, and together at
 	// most this share of the time left. So a job starts on free capacity, and rents on evidence.
 	guessShare = 0.1
-	// mostStrikes is how many plans in a row may get a job nowhere before it is given up.
-	mostStrikes = 3
+
+	shortestTurn = 10.0 // seconds
+	bootsInTurn  = 10
 )
 
 // A watch is what the SLA monitor keeps about a job: its last plan, and how it has gone since.
@@ -25,24 +26,30 @@ type watch struct {
 	hints     plan.Hints
 	pinned    bool
 	unwatched bool
+	hasPlan   bool // for its present terms
 
-	finish, cost   float64 // as planned
-	paying         bool
-	onTime, atRisk bool
-	behind, ahead  float64
+	finish, cost  float64 // as planned
+	alone         float64 // how long the private pool would take over the plan's work
+	paying        bool
+	unmet         *plan.Refusal // why the plan does not meet the terms, if it does not
+	atRisk        bool
+	behind, ahead float64
+
+	served    float64 // core seconds on private VMs
+	lastStart float64
 
 	wantsPlan string // why, if it does
-	// A starved job has a task that the budget cannot start, and a stranded one a task that the
-	// plan has no place for.
-	starved, stranded bool
-	strikes           int
-	alarm             alarm
+	unplaced  int    // tasks that the plan has no place for
+	// starved is set if the budget has refused something under this plan.
+	starved      bool
+	starvedPlans int // since the last paid task was done
+	alarm        alarm
 }
 
-func (j *job) startWatch(lessons []sla.Lesson, unwatched bool) {
+func (j *job) startWatch(now float64, lessons []sla.Lesson, unwatched bool) {
 	classes := plan.Classes(j.graph)
 	j.estimator, j.left = sla.NewEstimator(classes, lessons, j.trust), make([]float64, len(classes))
-	j.alarm.job, j.unwatched = j, unwatched
+	j.alarm.job, j.unwatched, j.finish, j.lastStart = j, unwatched, now, now
 	for n := range workflow.Node(j.graph.Tasks()) {
 		class, base := plan.ClassOf(j.graph, n)
 		j.left[class] += base
@@ -58,14 +65,31 @@ func (w *watch) compare(actual, planned float64) {
 func (s *Scaler) monitor(j *job) {
 	r := s.reading(j)
 	switch verdict := r.Check(); {
-	case j.starved:
-		s.replan(j, "the budget is running out")
-	case j.stranded:
+	case j.unplaced > 0:
 		s.replan(j, "some tasks have no VM")
+	case s.awaitsTurn(j):
+		s.replan(j, "it is its turn on the private pool")
 	case verdict != sla.OnTrack && !j.unwatched:
 		s.replan(j, string(verdict))
 	}
 	s.alarms.set(&j.alarm, r.Next())
+}
+
+// contested reports whether another owner has work with no deadline, which a fair share holds back.
+func (s *Scaler) contested(j *job) bool {
+	return slices.ContainsFunc(s.active, func(other *job) bool {
+		return other.rights.Owner != j.rights.Owner && !other.goal.HasDeadline()
+	})
+}
+
+// awaitsTurn is for a private pool with fewer VMs than owners, who then take turns. A turn lasts
+// long enough for the boot that it takes to be a small part of it.
+func (s *Scaler) awaitsTurn(j *job) bool {
+	turn := shortestTurn
+	for i := range s.net.Pools {
+		turn = max(turn, bootsInTurn*s.net.Pools[i].Boot)
+	}
+	return !j.goal.HasDeadline() && j.count[plan.Running] == 0 && s.now-j.lastStart > turn && s.contested(j)
 }
 
 func (s *Scaler) replan(j *job, why string) {
@@ -134,32 +158,14 @@ func (s *Scaler) forecast(j *job) plan.Forecast {
 
 // starve notes that j's budget has refused something. A new plan may find a cheaper way.
 func (s *Scaler) starve(j *job) {
-	if !j.starved && j.live() && j.strikes == 0 {
+	if !j.starved && j.live() {
+		j.starved = true
+		j.starvedPlans++
 		s.replan(j, "the budget is running out")
 	}
-	j.starved = true
 }
 
-// giveUpIfStuck ends a job that plan after plan has brought no nearer its end.
-func (s *Scaler) giveUpIfStuck(j *job) {
-	if !j.starved && !j.stranded {
-		return
-	}
-	if j.strikes++; j.strikes <= mostStrikes || j.count[plan.Running] > 0 || s.hasPlacedWork(j) {
-		return
-	}
-	if j.starved {
-		s.end(j, JobOverBudget, "the budget cannot pay for the tasks that are left")
-	} else {
-		s.end(j, JobFailed, "no VM that can run the tasks that are left would start")
-	}
-}
-
-// hasPlacedWork reports whether some task of j is waiting only for its turn.
-func (s *Scaler) hasPlacedWork(j *job) bool {
-	return slices.ContainsFunc(s.fleet, func(v *vm) bool {
-		return (!j.starved || !v.offer.Pool.Paid) && slices.ContainsFunc(v.queue.all(), func(e entry) bool {
-			return e.job == j && e.waiting() && j.awaiting[e.node] == 0 && s.fetchCost(e, v.offer.PoolIndex) <= j.unspent()
-		})
-	})
+// stranded reports whether all that j has left are tasks that its plan has no place for.
+func (j *job) stranded() bool {
+	return j.unplaced > 0 && j.count[plan.Running] == 0 && j.count[plan.Waiting] <= j.unplaced
 }

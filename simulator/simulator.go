@@ -23,6 +23,7 @@ import (
 // A Job is one submission. It is accepted whether or not its terms can be met.
 type Job struct {
 	Graph   *workflow.Graph
+	Owner   string
 	Arrival float64    // seconds after the start
 	Terms   *sla.Terms // nil for the job's own
 	Lessons []sla.Lesson
@@ -152,7 +153,7 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 		submitted := options.Start.Add(time.Duration(job.Arrival * float64(time.Second)))
 		w.outcomes[i].Goal = job.terms().Goal(submitted, job.Arrival)
 		w.agenda.add(job.Arrival, autoscaler.Submit{
-			Job: plan.JobID(i), Graph: job.Graph, Goal: w.outcomes[i].Goal,
+			Job: plan.JobID(i), Graph: job.Graph, Owner: job.Owner, Goal: w.outcomes[i].Goal,
 			BestEffort: true, TrustEstimates: options.TrustEstimates, NoMonitor: options.NoMonitor, Lessons: job.Lessons,
 		})
 	}

@@ -5,11 +5,11 @@ package plan
 
 import "github.com/spillway/spillway/workflow"
 
-// A JobID names a job, and a VMID a VM, within one Scaler.
-type (
-	JobID int32
-	VMID  int32
-)
+// A JobID names a job within one Scaler.
+type JobID int32
+
+// A VMID names a VM within one Scaler.
+type VMID int32
 
 // NoVM stands where there is no VM, or none yet.
 const NoVM VMID = -1
@@ -24,6 +24,7 @@ type Plan struct {
 type Lease struct {
 	VM         VMID // NoVM for one that the snapshot did not have
 	Offer      int
+	Owner      string
 	Start, End float64
 }
 
@@ -31,15 +32,20 @@ type Lease struct {
 type Schedule struct {
 	Job JobID
 	// Order lists the tasks that have a place, by start. Slots is indexed by node.
-	Order []workflow.Node
-	Slots []Slot
+	Order    []workflow.Node
+	Slots    []Slot
+	Unplaced int
 	// Pinned forbids running a task anywhere but in its slot.
 	Pinned bool
 	Finish float64
+	// Alone is how long the private pool would take over the work if it were kept full.
+	Alone float64
 	// Cost is what is still to be paid. Commitment adds what the budget must also cover.
 	Cost, Commitment float64
 	// AtRisk is set if the safety margin does not fit before the deadline.
 	AtRisk bool
+	// Broke is set if tasks have been left without a place because the budget cannot pay for one.
+	Broke bool
 	// Refusal is set if the job's terms cannot be met. The schedule is then the best effort.
 	Refusal *Refusal
 	Hints   Hints

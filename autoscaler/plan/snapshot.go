@@ -23,6 +23,7 @@ type Snapshot struct {
 type VM struct {
 	ID     VMID
 	Offer  int
+	Owner  string
 	Exists bool
 	// Requested and Ready are past or expected times.
 	Requested, Ready float64
@@ -32,20 +33,37 @@ type VM struct {
 
 // A Job is a job as it stands.
 type Job struct {
-	ID        JobID
-	Graph     *workflow.Graph
-	Goal      sla.Goal
+	ID    JobID
+	Graph *workflow.Graph
+	Goal  sla.Goal
+	Rights
 	Submitted float64
+	Served    float64 // core seconds on private VMs so far
 	Committed float64 // the part of the budget that is gone
 	// Accepted is false for a newcomer. OnTime tells whether the last plan met the deadline.
 	Accepted, OnTime bool
-	BestEffort       bool
-	TrustEstimates   bool
+	// HasPlan is set if Tasks and Hints hold a plan for the present terms.
+	HasPlan bool
+	// Starved counts the plans in a row in which the budget has refused something.
+	Starved        int
+	BestEffort     bool
+	TrustEstimates bool
 
 	Tasks    []Task // by node
 	Shipped  []bool // by file: its egress has been paid
 	Forecast Forecast
 	Hints    Hints
+}
+
+// Rights say whose a job is, and which pools it may not use.
+type Rights struct {
+	Owner  string
+	Barred []bool // by pool; may be short
+}
+
+// Allow reports whether the job may use an offer.
+func (r Rights) Allow(o *providers.Offer) bool {
+	return o.PoolIndex >= len(r.Barred) || !r.Barred[o.PoolIndex]
 }
 
 // A State is how far a task has come.

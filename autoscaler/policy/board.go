@@ -78,16 +78,15 @@ func newBoard(p *problem) *board {
 
 // reset takes the job's waiting tasks off the board, and leaves the site's machines on it.
 func (b *board) reset() {
-	b.machines, b.inherited = b.machines[:0], len(b.site.machines)
+	b.machines, b.inherited = b.machines[:0], len(b.view)
 	for i := range b.shelves {
 		b.shelves[i].clear()
 	}
-	for i := range b.site.machines {
+	for i := range b.view {
 		m := b.grow()
-		if m.copyFrom(&b.site.machines[i]); !m.retired {
-			m.until = never
+		if m.copyFrom(&b.view[i]); m.seat != nowhere {
+			b.shelves[m.offer.Index].add(b, int32(i))
 		}
-		b.shelves[m.offer.Index].add(b, int32(i))
 	}
 	b.census = newCensus(b.Snapshot, b.machines)
 	b.shipped = append(b.shipped[:0], b.job.Shipped...)
@@ -151,6 +150,10 @@ func (b *board) take(n workflow.Node) bool {
 	}
 	for pool := range b.access {
 		b.survey(pool, free)
+		if b.broke && !b.Pools[pool].Paid && b.egress+b.access[pool].toll > b.unspent() {
+			b.place(noOption)
+			return false
+		}
 	}
 	return true
 }
@@ -201,7 +204,7 @@ func (b *board) soonestOn(o *providers.Offer, hold float64) option {
 	}
 	q := query{need: b.spec.Resources, ready: a.ready, length: b.length(o), machine: nowhere, start: forever}
 	q.hold = q.length + hold - slack
-	if a.near != nowhere && b.machines[a.near].offer == o {
+	if a.near != nowhere && b.machines[a.near].offer == o && b.machines[a.near].seat != nowhere {
 		q.probe(b, a.near, a.nearReady)
 	}
 	if s.search(b, &q); q.machine == nowhere {
@@ -219,7 +222,7 @@ func (b *board) on(machine int32) option {
 		ready = a.nearReady
 	}
 	start := m.calendar.Earliest(ready, length, b.spec.Resources)
-	if start >= forever || !b.suits(m.offer, b.spec) {
+	if start >= forever || m.seat == nowhere || !b.suits(m.offer, b.spec) {
 		return noOption
 	}
 	return option{machine, start, start + length}
@@ -268,7 +271,7 @@ func (b *board) place(o option) {
 		}
 	}
 	b.finish = greater(b.finish, o.end)
-	if b.own != nil {
+	if b.weighs() {
 		b.endanger(o)
 	}
 }

@@ -24,7 +24,7 @@ func (p *problem) cheapest() *board {
 		}
 	}
 	var last *recipe
-	if p.job.Accepted {
+	if p.job.HasPlan {
 		kept := p.keep()
 		last = &recipe{leases: p.lastLeases(kept), order: p.asPlanned(), Hints: p.job.Hints}
 		best = better(best, kept)
@@ -68,8 +68,8 @@ func (p *problem) fairThrift() float64 {
 
 // siteRate is the most work that the site's machines do in a second.
 func (p *problem) siteRate() (rate float64) {
-	for i := range p.machines {
-		rate += throughput(p.machines[i].offer)
+	for i := range p.view {
+		rate += throughput(p.view[i].offer)
 	}
 	return rate
 }

@@ -37,7 +37,7 @@ func (b *board) firstToEnd(o *providers.Offer, end func(*machine) float64) (firs
 	first, at = nowhere, never
 	for i := range b.machines {
 		m := &b.machines[i]
-		if !m.retired && b.census.Competes(o, m.offer) && end(m) < at {
+		if !m.retired && m.follows == nowhere && b.census.Competes(o, m.offer) && end(m) < at {
 			first, at = int32(i), end(m)
 		}
 	}
@@ -46,15 +46,14 @@ func (b *board) firstToEnd(o *providers.Offer, end func(*machine) float64) (firs
 
 func (b *board) retire(machine int32, at float64) {
 	m := &b.machines[machine]
-	m.retired, m.until = true, at
-	m.calendar.Book(max(at, m.calendar.Outline(b.smallest).Idle), forever, m.offer.Type.Resources)
+	m.retire(at)
 	b.shelves[m.offer.Index].update(b, machine)
 	b.census.Remove(m.offer)
 }
 
 // limit says how long tasks may hold a machine.
 func (b *board) limit(machine int32, until float64) {
-	if m := &b.machines[machine]; !m.retired {
+	if m := &b.machines[machine]; !m.retired && m.seat != nowhere {
 		m.until = until
 		b.shelves[m.offer.Index].update(b, machine)
 	}

@@ -11,6 +11,7 @@ import (
 type machine struct {
 	id       plan.VMID
 	offer    *providers.Offer
+	owner    string // once it is in use
 	calendar plan.Calendar
 	// A settled machine has a fixed request time, and is paid for until funded. Any other is
 	// requested just in time for its first task.
@@ -19,12 +20,14 @@ type machine struct {
 	last              float64 // when its last task has ended and its files have left
 	until             float64 // no task may hold it longer, unless there is no other place
 	retired           bool    // another takes its place in the pool's limits
-	seat              int32   // on its offer's shelf
+	seat              int32   // on its offer's shelf, or nowhere if the job may not use it
+	// follows is the other owner's machine whose place it would take, or nowhere.
+	follows int32
 }
 
 // reset makes m a VM that can be requested from a time on.
 func (m *machine) reset(id plan.VMID, offer *providers.Offer, from, until float64) {
-	*m = machine{id: id, offer: offer, calendar: m.calendar, requested: never, last: -never, until: until}
+	*m = machine{id: id, offer: offer, calendar: m.calendar, requested: never, last: -never, until: until, follows: nowhere}
 	m.calendar.Reset(from+offer.Pool.Boot, offer.Type.Resources)
 }
 
@@ -41,6 +44,12 @@ func (m *machine) inUse() bool { return !math.IsInf(m.requested, 1) }
 func (m *machine) settle() {
 	m.calendar.Close(m.requested + m.offer.Pool.Boot)
 	m.settled, m.funded = true, m.last
+}
+
+// retire closes the machine from a time on, or from its last booking if that is later.
+func (m *machine) retire(at float64) {
+	m.retired, m.until = true, at
+	m.calendar.Book(max(at, m.calendar.Outline(oneTurn).Idle), forever, m.offer.Type.Resources)
 }
 
 // cost is what is still to be paid for the machine if it lives for extra seconds after its last use.

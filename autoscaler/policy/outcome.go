@@ -25,39 +25,17 @@ type outcome struct {
 // close totals the board once every node has been taken up.
 func (b *board) close() *board {
 	b.cost = b.egress
-	deferred := 0.0
 	for i := range b.machines {
 		if m := &b.machines[i]; m.offer.Pool.Paid {
 			b.cost += m.cost(0)
-			deferred += m.cost(0) * b.deferral(m)
 		}
 	}
 	b.risk, b.late, b.score = b.finish-b.deadline, b.finish > b.deadline+slack, b.cost
-	if b.own != nil && !math.IsInf(b.deadline, 1) && b.rent > 0 {
-		b.peril.add(1, b.aim()-b.finish, b.jitter)
-		stake := missPrice * max(b.job.Committed+b.cost, b.rent*b.work)
-		b.score += b.peril.chance*stake - deferred*min(0.5, waitValue*b.doubt)
-		const tiny = 1e-9
-		// The peril falls about exponentially, which tells where it stops paying to buy time.
-		worth := stake * b.peril.slope / (timePrice * b.rent * max(b.privateRate, b.work/(b.deadline-b.Now+1)/8))
-		b.risk = max(b.risk, min(b.finish-b.Now, (b.peril.chance+tiny)/(b.peril.slope+tiny/b.jitter)*math.Log(worth+tiny)))
+	if b.weighs() {
+		b.weigh()
 	}
 	return b
 }
-
-// deferral is the share of the time left that passes before a machine's cost is committed.
-func (b *board) deferral(m *machine) float64 {
-	if !m.inUse() {
-		return 0
-	}
-	first := max(m.requested, b.Now)
-	last := max(first, m.paidThrough()-m.offer.Pool.Billing.Increment)
-	return min(1, ((first+last)/2-b.Now)/(b.deadline-b.Now+1))
-}
-
-var waitValue = tune("wait", 1)
-
-var timePrice = tune("timeprice", 1.5)
 
 // timeValue is roughly what one more second before the deadline would save.
 func (p *problem) timeValue() float64 {
@@ -117,8 +95,8 @@ func (b *board) schedule(refusal *plan.Refusal) plan.Schedule {
 		return cmp.Or(cmp.Compare(b.slots[x].Start, b.slots[y].Start), cmp.Compare(x, y))
 	})
 	return plan.Schedule{
-		Job: b.job.ID, Order: order, Slots: b.slots, Pinned: b.pinned, Hints: b.hints,
-		Finish: b.end(), Cost: b.cost, Commitment: b.commitment(), Refusal: refusal,
+		Job: b.job.ID, Order: order, Unplaced: b.unplaced, Slots: b.slots, Pinned: b.pinned, Hints: b.hints,
+		Finish: b.end(), Alone: b.work / max(b.privateRate, slack), Cost: b.cost, Commitment: b.commitment(), Refusal: refusal, Broke: b.broke,
 		AtRisk: b.job.Goal.HasDeadline() && (refusal != nil || b.peril.chance > alarming || b.deadline > b.job.Goal.Deadline),
 	}
 }

@@ -4,7 +4,16 @@ import "math"
 
 // Real tasks straggle far more often than a bell curve allows. So this share of their variance is
 // put down to a few that take twice as long, and the rest to the scatter of all.
-var stragglerShare = tune("straggle", 0.36)
+var (
+	stragglerShare = tune("straggle", 0.36)
+	mostStragglers = 0.2
+	// missPrice is how many times its bill it is worth paying to keep a job from being late.
+	missPrice = tune("miss", 2.5)
+	optimism  = tune("optimism", 0.5)
+	mostDoubt = 0.3
+	waitValue = tune("wait", 1)
+	timePrice = tune("timeprice", 1.5)
+)
 
 // A peril is about the chance of being late, and how fast one more second would lower it.
 type peril struct{ chance, slope float64 }
@@ -29,10 +38,46 @@ func (p *peril) add(weight, spare, deviation float64) {
 // endanger adds what the task in hand risks by running in a slot. The tasks on a path share the
 // danger of its scatter, by how much each adds to it, and each may straggle by itself.
 func (b *board) endanger(o option) {
-	p := &b.peril
-	length, spare := o.end-o.start, b.aim()-b.tail[b.node]-o.end
-	own, path := b.wobbles(b.node, length)
-	p.add(own.squared()/path.squared(), spare, path.deviation())
-	stragglers := min(0.2, own.variance/(length*length)*stragglerShare/(1-stragglerShare)/(math.Ln2*math.Ln2))
-	p.add(stragglers, spare-length*(1-2*stragglers), own.times(2*(1-stragglers)).plus(b.after[b.node]).deviation())
+	length, spare := o.end-o.start, b.spare(o.end+b.tail[b.node])
+	variance, after := b.variance(b.node), b.after[b.node]
+	scatter := (1 - stragglerShare) * variance * square(length)
+	b.peril.add(scatter/(scatter+after), spare, math.Sqrt(scatter+after))
+	stragglers := min(mostStragglers, stragglerShare*variance/square(math.Ln2))
+	b.peril.add(stragglers, spare-length*(1-2*stragglers), math.Sqrt(scatter*square(2-2*stragglers)+after))
+}
+
+// spare is the time between an end and the deadline. While the scale of the work is in doubt, a
+// plan bets on a little less: more VMs can be rented later, but idle private cores are lost.
+func (b *board) spare(end float64) float64 {
+	return b.aim() - end + (end-b.Now)*optimism*min(b.doubt, mostDoubt)
+}
+
+// weighs reports whether there is a peril to weigh against money.
+func (p *problem) weighs() bool {
+	return p.own != nil && p.rent > 0 && p.Now < p.deadline && p.deadline < never
+}
+
+// weigh adds the price of the peril to the score, and tells how much time is worth buying.
+func (b *board) weigh() {
+	b.peril.add(1, b.spare(b.finish), b.jitter)
+	stake := missPrice * max(b.job.Committed+b.cost, b.rent*b.work)
+	b.score += b.peril.chance * stake
+	for i := range b.machines {
+		if m := &b.machines[i]; m.offer.Pool.Paid && m.inUse() {
+			b.score -= m.cost(0) * b.deferral(m) * waitValue * (0.05 + min(b.doubt, mostDoubt))
+		}
+	}
+	// The peril falls about exponentially with the time in hand.
+	const tiny = 1e-9
+	price := timePrice * b.rent * max(b.privateRate, b.work/(b.deadline-b.Now+1)/8)
+	worthBuying := (b.peril.chance + tiny) / (b.peril.slope + tiny/b.jitter) * math.Log(stake*b.peril.slope/price+tiny)
+	b.risk = max(b.risk, min(b.finish-b.Now, worthBuying))
+}
+
+// deferral is the share of the time left that passes before a machine's cost is committed.
+// A later cost is worth a little less, since by then it may prove needless.
+func (b *board) deferral(m *machine) float64 {
+	first := max(m.requested, b.Now)
+	last := max(first, m.paidThrough()-m.offer.Pool.Billing.Increment)
+	return min(1, ((first+last)/2-b.Now)/(b.deadline-b.Now+1))
 }

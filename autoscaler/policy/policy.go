@@ -11,15 +11,25 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 )
 
-// Plan gives capacity to the jobs one at a time, earliest deadline first. If that would make an
-// accepted job late, they keep their last order instead, with newcomers at the back.
+// Plan gives capacity to the jobs one at a time, earliest deadline first, and then to the owner
+// who has had least. If that would make an accepted job late, they keep their last order instead,
+// with newcomers at the back.
 func Plan(s *plan.Snapshot) *plan.Plan {
 	asBefore := make([]*plan.Job, len(s.Jobs))
 	for i := range s.Jobs {
 		asBefore[i] = &s.Jobs[i]
 	}
+	served := map[string]float64{}
+	for _, job := range asBefore {
+		served[job.Owner] += job.Served
+	}
 	byDeadline := slices.Clone(asBefore)
-	slices.SortStableFunc(byDeadline, func(a, b *plan.Job) int { return cmp.Compare(a.Goal.Deadline, b.Goal.Deadline) })
+	slices.SortStableFunc(byDeadline, func(a, b *plan.Job) int {
+		if a.Goal.HasDeadline() || b.Goal.HasDeadline() {
+			return cmp.Compare(a.Goal.Deadline, b.Goal.Deadline)
+		}
+		return cmp.Compare(served[a.Owner], served[b.Owner])
+	})
 
 	best, broken := planInOrder(s, byDeadline)
 	if broken > 0 && !slices.Equal(byDeadline, asBefore) {

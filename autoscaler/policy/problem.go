@@ -14,8 +14,9 @@ import (
 // A problem is what is left of one job, in the arrays that a search reads. They are indexed by node.
 type problem struct {
 	*site
-	job *plan.Job
-	g   *workflow.Graph
+	view []machine // the site as this job sees it
+	job  *plan.Job
+	g    *workflow.Graph
 
 	todo     []workflow.Node // the waiting nodes, parents first
 	running  []workflow.Node
@@ -34,6 +35,7 @@ type problem struct {
 
 	deadline float64 // what is being aimed at, which may be later than the job's
 	steps    int     // that a search may take
+	broke    bool    // nothing may be rented
 }
 
 func newProblem(site *site, job *plan.Job) *problem {
@@ -60,15 +62,15 @@ func newProblem(site *site, job *plan.Job) *problem {
 			spec = g.Spec(n)
 			speed = p.consider(spec, suitsSome)
 		}
-		class, _ := plan.ClassOf(g, n)
-		p.runtime[n] = job.Forecast.Runtime(g, n) / (1 + optimism*min(0.3, job.Forecast[class].Doubt))
+		p.runtime[n] = job.Forecast.Runtime(g, n)
 		p.quickest[n] = p.runtime[n] / speed
 		p.work += p.runtime[n] * float64(spec.CPUs)
 	}
 	p.useful = slices.DeleteFunc(site.offersBy(workPrice), func(o *providers.Offer) bool { return !suitsSome[o.Index] })
-	for i := range site.machines {
-		if o := site.machines[i].offer; !o.Pool.Paid && suitsSome[o.Index] {
-			p.privateRate += throughput(o)
+	p.view = site.viewFor(job, suitsSome)
+	for i := range p.view {
+		if m := &p.view[i]; !m.offer.Pool.Paid && m.seat != nowhere && !m.retired {
+			p.privateRate += throughput(m.offer)
 		}
 	}
 	if i := slices.IndexFunc(p.useful, func(o *providers.Offer) bool { return o.Pool.Paid }); i >= 0 {
@@ -78,8 +80,6 @@ func newProblem(site *site, job *plan.Job) *problem {
 	p.safety = newSafety(p)
 	return p
 }
-
-var optimism = tune("optimism", 0)
 
 // consider notes what a task needs and which offers suit it, and returns the best speed among them.
 func (p *problem) consider(t *jobs.Task, suitsSome []bool) (speed float64) {
@@ -93,7 +93,9 @@ func (p *problem) consider(t *jobs.Task, suitsSome []bool) (speed float64) {
 	return cmp.Or(speed, 1)
 }
 
-func (p *problem) suits(o *providers.Offer, t *jobs.Task) bool { return o.Suits(t, p.job.Goal.MinMIPS) }
+func (p *problem) suits(o *providers.Offer, t *jobs.Task) bool {
+	return o.Suits(t, p.job.Goal.MinMIPS) && p.job.Allow(o) && (!p.broke || !o.Pool.Paid)
+}
 
 // workPrice is the price of one second of stated runtime on a VM that is kept full.
 func workPrice(o *providers.Offer) float64 { return o.Price() / 3600 / throughput(o) }

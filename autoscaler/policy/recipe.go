@@ -114,7 +114,7 @@ func (b *board) outputs() (largest, total float64) {
 func (b *board) appendLeases(leases []lease) []lease {
 	for i := range b.machines {
 		m := &b.machines[i]
-		if !m.offer.Pool.Paid || !m.inUse() {
+		if !m.offer.Pool.Paid || !m.inUse() || m.seat == nowhere {
 			continue
 		}
 		l := lease{m.id, nowhere, m.offer, m.requested, m.paidThrough()}
@@ -127,7 +127,7 @@ func (b *board) appendLeases(leases []lease) []lease {
 }
 
 func (r *recipe) copyFrom(other *recipe) {
-	leases := append(r.leases[:0], other.leases...)
+	own := r.leases[:0]
 	*r = *other
-	r.leases = leases
+	r.leases = append(own, r.leases...) //nolint:gocritic // it reuses r's memory
 }

@@ -45,6 +45,9 @@ func (s *shelf) clear() { s.machines, s.tree = s.machines[:0], s.tree[:0] }
 
 func (s *shelf) update(b *board, machine int32) {
 	m := &b.machines[machine]
+	if m.seat == nowhere {
+		return
+	}
 	node := s.leaves() + int(m.seat)
 	s.tree[node] = outline{m.calendar.Outline(b.smallest), m.until}
 	for node /= 2; node > 0; node /= 2 {

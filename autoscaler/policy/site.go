@@ -21,6 +21,7 @@ type site struct {
 	index    map[plan.VMID]int32
 	known    map[plan.VMID]*plan.VM
 	waiting  int // tasks, over all jobs
+	sharers  []sharer
 }
 
 func newSite(s *plan.Snapshot) *site {
@@ -28,7 +29,7 @@ func newSite(s *plan.Snapshot) *site {
 	for i := range s.VMs {
 		vm := &s.VMs[i]
 		if t.known[vm.ID] = vm; vm.Exists {
-			m := machine{id: vm.ID, offer: &s.Offers[vm.Offer], settled: true, requested: vm.Requested}
+			m := machine{id: vm.ID, offer: &s.Offers[vm.Offer], owner: vm.Owner, follows: nowhere, settled: true, requested: vm.Requested}
 			m.funded = max(vm.Funded, s.Now)
 			m.last = m.funded
 			m.calendar.Reset(max(vm.Ready, s.Now), m.offer.Type.Resources)
@@ -50,16 +51,22 @@ func (t *site) add(m machine) {
 }
 
 func (t *site) bookRunning(job *plan.Job) {
-	for n, task := range job.Tasks {
-		switch task.State {
-		case plan.Waiting:
-			t.waiting++
-		case plan.Running:
-			m := &t.machines[t.index[task.VM]]
-			m.calendar.Book(t.Now, task.End, job.Graph.Spec(workflow.Node(n)).Resources)
-			m.last = max(m.last, task.End)
-		case plan.Done, plan.Failed, plan.Skipped:
+	cores := 0
+	for n, task := range job.Tasks[:job.Graph.Tasks()] {
+		if task.State > plan.Running {
+			continue
 		}
+		need := job.Graph.Spec(workflow.Node(n)).Resources
+		if cores += int(need.CPUs); task.State == plan.Waiting {
+			t.waiting++
+			continue
+		}
+		m := &t.machines[t.index[task.VM]]
+		m.calendar.Book(t.Now, task.End, need)
+		m.last = max(m.last, task.End)
+	}
+	if !job.Goal.HasDeadline() {
+		t.addSharer(job.Owner, cores)
 	}
 }
 
@@ -83,7 +90,10 @@ func (t *site) stockPrivate() {
 		}
 	}
 	for _, offer := range t.offersBy(func(o *providers.Offer) float64 { return -throughput(o) }) {
-		for n := 0; n < t.waiting && stock(plan.NoVM, offer); n++ {
+		for range t.waiting {
+			if !stock(plan.NoVM, offer) {
+				break
+			}
 		}
 	}
 }
@@ -108,9 +118,18 @@ func (t *site) adopt(b *board) {
 	number := make([]int32, len(b.machines))
 	t.machines = nil
 	for i := range b.machines {
+		if m := &b.machines[i]; m.inUse() && m.follows != nowhere {
+			before := &b.machines[m.follows]
+			before.retire(before.last)
+		}
+	}
+	for i := range b.machines {
 		m := b.machines[i]
-		if !m.inUse() && i >= b.inherited {
+		if !m.inUse() && (i >= b.inherited || m.follows != nowhere) {
 			continue
+		}
+		if m.follows = nowhere; m.seat != nowhere {
+			m.owner = b.job.Owner
 		}
 		if m.offer.Pool.Paid && m.inUse() {
 			m.settle()
@@ -129,7 +148,7 @@ func (t *site) leases() []plan.Lease {
 	leases := make([]plan.Lease, len(t.machines))
 	for i := range t.machines {
 		m := &t.machines[i]
-		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Start: m.requested, End: m.last}
+		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last}
 	}
 	return leases
 }
@@ -137,7 +156,7 @@ func (t *site) leases() []plan.Lease {
 func newCensus(s *plan.Snapshot, machines []machine) plan.Census {
 	c := plan.NewCensus(s.Cloud)
 	for i := range machines {
-		if !machines[i].retired {
+		if !machines[i].retired && machines[i].follows == nowhere {
 			c.Add(machines[i].offer)
 		}
 	}

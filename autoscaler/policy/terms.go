@@ -12,7 +12,10 @@ const (
 	// finish. The last few seconds cost the most.
 	breathingRoom = 0.03
 	budgetRounds  = 8
-	moneySlack    = 1e-9
+	// A job spends what it has even if that will not finish it. Once the budget refuses something,
+	// or keeps refusing what looked affordable, only its free work is planned.
+	mostStarved = 3
+	moneySlack  = 1e-9
 )
 
 // settle finds the job's schedule. If its terms cannot be met it says why, and returns the
@@ -33,6 +36,11 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 	if !p.affords(wanted) {
 		got = p.quickestAffordable(wanted.finish)
 	}
+	if p.job.Starved > mostStarved || p.job.Starved > 0 && !p.affords(got) {
+		free := *p
+		free.broke = true
+		got = free.solve(never, 0)
+	}
 	if p.affords(got) && got.unplaced == 0 && got.finish <= goal.Deadline+slack {
 		return got, nil
 	}
@@ -49,9 +57,9 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 	return got, refusal
 }
 
-func (p *problem) affords(b *board) bool {
-	return b.commitment() <= max(0, p.job.Goal.Budget-p.job.Committed)+moneySlack
-}
+func (p *problem) affords(b *board) bool { return b.commitment() <= p.unspent() }
+
+func (p *problem) unspent() float64 { return max(0, p.job.Goal.Budget-p.job.Committed) + moneySlack }
 
 // quickestAffordable bisects between a finish that costs too much and the one that costs least.
 func (p *problem) quickestAffordable(tooSoon float64) *board {
@@ -95,7 +103,7 @@ func (p *problem) solve(deadline, effort float64) *board {
 	default:
 		return aimed.cheapest()
 	}
-	if b.late && p.job.Accepted {
+	if b.late && p.job.HasPlan {
 		return better(b, aimed.keep())
 	}
 	return b
@@ -115,7 +123,7 @@ func (p *problem) allowance(deadline float64) float64 {
 	tasks := float64(len(p.todo))
 	steps := min(mostSteps*tasks/float64(max(p.waiting, 1)), stepsPerSecond*max(deadline-p.Now, 1), 300*tasks*tasks)
 	switch {
-	case p.job.Accepted:
+	case p.job.HasPlan:
 		return p.Effort * max(steps*replanShare, stepsPerTask*tasks/3)
 	case !p.job.TrustEstimates:
 		steps *= cautiousShare
