@@ -21,7 +21,8 @@ func workerCommand() *cobra.Command {
 		Use:   "worker",
 		Short: "Run tasks for a controller (Spillway starts this itself, on each VM)",
 		Long: "Run tasks for a controller. Spillway starts this itself, on each VM.\n\n" +
-			"The worker reads where to report from its standard input, and ends when that input does.",
+			"The worker reads where to report from its standard input, and ends when that input\n" +
+			"does, unless it was told to wait for a controller that restarts.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return work(cmd.Context(), cmd.InOrStdin()) },
 	}
@@ -47,14 +48,17 @@ func work(ctx context.Context, lifeline io.Reader) error {
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer release()
 	ctx, stop := context.WithCancel(ctx)
-	go func() {
-		defer stop()
-		_, _ = io.Copy(io.Discard, lifeline) // an error ends it as well
-	}()
+	defer stop()
+	if ticket.Patience == 0 {
+		go func() {
+			defer stop()
+			_, _ = io.Copy(io.Discard, lifeline) // an error ends it as well
+		}()
+	}
 	select {
 	case <-ctx.Done():
 		return nil
 	case <-time.After(time.Until(ticket.NotBefore)):
-		return worker.Run(ctx, worker.Config{Join: ticket.Join, Environ: os.Environ(), Sweeper: []string{self, "worker", "sweep"}})
+		return worker.Run(ctx, worker.Config{Join: ticket.Join, Patience: ticket.Patience, Environ: os.Environ(), Sweeper: []string{self, "worker", "sweep"}})
 	}
 }

@@ -177,6 +177,8 @@ func (b *bed) Admit(vm string, l engines.Listener) providers.Join {
 	return providers.Join{}
 }
 
+func (b *bed) Adopt(vm string, _ []byte, l engines.Listener) { b.Admit(vm, l) }
+
 func (b *bed) Dismiss(vm string) { b.locked(func() { delete(b.listeners, vm) }) }
 
 func (b *bed) Run(vm string, t *engines.Task) {

@@ -49,6 +49,12 @@ type vm struct {
 	released  bool            // the Scaler has said StopVM
 }
 
+// Enroll implements engines.Listener.
+func (v *vm) Enroll([]byte) error { return nil }
+
+// Found implements engines.Listener.
+func (v *vm) Found([]engines.Held) {}
+
 // Reachable implements engines.Listener.
 func (v *vm) Reachable(yes bool) { v.c.inbox.Put(func() { v.c.noteContact(v, yes) }) }
 

@@ -17,21 +17,36 @@ type Engine interface {
 	// Admit expects a VM that is about to be started, and returns what that VM needs in order
 	// to join. All news of the VM goes to l.
 	Admit(vm string, l Listener) providers.Join
+	// Adopt expects a VM that joined an earlier controller, which was given this badge for it.
+	// The attempts that it is found to hold carry on, and each waits to be given to Run or Drop.
+	Adopt(vm string, badge []byte, l Listener)
 	// Dismiss forgets a VM and its attempts, and refuses it from now on.
 	Dismiss(vm string)
-	// Run starts an attempt, once, even if the VM is out of reach for a while.
+	// Run starts an attempt, once, even if the VM is out of reach for a while. One that was
+	// found on the VM is not started again, but its result is delivered.
 	Run(vm string, t *Task)
 	// Drop kills an attempt if it is running, and discards its result. Until then a result
 	// is kept, so the controller drops an attempt only when its result is stored or unwanted.
 	Drop(vm string, a autoscaler.Attempt)
 }
 
-// A Listener hears about one VM. Its methods must not wait.
+// A Listener hears about one VM. Only Enroll may wait.
 type Listener interface {
+	// Enroll keeps the badge by which a joining VM is known again. It is no secret. The VM is
+	// turned away for now if that fails.
+	Enroll(badge []byte) error
+	// Found lists what an adopted VM holds. It comes once, before all other news.
+	Found([]Held)
 	// Reachable tells that the VM has joined or is back, or that contact with it is lost.
 	Reachable(bool)
 	// Ended delivers an attempt's result, once.
 	Ended(*Result)
+}
+
+// Held is an attempt that a VM is making, or whose result it keeps.
+type Held struct {
+	Attempt autoscaler.Attempt
+	Age     time.Duration // since it began
 }
 
 // A Task is all that is needed to make one attempt.

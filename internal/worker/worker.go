@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -20,7 +19,9 @@ import (
 
 const (
 	firstRedial = 20 * time.Millisecond
-	lastRedial  = 5 * time.Second
+	lastRedial  = 2 * time.Second
+	// idlePatience is how long a worker with nothing to hand in waits for a controller that has gone.
+	idlePatience = time.Minute
 )
 
 // Config is what a worker needs.
@@ -30,6 +31,8 @@ type Config struct {
 	Environ []string
 	// Sweeper is a command that calls Sweep with its standard input. It is run if the worker dies.
 	Sweeper []string
+	// Patience is how long the worker carries on with no controller. Zero is for ever.
+	Patience time.Duration
 }
 
 type worker struct {
@@ -43,14 +46,16 @@ type worker struct {
 }
 
 type attempt struct {
+	began  time.Time
 	kill   context.CancelFunc
 	ended  chan struct{}
 	result *engines.Result
 }
 
-// Run works until ctx ends or the hub refuses it. Tasks carry on while the hub is out of reach,
-// and are all gone when Run returns.
+// Run works until ctx ends, the hub refuses it or its patience runs out. Tasks carry on while the
+// hub is out of reach, and are all gone when Run returns.
 func Run(ctx context.Context, config Config) error {
+	pass := protocol.NewPass(config.Join)
 	r, err := newRunner(config)
 	if err != nil {
 		return err
@@ -61,15 +66,18 @@ func Run(ctx context.Context, config Config) error {
 	ctx, killAll := context.WithCancel(ctx)
 	defer killAll()
 
+	heard := time.Now()
 	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
-		conn, err := protocol.Dial(ctx, config.Join)
+		conn, err := protocol.Dial(ctx, pass)
 		if errors.Is(err, protocol.ErrRefused) {
 			return fmt.Errorf("joining %s: %w", config.Join.URL, err)
 		}
 		if err == nil {
 			w.greet(conn)
 			_ = conn.Serve(ctx, func(order protocol.Order) { w.obey(ctx, order) }) // whatever broke it, dial again
-			pause = firstRedial
+			pause, heard = firstRedial, time.Now()
+		} else if limit := w.patience(config.Patience); limit > 0 && time.Since(heard) > limit {
+			return fmt.Errorf("giving up after %s with no controller: %w", limit, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -79,11 +87,24 @@ func Run(ctx context.Context, config Config) error {
 	}
 }
 
+func (w *worker) patience(limit time.Duration) time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.held) == 0 {
+		return min(limit, idlePatience)
+	}
+	return limit
+}
+
 func (w *worker) greet(conn *protocol.Conn[protocol.Order, protocol.Report]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.conn = conn
-	conn.Send(protocol.Report{Hello: &protocol.Hello{Holding: slices.Collect(maps.Keys(w.held))}})
+	hello := new(protocol.Hello)
+	for id, a := range w.held {
+		hello.Holding = append(hello.Holding, engines.Held{Attempt: id, Age: time.Since(a.began)})
+	}
+	conn.Send(protocol.Report{Hello: hello})
 	for _, a := range w.held {
 		if a.result != nil {
 			conn.Send(protocol.Report{Ended: a.result})
@@ -104,7 +125,7 @@ func (w *worker) obey(ctx context.Context, order protocol.Order) {
 
 func (w *worker) start(ctx context.Context, task *engines.Task) {
 	ctx, kill := context.WithCancel(ctx)
-	a := &attempt{kill: kill, ended: make(chan struct{})}
+	a := &attempt{began: time.Now(), kill: kill, ended: make(chan struct{})}
 	w.held[task.Attempt] = a
 	// The controller counts a killed task's cores and GPUs as free at once. They are not.
 	inTheWay := slices.Clone(w.dying)

@@ -29,9 +29,11 @@ const stopGrace = 10 * time.Second
 type Provider struct {
 	// Dir holds the consoles. No other pool or installation may use it.
 	Dir string
-	// Worker is the command that a VM runs. It reads a Ticket from its standard input, and ends
-	// when that input does, which is when the process that started it has gone.
+	// Worker is the command that a VM runs. It reads a Ticket from its standard input, which
+	// ends when the process that started it has gone.
 	Worker []string
+	// Patience is how long a VM outlives its controller. With none, it ends with its input.
+	Patience time.Duration
 	// Boot is the time from the request for a VM to its joining.
 	Boot time.Duration
 	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
@@ -45,11 +47,12 @@ type Provider struct {
 type Ticket struct {
 	Join      providers.Join
 	NotBefore time.Time
+	Patience  time.Duration
 }
 
 // Start implements providers.Provider.
 func (p *Provider) Start(_ context.Context, r providers.Request) error {
-	ticket := Ticket{Join: r.Join, NotBefore: time.Now().Add(p.Boot)}
+	ticket := Ticket{Join: r.Join, NotBefore: time.Now().Add(p.Boot), Patience: p.Patience}
 	file, err := p.console(r.Name).create()
 	if errors.Is(err, fs.ErrExist) {
 		return nil

@@ -15,30 +15,43 @@ import (
 
 // A Hub is an engines.Engine, and the http.Handler for its workers.
 type Hub struct {
-	url      string
-	mu       sync.Mutex
-	byName   map[string]*link
-	bySecret map[secretHash]*link
+	url          string
+	mu           sync.Mutex
+	byName       map[string]*link
+	bySecret     map[digest]*link // those that have yet to join
+	byCredential map[digest]*link
 }
 
-// Secrets are looked up by their hashes, so the time that takes gives nothing away.
-type secretHash [sha256.Size]byte
+// Secrets and credentials are looked up by their digests, so the time that takes gives nothing
+// away. That of a credential is its VM's badge.
+type digest [sha256.Size]byte
 
-func hash(secret string) secretHash { return sha256.Sum256([]byte(secret)) }
+func hash(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 // New returns a Hub that the caller serves at url.
 func New(url string) *Hub {
-	return &Hub{url: url, byName: map[string]*link{}, bySecret: map[secretHash]*link{}}
+	return &Hub{url: url, byName: map[string]*link{}, bySecret: map[digest]*link{}, byCredential: map[digest]*link{}}
 }
 
 // Admit implements engines.Engine.
 func (h *Hub) Admit(vm string, listener engines.Listener) providers.Join {
-	secret := rand.Text()
-	l := &link{secret: hash(secret), listener: listener, attempts: map[autoscaler.Attempt]*engines.Task{}}
+	secret, l := rand.Text(), newLink(listener)
+	l.secret = hash(secret)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.byName[vm], h.bySecret[l.secret] = l, l
 	return providers.Join{URL: h.url, Secret: secret}
+}
+
+// Adopt implements engines.Engine.
+func (h *Hub) Adopt(vm string, badge []byte, listener engines.Listener) {
+	l := newLink(listener)
+	l.stranger = true
+	l.enrolled.Store(true)
+	copy(l.credential[:], badge)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.byName[vm], h.byCredential[l.credential] = l, l
 }
 
 // Dismiss implements engines.Engine.
@@ -48,6 +61,7 @@ func (h *Hub) Dismiss(vm string) {
 	if l := h.byName[vm]; l != nil {
 		delete(h.byName, vm)
 		delete(h.bySecret, l.secret)
+		delete(h.byCredential, l.credential)
 		l.dismiss()
 	}
 }
@@ -72,13 +86,28 @@ func (h *Hub) named(vm string) *link {
 	return h.byName[vm]
 }
 
+// identify returns the VM of the worker that made a request, or nil. A secret is spent on the
+// first credential that comes with it.
+func (h *Hub) identify(r *http.Request) *link {
+	credential, secret := hash(protocol.Credential(r)), hash(protocol.Secret(r))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if l := h.bySecret[secret]; l != nil && h.byCredential[credential] == nil && protocol.Credential(r) != "" {
+		delete(h.bySecret, secret)
+		l.credential, h.byCredential[credential] = credential, l
+	}
+	return h.byCredential[credential]
+}
+
 // ServeHTTP talks to one worker for as long as its connection lasts.
 func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	h.mu.Lock()
-	l := h.bySecret[hash(protocol.Secret(r))]
-	h.mu.Unlock()
+	l := h.identify(r)
 	if l == nil {
 		http.Error(w, "unknown worker", http.StatusUnauthorized)
+		return
+	}
+	if err := l.enroll(); err != nil {
+		http.Error(w, "the controller cannot take a worker now", http.StatusServiceUnavailable)
 		return
 	}
 	c, err := protocol.Accept(w, r)

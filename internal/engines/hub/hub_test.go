@@ -33,6 +33,8 @@ type bed struct {
 	exited  chan error
 }
 
+func (*bed) Enroll([]byte) error       { return nil }
+func (*bed) Found([]engines.Held)      {}
 func (b *bed) Reachable(yes bool)      { b.contact <- yes }
 func (b *bed) Ended(r *engines.Result) { b.results <- r }
 
@@ -128,10 +130,10 @@ func TestBytesArriveUnchangedAndTheSecretDoesNot(t *testing.T) {
 	}
 }
 
-func TestOnlyAdmittedWorkersJoin(t *testing.T) {
+func TestOnlyAnUnusedSecretJoins(t *testing.T) {
 	b := newBed(t)
-	for _, secret := range []string{"", "wrong"} {
-		if _, err := protocol.Dial(t.Context(), providers.Join{URL: b.join.URL, Secret: secret}); !errors.Is(err, protocol.ErrRefused) {
+	for _, secret := range []string{"", "wrong", b.join.Secret} {
+		if _, err := protocol.Dial(t.Context(), protocol.NewPass(providers.Join{URL: b.join.URL, Secret: secret})); !errors.Is(err, protocol.ErrRefused) {
 			t.Errorf("dialing with the secret %q gave %v", secret, err)
 		}
 	}

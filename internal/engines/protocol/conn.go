@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/spillway/spillway/internal/mailbox"
-	"github.com/spillway/spillway/providers"
 )
 
 const (
@@ -36,28 +34,25 @@ type Conn[In, Out any] struct {
 }
 
 // Dial opens a worker's end.
-func Dial(ctx context.Context, join providers.Join) (*Conn[Order, Report], error) {
+func Dial(ctx context.Context, pass *Pass) (*Conn[Order, Report], error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, response, err := websocket.Dial(ctx, join.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it.
+	socket, response, err := websocket.Dial(ctx, pass.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it.
 		Subprotocols: []string{Version},
-		HTTPHeader:   http.Header{"Authorization": {"Bearer " + join.Secret}},
+		HTTPHeader:   pass.header(),
+		HTTPClient:   pass.Client,
 	})
 	if err != nil {
 		if response != nil && response.StatusCode == http.StatusUnauthorized {
-			return nil, fmt.Errorf("%w: its secret is unknown or was withdrawn", ErrRefused)
+			return nil, fmt.Errorf("%w: its secret is unknown, used or withdrawn", ErrRefused)
 		}
 		return nil, err
 	}
+	pass.secret = ""
 	return open[Order, Report](socket, maxOrderBytes)
 }
 
-// Secret returns the secret with which a worker dialed.
-func Secret(r *http.Request) string {
-	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-}
-
-// Accept opens the hub's end, once the caller has checked the Secret.
+// Accept opens the hub's end, once the caller has checked the Credential.
 func Accept(w http.ResponseWriter, r *http.Request) (*Conn[Report, Order], error) {
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Version}})
 	if err != nil {

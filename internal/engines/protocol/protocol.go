@@ -1,5 +1,5 @@
 // Package protocol is what a worker and the hub say to each other: CBOR over a WebSocket that
-// the worker opens, with its VM's secret as a bearer token.
+// the worker opens, with its Pass.
 //
 // A worker holds an attempt from the Order that starts it to the Order that drops it. Each
 // connection begins with a Report of all that it holds. From that the hub sees which orders went
@@ -27,4 +27,4 @@ type Report struct {
 }
 
 // Hello is the first Report on a connection. The results among Holding are sent again after it.
-type Hello struct{ Holding []autoscaler.Attempt }
+type Hello struct{ Holding []engines.Held }
