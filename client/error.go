@@ -30,6 +30,23 @@ var statuses = map[Code]int{
 	Internal: http.StatusInternalServerError, Unavailable: http.StatusServiceUnavailable,
 }
 
+// CodeFor returns the code that is nearest to an HTTP status.
+func CodeFor(status int) Code {
+	for code, its := range statuses {
+		if its == status {
+			return code
+		}
+	}
+	switch {
+	case status == http.StatusBadGateway || status == http.StatusGatewayTimeout:
+		return Unavailable
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
+		return BadInput
+	default:
+		return Internal
+	}
+}
+
 // An Error is the service's answer to a request that it did not carry out.
 type Error struct {
 	Status int    `json:"status"`

@@ -31,10 +31,10 @@ type Event struct {
 	Seq   int64     `json:"seq" doc:"Rises with time, also across restarts"`
 	Time  time.Time `json:"time"`
 	Kind  EventKind `json:"kind"`
-	Owner string    `json:"owner,omitempty"`
-	Job   string    `json:"job,omitempty"`
-	Task  string    `json:"task,omitempty"`
-	VM    string    `json:"vm,omitempty"`
+	Owner string    `json:"owner,omitzero"`
+	Job   string    `json:"job,omitzero"`
+	Task  string    `json:"task,omitzero"`
+	VM    string    `json:"vm,omitzero"`
 	Text  string    `json:"text" doc:"What happened and why, in plain words"`
 }
 

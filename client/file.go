@@ -1,4 +1,3 @@
-// Package client is the Go client of a Spillway service, and the types that its API speaks in.
 package client
 
 // A File is one of a job's inputs or outputs.

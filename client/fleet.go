@@ -31,7 +31,7 @@ type Summary struct {
 	AtRisk int              `json:"at_risk" doc:"Live jobs that may miss their deadlines"`
 	Tasks  TaskCounts       `json:"tasks" doc:"Of live jobs"`
 	Spent  float64          `json:"spent"`
-	Limit  *float64         `json:"limit,omitempty" doc:"The user's spending limit"`
+	Limit  *float64         `json:"limit,omitzero" doc:"The user's spending limit"`
 }
 
 // A Pool is a cloud, or this machine, and what it is doing for everyone.
@@ -39,7 +39,7 @@ type Pool struct {
 	Name     string  `json:"name"`
 	Provider string  `json:"provider"`
 	Paid     bool    `json:"paid"`
-	MaxVMs   int     `json:"max_vms,omitempty"`
+	MaxVMs   int     `json:"max_vms,omitzero"`
 	Up       int     `json:"up" doc:"VMs that take tasks"`
 	Booting  int     `json:"booting"`
 	CPUs     int     `json:"cpus" doc:"Of the VMs that are up"`
@@ -52,7 +52,7 @@ type VM struct {
 	ID        string    `json:"id"`
 	Pool      string    `json:"pool"`
 	Type      string    `json:"type"`
-	Spot      bool      `json:"spot,omitempty"`
+	Spot      bool      `json:"spot,omitzero"`
 	Owner     string    `json:"owner"`
 	Booting   bool      `json:"booting"`
 	CPUs      int       `json:"cpus"`

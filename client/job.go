@@ -1,6 +1,9 @@
 package client
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A JobState is how far a job has come.
 type JobState string
@@ -25,11 +28,11 @@ type Job struct {
 	Name  string   `json:"name"`
 	Owner string   `json:"owner"`
 	State JobState `json:"state" enum:"planning,running,done,failed,canceled,refused,over budget"`
-	Why   string   `json:"why,omitempty" doc:"The reason, for a job that ended early"`
+	Why   string   `json:"why,omitzero" doc:"The reason, for a job that ended early"`
 
 	Policy   string    `json:"policy"`
 	Deadline time.Time `json:"deadline,omitzero"`
-	Budget   *float64  `json:"budget,omitempty"`
+	Budget   *float64  `json:"budget,omitzero"`
 
 	Tasks     TaskCounts `json:"tasks"`
 	Submitted time.Time  `json:"submitted"`
@@ -39,7 +42,7 @@ type Job struct {
 	Spent    float64 `json:"spent" doc:"Spent or committed so far"`
 	Egress   float64 `json:"egress" doc:"The part of spent that moved files"`
 	Expected float64 `json:"expected" doc:"The expected bill at the end"`
-	Quote    *Quote  `json:"quote,omitempty"`
+	Quote    *Quote  `json:"quote,omitzero"`
 }
 
 // TaskCounts counts tasks by state.
@@ -56,19 +59,26 @@ type TaskCounts struct {
 type Quote struct {
 	Finish time.Time `json:"finish"`
 	Cost   float64   `json:"cost"`
-	Notes  []string  `json:"notes,omitempty" doc:"What the quote assumes or leaves out"`
+	Notes  []string  `json:"notes,omitzero" doc:"What the quote assumes or leaves out"`
+}
+
+// A Submission is a job whose inputs have been uploaded.
+type Submission struct {
+	Job        json.RawMessage `json:"job" doc:"A job file in JSON, with no dir, globs or CSV files"`
+	Inputs     []File          `json:"inputs,omitzero"`
+	BestEffort bool            `json:"best_effort,omitzero" doc:"Run even if the terms cannot be met; the budget still holds"`
 }
 
 // An Amendment changes a job's terms. What it leaves out stays as it is.
 type Amendment struct {
-	Deadline string   `json:"deadline,omitempty" doc:"A span from now such as 2h, a date and time in RFC 3339, or none"`
-	Budget   *float64 `json:"budget,omitempty" minimum:"0"`
+	Deadline string   `json:"deadline,omitzero" doc:"A span from now such as 2h, a date and time in RFC 3339, or none"`
+	Budget   *float64 `json:"budget,omitzero" minimum:"0"`
 }
 
 // An Explanation says in plain words why things stand as they do, a sentence to a line.
 type Explanation struct {
 	Job   string   `json:"job"`
-	Task  string   `json:"task,omitempty"`
+	Task  string   `json:"task,omitzero"`
 	Lines []string `json:"lines"`
 }
 

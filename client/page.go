@@ -15,5 +15,5 @@ type Paging struct {
 // A Page is part of a list.
 type Page[T any] struct {
 	Items []T    `json:"items"`
-	Next  string `json:"next,omitempty" doc:"The cursor of the next page; absent on the last"`
+	Next  string `json:"next,omitzero" doc:"The cursor of the next page; absent on the last"`
 }

@@ -20,10 +20,10 @@ type Task struct {
 	State    TaskState `json:"state" enum:"waiting,running,done,failed,skipped"`
 	Run      string    `json:"run"`
 	Attempts int       `json:"attempts" doc:"How many have started"`
-	VM       string    `json:"vm,omitempty"`
+	VM       string    `json:"vm,omitzero"`
 	Start    time.Time `json:"start,omitzero" doc:"As planned, while the task waits"`
 	End      time.Time `json:"end,omitzero" doc:"As planned, until the task ends"`
-	Reason   string    `json:"reason,omitempty" doc:"How its last attempt failed"`
+	Reason   string    `json:"reason,omitzero" doc:"How its last attempt failed"`
 }
 
 // A TaskQuery selects a job's tasks, which come in the job's order.
