@@ -70,20 +70,23 @@ func (s *Scaler) readyOn(v *vm, e entry) bool {
 	if final := e.node == j.graph.Final(); final && j.unsettled() > 1 || !final && j.awaiting[e.node] > 0 {
 		return false
 	}
-	if spec.Group != "" && j.groupIsFull(spec.Group) {
+	if spec.Group != "" && j.groupIsFull(spec.Group, 0) {
 		if !slices.Contains(j.turned, v) {
 			j.turned = append(j.turned, v)
 		}
 		return false
 	}
 	at := s.atHand(v, e)
+	if spec.Group != "" && j.goal.HasDeadline() && (j.trust || j.groupIsFull(spec.Group, 1)) {
+		at = max(at, e.task().Start) // an early start could take the turn of a task that is due sooner
+	}
 	v.wakeBy(at, s.now)
 	return at <= s.now+slack
 }
 
-func (j *job) groupIsFull(group string) bool {
+func (j *job) groupIsFull(group string, more int) bool {
 	limit := j.graph.Job().Limits[group]
-	return limit > 0 && j.inGroup[group] >= limit
+	return limit > 0 && j.inGroup[group]+more >= limit
 }
 
 // atHand is when a task whose parents have ended has arrived, and its files have reached v.

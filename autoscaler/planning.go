@@ -81,7 +81,7 @@ func (s *Scaler) apply(p *plan.Plan) {
 	slices.SortStableFunc(s.active, func(a, b *job) int { return cmp.Compare(order[a], order[b]) })
 	for _, l := range p.VMs {
 		if v := s.vms[l.VM]; v != nil {
-			v.until = l.End
+			v.until, v.yields = l.End, l.Yields
 		}
 	}
 	s.forgetUnwanted()
@@ -115,7 +115,7 @@ func (s *Scaler) lease(l plan.Lease) *vm {
 		s.stale = s.stale || l.VM != plan.NoVM
 		v = s.intend(&s.offers[l.Offer], l.Owner)
 	}
-	if v.until = l.End; v.state == intended {
+	if v.until, v.yields = l.End, l.Yields; v.state == intended {
 		v.requested, v.owner = l.Start, l.Owner
 	}
 	return v

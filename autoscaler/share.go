@@ -6,7 +6,7 @@ const (
 	shareDepth    = 8
 
 	// slowerRisk counts the extra time on a slower VM more than once, since overruns grow with it.
-	slowerRisk = 1.3
+	slowerRisk = 2
 )
 
 // share binds tasks late: a core with nothing to do takes a ready task from another VM's queue,
@@ -74,7 +74,7 @@ func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
 	if gone >= max(e.task().Start, holderFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {
 		return false
 	}
-	if to.Pool.Paid && gone > max(taker.until, taker.paidThrough()) {
+	if taker.yields && gone > taker.until || to.Pool.Paid && gone > max(taker.until, taker.paidThrough()) {
 		return false
 	}
 	if to.Pool != holder.offer.Pool && (s.fetchCost(e, to.PoolIndex) > 0 || to.Pool.Paid && len(j.graph.Writes(e.node)) > 0) {

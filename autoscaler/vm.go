@@ -27,6 +27,7 @@ type vm struct {
 	// requested and ready are as planned until they happen, and until is its planned release.
 	requested, ready, until float64
 	idleSince               float64
+	yields                  bool // it may take no task that outlasts until
 
 	free    jobs.Resources
 	running []run

@@ -148,7 +148,7 @@ func (s *Scaler) whyWaiting(e entry) string {
 		return whyNotReady(j, e.node)
 	case arrival > s.now:
 		return fmt.Sprintf("It does not arrive for another %s.", s.fromNow(arrival))
-	case spec.Group != "" && j.groupIsFull(spec.Group):
+	case spec.Group != "" && j.groupIsFull(spec.Group, 0):
 		return fmt.Sprintf("It waits because its group, %s, already runs as many tasks as it may.", spec.Group)
 	case j.starved && (v == nil || v.offer.Pool.Paid) || v == nil && j.starvedPlans > 0:
 		return "It waits because what is left of the budget cannot pay for it."

@@ -7,15 +7,15 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 )
 
-// An agenda holds what is going to happen, by time and then in the order of adding.
+// An agenda holds what is going to happen, by time, precedence and the order of adding.
 type agenda struct {
 	items []item
-	added int
+	added int64
 }
 
 type item struct {
 	at    float64
-	order int
+	order int64
 	event autoscaler.Event
 }
 
@@ -23,8 +23,21 @@ type item struct {
 func (a *agenda) add(at float64, event autoscaler.Event) {
 	if !math.IsInf(at, 1) {
 		a.added++
-		a.items = append(a.items, item{at, a.added, event})
+		a.items = append(a.items, item{at, precedence(event)<<60 + a.added, event})
 		heap.Fix(a, len(a.items)-1)
+	}
+}
+
+// precedence makes planning take no time: jobs that arrive together are planned together, and
+// nothing else happens between a snapshot and its plan.
+func precedence(event autoscaler.Event) int64 {
+	switch event.(type) {
+	case autoscaler.Submit:
+		return 0
+	case autoscaler.Planned:
+		return 1
+	default:
+		return 2
 	}
 }
 

@@ -14,6 +14,8 @@ const (
 	spreadWeight = 20 // the samples that the assumed spread is worth
 	lessonWeight = 10 // the most that an earlier run is worth, so that this one soon prevails
 
+	overhead = 0.5 // seconds that starting any task may take
+
 	// Instant is the runtime below which tasks are not told apart.
 	Instant = 1e-4
 )
@@ -23,8 +25,7 @@ const (
 type Class struct {
 	Kind   string
 	Stated bool
-	// Typical is the mean of the stated estimates. Much shorter tasks are mostly overhead, and
-	// teach less.
+	// Typical is the mean of the stated estimates.
 	Typical float64
 }
 
@@ -88,8 +89,13 @@ func tolerance(estimate float64) float64 { return 0.001*estimate + 10*Instant }
 
 func logRatio(s Sample) float64 { return math.Log(max(s.Took, Instant) / s.Base) }
 
+// weight discounts a task that is mostly overhead, and a little one that is far shorter than its siblings.
 func (e *Estimator) weight(s Sample) float64 {
-	return s.Base / (s.Base + 0.1*e.classes[s.Class].Typical)
+	c := e.classes[s.Class]
+	if !c.Stated {
+		return 1
+	}
+	return s.Base / (s.Base + min(overhead, c.Typical/10)) * min(1, math.Pow(s.Base/c.Typical, 0.15))
 }
 
 // Lessons returns what is worth keeping for the next run.

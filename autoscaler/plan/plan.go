@@ -26,6 +26,8 @@ type Lease struct {
 	Offer      int
 	Owner      string
 	Start, End float64
+	// Yields is set if another VM is waiting for its place in the pool's limits.
+	Yields bool
 }
 
 // A Schedule is one job's part of a plan.

@@ -19,8 +19,11 @@ func (p *problem) cheapest() *board {
 	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: caution}}
 	var best *board
 	if p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
-		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 || math.IsInf(p.deadline, 1) {
+		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 {
 			return best
+		}
+		if math.IsInf(p.deadline, 1) {
+			return p.leastCostly(best)
 		}
 	}
 	var last *recipe
@@ -45,6 +48,20 @@ func (p *problem) cheapest() *board {
 		best = better(best, p.performance())
 	}
 	return best
+}
+
+// leastCostly is for a job with no deadline that has tasks for paid VMs only. Given twice the time
+// that a plain schedule takes, a search has room to make them cheaper.
+func (p *problem) leastCostly(plain *board) *board {
+	if plain.cost == 0 || plain.unplaced > 0 {
+		return plain
+	}
+	leisurely := *p
+	leisurely.safety = safety{}
+	if b := leisurely.solve(p.Now+2*(plain.finish-p.Now), 0.25); b.unplaced == 0 && b.cost < plain.cost {
+		return b
+	}
+	return plain
 }
 
 // lastLeases is the last plan's fleet, each VM ending when that plan had it end.

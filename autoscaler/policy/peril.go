@@ -10,6 +10,7 @@ var (
 	// missPrice is how many times its bill it is worth paying to keep a job from being late.
 	missPrice = tune("miss", 2.5)
 	optimism  = tune("optimism", 0.5)
+	stepFear  = tune("stepfear", 1)
 	mostDoubt = 0.3
 	waitValue = tune("wait", 1)
 	timePrice = tune("timeprice", 1.5)
@@ -49,7 +50,7 @@ func (b *board) endanger(o option) {
 // spare is the time between an end and the deadline. While the scale of the work is in doubt, a
 // plan bets on a little less: more VMs can be rented later, but idle private cores are lost.
 func (b *board) spare(end float64) float64 {
-	return b.aim() - end + (end-b.Now)*optimism*min(b.doubt, mostDoubt)
+	return b.aim() - end + (end-b.Now)*optimism*min(b.doubt, mostDoubt)*max(0, 1-stepFear*b.increment/(b.deadline-b.Now))
 }
 
 // weighs reports whether there is a peril to weigh against money.

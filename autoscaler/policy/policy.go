@@ -31,23 +31,23 @@ func Plan(s *plan.Snapshot) *plan.Plan {
 		return cmp.Compare(served[a.Owner], served[b.Owner])
 	})
 
-	best, broken := planInOrder(s, byDeadline)
-	if broken > 0 && !slices.Equal(byDeadline, asBefore) {
-		if other, fewer := planInOrder(s, asBefore); fewer < broken {
+	best, harm := planInOrder(s, byDeadline)
+	if harm > 0 && !slices.Equal(byDeadline, asBefore) {
+		if other, less := planInOrder(s, asBefore); less < harm {
 			return other
 		}
 	}
 	return best
 }
 
-// planInOrder also counts the jobs that were on time and would no longer be.
-func planInOrder(s *plan.Snapshot, jobs []*plan.Job) (p *plan.Plan, broken int) {
+// planInOrder also sums by how much the jobs that were on time would be late.
+func planInOrder(s *plan.Snapshot, jobs []*plan.Job) (p *plan.Plan, harm float64) {
 	site := newSite(s)
 	p = &plan.Plan{}
 	for _, job := range jobs {
 		b, refusal := newProblem(site, job).settle()
 		if refusal != nil && job.Accepted && job.OnTime {
-			broken++
+			harm += max(slack, b.end()-job.Goal.Deadline)
 		}
 		if refusal != nil && !job.Accepted && !job.BestEffort {
 			p.Jobs = append(p.Jobs, plan.Schedule{Job: job.ID, Refusal: refusal})
@@ -58,5 +58,5 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job) (p *plan.Plan, broken int) 
 		p.Jobs = append(p.Jobs, b.schedule(refusal))
 	}
 	p.VMs = site.leases()
-	return p, broken
+	return p, harm
 }

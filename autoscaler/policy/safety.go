@@ -26,11 +26,12 @@ var (
 
 // safety is what is known of how wrong a job's estimates may be. It is zero if they are trusted.
 type safety struct {
-	own     []float64 // by class: the variance of a task that is expected to take a second
-	after   []float64 // by node: the variance of the most dangerous path after it
-	jitter  float64
-	unknown float64
-	doubt   float64 // about the total of the work
+	own       []float64 // by class: the variance of a task that is expected to take a second
+	after     []float64 // by node: the variance of the most dangerous path after it
+	jitter    float64
+	unknown   float64
+	increment float64
+	doubt     float64 // about the total of the work
 }
 
 func newSafety(p *problem) safety {
@@ -42,6 +43,9 @@ func newSafety(p *problem) safety {
 		s.own[class] = square(b.Spread) + square(doubtWeight*b.Doubt)
 	}
 	for _, o := range p.useful {
+		if o.Pool.Paid {
+			s.increment = max(s.increment, o.Pool.Billing.Increment)
+		}
 		s.jitter = max(s.jitter, jitterOfBoot*(1+o.Pool.Boot))
 	}
 	s.jitter = max(slack, min(s.jitter, jitterOfSpan*(p.job.Goal.Deadline-p.job.Submitted)))

@@ -148,7 +148,7 @@ func (t *site) leases() []plan.Lease {
 	leases := make([]plan.Lease, len(t.machines))
 	for i := range t.machines {
 		m := &t.machines[i]
-		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last}
+		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired}
 	}
 	return leases
 }

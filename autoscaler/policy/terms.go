@@ -36,7 +36,7 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 	if !p.affords(wanted) {
 		got = p.quickestAffordable(wanted.finish)
 	}
-	if p.job.Starved > mostStarved || p.job.Starved > 0 && !p.affords(got) {
+	if p.job.Starved > mostStarved || !p.affords(got) && (p.job.Starved > 0 || p.unspent() <= moneySlack) {
 		free := *p
 		free.broke = true
 		got = free.solve(never, 0)
