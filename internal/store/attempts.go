@@ -11,12 +11,15 @@ import (
 // An Attempt is a try at a task that has ended.
 type Attempt struct {
 	Task     string
+	Node     int32
 	Number   int32
 	VM       string
 	Started  time.Time
 	Elapsed  time.Duration
 	Outcome  trace.Outcome
 	ExitCode int
+	Again    bool   // the task went back in the queue
+	Reason   string // why it failed
 	// Key sums up the task as written, and Context the files and variables that it met.
 	Key, Context fingerprint.Sum
 }
@@ -24,11 +27,44 @@ type Attempt struct {
 // AddAttempt records an attempt of a run.
 func AddAttempt(run *Run, a *Attempt) Change {
 	return func(t *tx) error {
-		return t.exec(`INSERT INTO attempts (job, run, task, number, vm, started, elapsed, outcome, exit_code, key, context)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		return t.exec(`INSERT INTO attempts (job, run, task, number, vm, started, elapsed, outcome, exit_code, key, context, node, again, reason)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			int64(run.Job), run.ID, a.Task, a.Number, a.VM, a.Started.UnixNano(), int64(a.Elapsed),
-			string(a.Outcome), a.ExitCode, a.Key[:], a.Context[:])
+			string(a.Outcome), a.ExitCode, a.Key[:], a.Context[:], a.Node, a.Again, a.Reason)
 	}
+}
+
+// A PastAttempt is an Attempt as it is read back, without its sums.
+type PastAttempt struct {
+	Attempt
+	Seq int64 // rises in the order of ending
+	Run int32
+}
+
+// An AttemptFilter selects a job's attempts. Its zero fields select all.
+type AttemptFilter struct {
+	After int64
+	// From and To bound the nodes, To being left out.
+	From, To int32
+	Limit    int
+}
+
+// Attempts calls visit for each of a job's attempts that matches a filter, in the order of ending.
+func (s *Store) Attempts(job JobID, f AttemptFilter, visit func(*PastAttempt)) error {
+	var where conditions
+	where.add(true, "job = ?", job)
+	where.add(f.After > 0, "id > ?", f.After)
+	where.add(f.To > 0, "node >= ? AND node < ?", f.From, f.To)
+	var a PastAttempt
+	return s.each(func(row *sql.Rows) error {
+		err := row.Scan(&a.Seq, &a.Run, &a.Task, &a.Node, &a.Number, &a.VM, (*moment)(&a.Started), &a.Elapsed,
+			&a.Outcome, &a.ExitCode, &a.Again, &a.Reason)
+		if err == nil {
+			visit(&a)
+		}
+		return err
+	}, `SELECT id, run, task, node, number, vm, started, elapsed, outcome, exit_code, again, reason FROM attempts
+	    WHERE true`+where.text+" ORDER BY id LIMIT coalesce(nullif(?, 0), -1)", append(where.args, f.Limit)...)
 }
 
 // A Success is a task's standing result. Of two, the one that ended later has the higher ID.

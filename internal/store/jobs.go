@@ -41,15 +41,28 @@ func (s *Store) BeginRun(source string, fresh bool) (run Run, err error) {
 		if err != nil {
 			return err
 		}
-		return t.QueryRow("INSERT INTO runs (job, started) VALUES (?, ?) RETURNING id", run.Job, time.Now().UnixNano()).Scan(&run.ID)
+		return s.addRun(t, &run)
 	})
-	run.Logs = filepath.Join(s.dir, "logs", "run-"+strconv.Itoa(int(run.ID)))
 	return run, err
 }
 
-// SetSpent records all that a job has spent or committed.
-func SetSpent(job JobID, total float64) Change {
-	return func(t *tx) error { return t.exec("UPDATE jobs SET spent = ? WHERE id = ?", total, job) }
+func (s *Store) addRun(t *tx, run *Run) error {
+	err := t.QueryRow("INSERT INTO runs (job, started) VALUES (?, ?) RETURNING id", run.Job, time.Now().UnixNano()).Scan(&run.ID)
+	run.Logs = s.Logs(run.ID)
+	return err
+}
+
+// Logs returns the folder for what a run's tasks print.
+func (s *Store) Logs(run int32) string {
+	return filepath.Join(s.dir, "logs", "run-"+strconv.Itoa(int(run)))
+}
+
+// Charge records a change in what a job has spent or committed. It is not a total, since the VMs of
+// one run may be settled while the next is under way.
+func Charge(job JobID, amount float64) Change {
+	return func(t *tx) error {
+		return t.exec("UPDATE jobs SET spent = max(0, round(spent + ?, 12)) WHERE id = ?", amount, job)
+	}
 }
 
 // Finish marks a job finished, and forgets the earlier jobs from its source.
@@ -84,6 +97,8 @@ type moment time.Time
 func (m *moment) Scan(value any) error {
 	var nanoseconds sql.NullInt64
 	err := nanoseconds.Scan(value)
-	*m = moment(time.Unix(0, nanoseconds.Int64))
+	if nanoseconds.Valid {
+		*m = moment(time.Unix(0, nanoseconds.Int64))
+	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -36,6 +37,9 @@ type Store struct {
 	urgent  chan struct{}
 	closing chan struct{}
 	closed  chan struct{}
+
+	outlasts atomic.Bool
+	trouble  atomic.Pointer[error]
 }
 
 // Exists reports whether dir has been used as a state directory.

@@ -37,7 +37,7 @@ func TestAJobIsResumedUntilItFinishes(t *testing.T) {
 		return run
 	}
 	first := begin("a")
-	must(t, s.Commit(SetSpent(first.Job, 1.5)))
+	must(t, s.Commit(Charge(first.Job, 1.5)))
 	if other := begin("b"); other.Job == first.Job || other.Spent != 0 {
 		t.Errorf("another source got %+v", other)
 	}

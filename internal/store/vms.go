@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"time"
 )
 
@@ -21,7 +22,12 @@ func AddVM(tag string, vm VM) Change {
 
 // RemoveVM records that a VM is gone.
 func RemoveVM(name string) Change {
-	return func(t *tx) error { return t.exec("DELETE FROM vms WHERE name = ?", name) }
+	now := time.Now()
+	return func(t *tx) error {
+		return errors.Join(
+			t.exec("DELETE FROM vms WHERE name = ?", name),
+			t.exec("UPDATE rentals SET released = ?, badge = NULL WHERE name = ?", now.UnixNano(), name))
+	}
 }
 
 // VMs lists the VMs with a Claim's tag.
