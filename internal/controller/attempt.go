@@ -75,11 +75,12 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	j, a := c.jobs[ended.Job], c.attempts[ended.Attempt]
 	delete(c.attempts, ended.Attempt)
 	record := &store.Attempt{
-		Task: a.task.ID, Number: ended.Number, VM: a.vm.name, Key: a.task.Key, Outcome: ended.Outcome,
+		Task: a.task.ID, Node: ended.Task, Again: ended.Again, Number: ended.Number, VM: a.vm.name, Key: a.task.Key, Outcome: ended.Outcome,
 		Started: c.epoch.Add(seconds(ended.Start)), Elapsed: seconds(ended.End - ended.Start), ExitCode: -1,
 	}
 	if r := a.result; r != nil {
 		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)
+		record.Reason = r.Failure
 	}
 	if ended.Outcome == trace.Failed || ended.Outcome == trace.Lost && !ended.Again {
 		c.tellFailure(a, ended)
@@ -99,7 +100,7 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 
 func (c *Controller) tellFailure(a *attempt, ended autoscaler.AttemptEnded) {
 	r := cmp.Or(a.result, &engines.Result{Failure: "lost its VM too many times", ExitCode: -1})
-	failure := TaskFailed{Task: a.task.ID, Attempt: ended.Number, Again: ended.Again, Reason: r.Failure, ExitCode: r.ExitCode, Tail: r.Tail}
+	failure := TaskFailed{About: c.jobs[ended.Job].about(), Task: a.task.ID, Attempt: ended.Number, Again: ended.Again, Reason: r.Failure, ExitCode: r.ExitCode, Tail: r.Tail}
 	if failure.Tail != "" {
 		failure.Log = a.log
 	}

@@ -9,6 +9,7 @@ package controller
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
@@ -31,6 +32,9 @@ type Config struct {
 	Notify func(Notice)
 	// Record keeps a trace, which grows with every attempt.
 	Record bool
+	// Lasting makes the controller a service's. It takes back the VMs of the last one, forgets the
+	// jobs that have ended, and carries on when a pool or the disk fails. See Restore.
+	Lasting bool
 }
 
 // A Pool is who starts a pool's VMs, and who runs tasks on them.
@@ -41,33 +45,47 @@ type Pool struct {
 
 // A Controller runs any number of jobs. Its methods are safe for concurrent use.
 type Controller struct {
-	config Config
-	epoch  time.Time // zero on the Scaler's clock
-	inbox  *mailbox.Mailbox[func()]
-	done   chan struct{} // closed when the loop has ended
+	config   Config
+	epoch    time.Time // zero on the Scaler's clock
+	inbox    *mailbox.Mailbox[func()]
+	done     chan struct{} // closed when the loop has ended
+	restored chan struct{}
+	fleet    atomic.Pointer[[]VM]
 	// calls is the context of cloud calls. It ends when Close has waited long enough.
 	calls  context.Context
 	giveUp context.CancelFunc
 
 	// The rest is the loop's.
-	scaler   *autoscaler.Scaler
-	recorder *autoscaler.Recorder // nil unless a trace is being kept
-	requests int                  // for VMs, so far
-	jobs     map[plan.JobID]*Job
-	vms      map[plan.VMID]*vm
-	attempts map[autoscaler.Attempt]*attempt
-	surveys  []survey // by pool
-	errands  int      // goroutines whose end the loop must see
-	closing  bool
-	err      error // the first that made it impossible to go on
+	scaler    *autoscaler.Scaler
+	recorder  *autoscaler.Recorder // nil unless a trace is being kept
+	requests  int                  // for VMs, so far
+	jobs      map[plan.JobID]*Job
+	vms       map[plan.VMID]*vm
+	attempts  map[autoscaler.Attempt]*attempt
+	surveys   []survey              // by pool
+	faults    []error               // by pool: what is wrong with its configuration
+	deposits  map[plan.VMID]float64 // charged for VMs that are about to be requested
+	restoring *restoration          // nil once that is over
+	withheld  []func()              // results that wait for the disk
+	errands   int                   // goroutines whose end the loop must see
+	closing   bool
+	err       error // the first that made it impossible to go on
 }
 
-// Start removes the VMs that an earlier controller with the same tag left behind, and then starts the loop.
+// Start removes the VMs that an earlier controller with the same tag left behind, but for
+// those that a lasting one takes back. It then starts the loop.
 func Start(ctx context.Context, config Config) (*Controller, error) {
 	c := &Controller{
 		config: config, epoch: time.Now(), inbox: mailbox.New[func()](), done: make(chan struct{}),
 		scaler: autoscaler.New(config.Cloud), surveys: make([]survey, len(config.Pools)),
 		jobs: map[plan.JobID]*Job{}, vms: map[plan.VMID]*vm{}, attempts: map[autoscaler.Attempt]*attempt{},
+		restored: make(chan struct{}), faults: make([]error, len(config.Pools)), deposits: map[plan.VMID]float64{},
+	}
+	if config.Lasting {
+		c.scaler.Staged = true
+		if err := c.adopt(); err != nil {
+			return nil, err
+		}
 	}
 	if err := c.clearLeftovers(ctx); err != nil {
 		return nil, err
@@ -84,6 +102,7 @@ func (c *Controller) Close(limit time.Duration) error {
 	defer time.AfterFunc(limit, c.giveUp).Stop()
 	c.inbox.Put(func() {
 		c.closing = true
+		c.abandonRestoring()
 		c.step(autoscaler.Shutdown{})
 	})
 	<-c.done
@@ -106,13 +125,29 @@ func (c *Controller) loop() {
 			alarmAt = math.Inf(1)
 			c.step(autoscaler.Tick{})
 		case <-rounds.C:
-			c.checkVMs()
-			c.saveLessons()
+			c.round()
 		}
+		c.restoreIfReady()
 		if wake := c.scaler.NextWake(); wake != alarmAt {
 			alarmAt = wake
 			alarm.Reset(seconds(min(wake-c.now(), time.Hour.Seconds())) + time.Microsecond)
 		}
+	}
+}
+
+func (c *Controller) round() {
+	c.checkVMs()
+	c.saveLessons()
+	if !c.config.Lasting {
+		return
+	}
+	c.publish()
+	c.dropForgotten()
+	if c.config.Store.Trouble() == nil {
+		for _, take := range c.withheld {
+			take()
+		}
+		c.withheld = nil
 	}
 }
 
@@ -149,7 +184,7 @@ func (c *Controller) perform(action autoscaler.Action) {
 	case autoscaler.AttemptEnded:
 		c.recordAttempt(a)
 	case autoscaler.Charged:
-		c.save(store.SetSpent(c.jobs[a.Job].run.Job, a.Total))
+		c.charge(a)
 	case autoscaler.Accepted:
 		c.accept(c.jobs[a.Job], a.Unmet)
 	case autoscaler.Refused:
@@ -173,13 +208,16 @@ func (c *Controller) errand(work func() (then func())) {
 
 func (c *Controller) save(change store.Change) { c.config.Store.Queue(change, c.check) }
 
-// check stops all work after an error that leaves no safe way on. Any goroutine may call it.
+// check stops all work after an error that leaves no safe way on. A lasting controller has
+// others' jobs to think of, and only tells of it. Any goroutine may call it.
 func (c *Controller) check(err error) {
 	if err == nil {
 		return
 	}
 	c.inbox.Put(func() {
-		if c.err == nil {
+		if c.config.Lasting && !c.closing {
+			c.config.Notify(Warning(err.Error()))
+		} else if c.err == nil {
 			c.err = err
 			c.step(autoscaler.Shutdown{})
 		}

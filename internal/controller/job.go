@@ -2,20 +2,23 @@ package controller
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/internal/history"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
 
 // lessonsEvery bounds how much learning a crash can lose.
 const lessonsEvery = 5 * time.Second
 
-// A Submission is a job to run.
+// A Submission is a job to run from its own directory.
 type Submission struct {
 	// Source names the job in the store. An unfinished job from it is resumed, unless Fresh is set.
 	Source     string
@@ -24,20 +27,42 @@ type Submission struct {
 	BestEffort bool
 }
 
-// A Job is a submitted job.
+// An Entry is a job whose run is in the store.
+type Entry struct {
+	Run   store.Run
+	Graph *workflow.Graph
+	Past  history.Past
+	Terms sla.Terms
+	// Submitted is when a deadline that is a span counts from. If zero, that is the job's admission.
+	Submitted  time.Time
+	BestEffort bool
+	// Accepted is set if an earlier controller accepted the run.
+	Accepted bool
+	Owner    string
+	Barred   []bool // by pool
+}
+
+// A Job is one run of a job.
 type Job struct {
-	id      plan.JobID
-	name    string
-	catalog *history.Catalog
-	run     store.Run
-	kept    int // tasks done by earlier runs
-	ended   chan struct{}
+	id       plan.JobID
+	name     string
+	run      store.Run
+	kept     int // tasks done by earlier runs
+	ended    chan struct{}
+	progress atomic.Pointer[autoscaler.JobStatus]
 
 	// The rest is the loop's.
+	entry      Entry
+	catalog    *history.Catalog
+	learned    []sla.Lesson
+	underWay   bool    // it needs no acceptance
+	charged    float64 // as last stored
+	leaving    bool    // the Scaler has been told to forget it
 	stale      []int64
 	pools      []PoolStatus
 	refusal    *plan.Refusal
 	lessonsDue time.Time // zero if nothing has been learned since they were saved
+	risk       riskWatch
 }
 
 // Ended is closed when the job will run nothing more, and that is on disk.
@@ -50,44 +75,107 @@ func (c *Controller) Submit(ctx context.Context, s Submission) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{
-		id: plan.JobID(run.ID), name: s.Graph.Job().Name, catalog: history.NewCatalog(s.Graph), run: run,
-		ended: make(chan struct{}), pools: make([]PoolStatus, len(c.config.Pools)),
+	j, err := c.Prepare(Entry{Run: run, Graph: s.Graph, Terms: s.Graph.Job().Terms, BestEffort: s.BestEffort})
+	if err != nil {
+		return nil, err
 	}
 	resumed, err := j.catalog.Resume(ctx, c.config.Store, run.Job)
 	if err != nil {
 		return nil, err
 	}
-	j.kept, j.stale = len(resumed.Done), resumed.Stale
-	lessons, err := c.config.Store.Lessons(j.name)
-	if err != nil {
-		return nil, err
-	}
+	j.entry.Past.Done, j.kept, j.stale = resumed.Done, len(resumed.Done), resumed.Stale
 	c.ask(func() {
 		if err = c.err; err == nil {
-			c.admit(j, autoscaler.Submit{
-				Job: j.id, Graph: s.Graph, BestEffort: s.BestEffort, Lessons: lessons, Done: resumed.Done, Spent: run.Spent,
-			})
+			c.admit(j)
 		}
 	})
 	return j, err
 }
 
-// admit starts a job's clock: a deadline that is a span counts from here, in every run.
-func (c *Controller) admit(j *Job, submit autoscaler.Submit) {
+// Prepare makes a job ready for Admit or Restore.
+func (c *Controller) Prepare(e Entry) (j *Job, err error) {
+	j = &Job{
+		id: plan.JobID(e.Run.ID), name: e.Graph.Job().Name, run: e.Run, kept: len(e.Past.Done), ended: make(chan struct{}),
+		entry: e, catalog: history.NewCatalog(e.Graph), underWay: e.Accepted, charged: e.Run.Spent,
+		pools: make([]PoolStatus, len(c.config.Pools)),
+	}
+	j.learned, err = c.config.Store.Lessons(j.subject())
+	return j, err
+}
+
+// subject names the job among lessons, so that one user's runtimes never correct another's.
+func (j *Job) subject() string {
+	if j.entry.Owner == "" {
+		return j.name
+	}
+	return j.entry.Owner + "/" + j.name
+}
+
+// Admit has a job planned. The answer is the notice JobAccepted or JobEnded.
+func (c *Controller) Admit(j *Job) { c.inbox.Put(func() { c.admit(j) }) }
+
+// Cancel stops a job, and returns when the notice of its end has been given.
+func (c *Controller) Cancel(j *Job) {
+	c.ask(func() { c.step(autoscaler.Cancel{Job: j.id}) })
+	c.ask(func() {})
+}
+
+// Amend gives a job terms whose deadline is a moment. It reports false if the job has ended.
+func (c *Controller) Amend(j *Job, terms sla.Terms) (live bool) {
+	c.ask(func() {
+		state := c.scaler.Job(j.id).State
+		if live = state == autoscaler.JobPlanning || state == autoscaler.JobRunning; live {
+			c.step(autoscaler.Amend{Job: j.id, Goal: terms.Goal(c.epoch, 0)})
+		}
+	})
+	return live
+}
+
+func (c *Controller) admit(j *Job) {
+	if c.closing {
+		return
+	}
 	now := c.now()
 	if c.config.Record && c.recorder == nil {
 		c.recorder = autoscaler.NewRecorder(c.scaler, now)
 	}
-	c.jobs[j.id], submit.Goal = j, submit.Graph.Job().Terms.Goal(time.Now(), now)
-	c.stepAt(now, submit)
+	c.jobs[j.id] = j
+	c.stepAt(now, j.submission(c.Time(now), now))
+}
+
+// submission hands over what only the Scaler needs. The moment at is now on its clock.
+func (j *Job) submission(at time.Time, now float64) autoscaler.Submit {
+	e, age := j.entry, time.Duration(0)
+	if !e.Submitted.IsZero() {
+		age = at.Sub(e.Submitted)
+	}
+	j.entry.Past = history.Past{}
+	return autoscaler.Submit{
+		Job: j.id, Graph: e.Graph, Goal: e.Terms.Goal(at.Add(-age), now-age.Seconds()), Age: age.Seconds(),
+		Owner: e.Owner, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,
+		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, Spent: e.Run.Spent,
+	}
 }
 
 // accept revokes stale results only now, so that a job which is refused loses nothing.
 func (c *Controller) accept(j *Job, unmet *plan.Refusal) {
-	c.config.Notify(JobAccepted{Status: c.status(j), Redone: len(j.stale), Unmet: unmet})
+	status := c.status(j)
+	j.progress.Store(&status.JobStatus)
+	c.config.Notify(JobAccepted{Status: status, Redone: len(j.stale), Unmet: unmet})
 	c.save(store.Revoke(j.stale))
 	j.stale = nil
+}
+
+func (c *Controller) charge(a autoscaler.Charged) {
+	j := c.jobs[a.Job]
+	change := store.Charge(j.run.Job, a.Total-j.charged)
+	j.charged = a.Total
+	if v := c.vms[a.VM]; v != nil && c.config.Lasting {
+		change = store.Together(change, store.ChargeRental(v.name, j.run.ID, a.OfVM))
+	} else if a.VM != plan.NoVM {
+		c.deposits[a.VM] = a.OfVM
+	}
+	c.save(change)
 }
 
 func (c *Controller) refuse(j *Job, refusal *plan.Refusal) {
@@ -98,7 +186,9 @@ func (c *Controller) refuse(j *Job, refusal *plan.Refusal) {
 func (c *Controller) end(j *Job) {
 	j.lessonsDue = time.Time{}
 	status := c.scaler.Job(j.id)
-	if status.State == autoscaler.JobDone && status.Failed == 0 {
+	if c.config.Lasting {
+		c.leave(j, status)
+	} else if status.State == autoscaler.JobDone && status.Failed == 0 {
 		c.save(store.Finish(j.run.Job, status.Tasks, time.Now()))
 	}
 	lessons := c.lessons(j)
@@ -108,8 +198,28 @@ func (c *Controller) end(j *Job) {
 	})
 }
 
+// leave tells of a job's end once the step is over, and its idle VMs are settled. A job that is
+// canceled because the controller is closing has not ended: the next one takes it up.
+func (c *Controller) leave(j *Job, status autoscaler.JobStatus) {
+	if c.closing && status.State == autoscaler.JobCanceled {
+		return
+	}
+	c.errands++
+	c.inbox.Put(func() {
+		c.errands--
+		c.config.Notify(JobEnded{c.status(j)})
+		j.leaving, j.catalog, j.entry.Graph = true, nil, nil
+		c.step(autoscaler.Forget{Job: j.id})
+	})
+}
+
+// dropForgotten lets go of the jobs that the Scaler has.
+func (c *Controller) dropForgotten() {
+	maps.DeleteFunc(c.jobs, func(id plan.JobID, j *Job) bool { return j.leaving && c.scaler.Job(id).State == "" })
+}
+
 func (c *Controller) lessons(j *Job) store.Change {
-	return store.SetLessons(j.name, slices.Clone(c.scaler.Lessons(j.id)))
+	return store.SetLessons(j.subject(), slices.Clone(c.scaler.Lessons(j.id)))
 }
 
 func (c *Controller) saveLessons() {

@@ -34,8 +34,8 @@ type survey struct {
 	underWay bool
 }
 
-// clearLeftovers stops every VM that either the store or a provider knows of. Their tasks must
-// have ended before the job's files are looked at.
+// clearLeftovers stops every VM that either the store or a provider knows of, unless it has been
+// adopted. Their tasks must have ended before the job's files are looked at.
 func (c *Controller) clearLeftovers(ctx context.Context) error {
 	stored, err := c.config.Store.VMs(c.config.Tag)
 	if err != nil {
@@ -50,7 +50,10 @@ func (c *Controller) clearLeftovers(ctx context.Context) error {
 			return vm.Pool == pool.Name
 		})
 		if err := c.clearPool(ctx, c.config.Pools[i].Provider, names); err != nil {
-			return fmt.Errorf("clearing pool %s of an earlier run's VMs: %w", pool.Name, err)
+			if err = fmt.Errorf("clearing pool %s of an earlier run's VMs: %w", pool.Name, err); !c.config.Lasting {
+				return err
+			}
+			c.config.Notify(Warning(err.Error())) // its surveys will try again
 		}
 	}
 	for _, vm := range stored {
@@ -66,6 +69,9 @@ func (c *Controller) clearPool(ctx context.Context, provider providers.Provider,
 	}
 	for _, name := range stored {
 		listed[name] = nil
+	}
+	for _, v := range c.vms {
+		delete(listed, v.name)
 	}
 	var stops errgroup.Group
 	stops.SetLimit(parallelStops)
@@ -169,6 +175,8 @@ func (c *Controller) stopStrays(pool int, strays listing) {
 			warning := Warning("stopped the stray VM " + name)
 			if err := stop(c.calls, c.config.Pools[pool].Provider, name); err != nil {
 				warning = Warning(err.Error())
+			} else {
+				c.save(store.RemoveVM(name))
 			}
 			c.config.Notify(warning)
 		}

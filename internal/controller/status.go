@@ -11,6 +11,7 @@ import (
 // A Status is a job's progress. Its times are seconds on the same clock as Now.
 type Status struct {
 	autoscaler.JobStatus
+	About
 	Name    string
 	Now     float64
 	Kept    int    // the tasks among Done that earlier runs did
@@ -57,7 +58,7 @@ func (c *Controller) ask(f func()) {
 
 func (c *Controller) status(j *Job) Status {
 	s := Status{
-		JobStatus: c.scaler.Job(j.id), Name: j.name, Now: c.now(), Kept: j.kept,
+		JobStatus: c.scaler.Job(j.id), About: j.about(), Name: j.name, Now: c.now(), Kept: j.kept,
 		Logs: j.run.Logs, Pools: slices.Clone(j.pools), Refusal: j.refusal,
 	}
 	for i, pool := range c.config.Cloud.Pools {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
@@ -38,9 +40,11 @@ type vm struct {
 	label string // for people
 	offer *providers.Offer
 	pool  Pool
-	job   *Job
+	owner string
 
 	// The rest is the loop's.
+	job       *Job      // that it was started for, or nil if that ended before a restart
+	adoption  *adoption // nil unless an earlier controller started it
 	phase     phase
 	started   time.Time // when Start returned
 	joined    bool
@@ -49,17 +53,24 @@ type vm struct {
 	released  bool            // the Scaler has said StopVM
 }
 
-// Enroll implements engines.Listener.
-func (v *vm) Enroll([]byte) error { return nil }
-
-// Found implements engines.Listener.
-func (v *vm) Found([]engines.Held) {}
-
 // Reachable implements engines.Listener.
 func (v *vm) Reachable(yes bool) { v.c.inbox.Put(func() { v.c.noteContact(v, yes) }) }
 
-// Ended implements engines.Listener.
-func (v *vm) Ended(result *engines.Result) { v.c.inbox.Put(func() { v.c.takeResult(v, result) }) }
+// Ended implements engines.Listener. While the disk fails, a free VM's results wait, so that it is
+// neither released nor given tasks that would fail. A paid VM cannot be kept idle.
+func (v *vm) Ended(result *engines.Result) {
+	c, take := v.c, func() { v.c.takeResult(v, result) }
+	c.inbox.Put(func() {
+		if c.config.Lasting && !v.offer.Pool.Paid && c.config.Store.Trouble() != nil {
+			c.withheld = append(c.withheld, take)
+		} else {
+			take()
+		}
+	})
+}
+
+// VMLabel returns what people call the VM with a name.
+func VMLabel(name string) string { return "vm-" + name[strings.LastIndexByte(name, '-')+1:] }
 
 func (v *vm) drop(a autoscaler.Attempt) { v.pool.Engine.Drop(v.name, a) }
 
@@ -67,16 +78,20 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	c.requests++
 	v := &vm{
 		c: c, id: a.VM, offer: a.Offer, pool: c.config.Pools[a.Offer.PoolIndex], job: c.jobs[a.Job], awaySince: time.Now(),
-		name: fmt.Sprintf("spillway-%s-%d-%d", c.config.Tag, a.Job, c.requests), label: fmt.Sprintf("vm-%d", c.requests),
+		name: fmt.Sprintf("spillway-%s-%d-%d", c.config.Tag, a.Job, c.requests), owner: a.Owner,
 	}
-	c.vms[v.id] = v
+	c.vms[v.id], v.label = v, VMLabel(v.name)
 	v.job.pools[v.offer.PoolIndex].Started++
-	c.config.Notify(VMRequested{v.label, v.offer, a.Why})
-	intent := store.AddVM(c.config.Tag, store.VM{Name: v.name, Pool: v.offer.Pool.Name, Type: v.offer.Type.Name, Requested: v.awaySince})
+	c.config.Notify(VMRequested{v.about(), v.label, v.offer, a.Why})
+	recorded := make(chan error, 1)
+	c.config.Store.Queue(c.intent(v), func(err error) { recorded <- err })
 	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Join: v.pool.Engine.Admit(v.name, v)}
 	c.errand(func() func() {
-		// This commit follows that of the charge for the VM, so a crash forgets neither.
-		err := c.config.Store.Commit(intent)
+		// The intent follows the charge for the VM, so a crash forgets neither.
+		err := c.config.Store.Flush()
+		if err == nil {
+			err = <-recorded
+		}
 		if c.check(err); err == nil {
 			ctx, cancel := context.WithTimeout(c.calls, callTimeout)
 			defer cancel()
@@ -84,6 +99,25 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 		}
 		return func() { c.noteStart(v, err) }
 	})
+}
+
+func (c *Controller) intent(v *vm) store.Change {
+	record := store.VM{Name: v.name, Pool: v.offer.Pool.Name, Type: v.offer.Type.Name, Requested: v.awaySince}
+	deposit := c.deposits[v.id]
+	delete(c.deposits, v.id)
+	if !c.config.Lasting {
+		return store.AddVM(c.config.Tag, record)
+	}
+	return store.Together(store.AddVM(c.config.Tag, record), store.AddRental(store.Rental{
+		VM: record, Serial: c.requests, Job: v.job.run.Job, Owner: v.owner, Spot: v.offer.Spot, Payer: v.job.run.ID, Cost: deposit,
+	}))
+}
+
+func (v *vm) about() About {
+	if v.job == nil {
+		return About{Owner: v.owner}
+	}
+	return v.job.about()
 }
 
 func (c *Controller) noteStart(v *vm, err error) {
@@ -100,12 +134,16 @@ func (c *Controller) noteStart(v *vm, err error) {
 func (c *Controller) noteFault(v *vm, err error) {
 	switch {
 	case errors.Is(err, providers.ErrConfig):
-		c.check(fmt.Errorf("pool %s: %w", v.offer.Pool.Name, err))
+		c.faults[v.offer.PoolIndex] = err
+		if c.check(fmt.Errorf("pool %s: %w", v.offer.Pool.Name, err)); c.config.Lasting {
+			c.lose(v, autoscaler.NoCapacity, err.Error())
+		}
 	case errors.Is(err, providers.ErrReclaimed):
 		c.lose(v, autoscaler.Reclaimed, err.Error())
 	case v.joined:
 		c.lose(v, autoscaler.Vanished, err.Error())
-	case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrQuota), errors.Is(err, providers.ErrThrottled):
+	case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrQuota), errors.Is(err, providers.ErrThrottled),
+		errors.Is(err, store.ErrDisk), errors.Is(err, syscall.ENOSPC):
 		c.lose(v, autoscaler.NoCapacity, err.Error())
 	default:
 		c.lose(v, autoscaler.BootFailed, err.Error())
@@ -123,7 +161,7 @@ func (c *Controller) noteContact(v *vm, reachable bool) {
 	}
 	v.awaySince = time.Time{}
 	if !v.joined {
-		v.joined = true
+		v.joined, c.faults[v.offer.PoolIndex] = true, nil
 		c.step(autoscaler.VMJoined{VM: v.id})
 	}
 }
@@ -132,11 +170,13 @@ func (c *Controller) noteContact(v *vm, reachable bool) {
 // start again while its first attempt may still be writing.
 func (c *Controller) lose(v *vm, cause autoscaler.Loss, detail string) {
 	v.loss, v.phase = cause, stopping
+	v.released = v.id < plan.NoVM // the Scaler has never heard of it
+	about := v.about()
 	c.errand(func() func() {
 		ctx, cancel := context.WithTimeout(c.calls, consoleTimeout)
 		defer cancel()
 		console, _ := v.pool.Provider.Console(ctx, v.name) // it may have gone with the VM
-		c.config.Notify(VMLost{v.label, v.offer, cause, detail, console})
+		c.config.Notify(VMLost{about, v.label, v.offer, cause, detail, console})
 		return func() { c.destroy(v) }
 	})
 }
@@ -151,9 +191,11 @@ func (c *Controller) reportLoss(v *vm) {
 func (c *Controller) stopVM(a autoscaler.StopVM) {
 	v := c.vms[a.VM]
 	v.released = true
-	v.job.pools[v.offer.PoolIndex].Cost += a.Cost
+	if v.job != nil {
+		v.job.pools[v.offer.PoolIndex].Cost += a.Cost
+	}
 	if v.phase <= existing {
-		c.config.Notify(VMReleased{v.label, v.offer, a.Cost, a.Why})
+		c.config.Notify(VMReleased{v.about(), v.label, v.offer, a.Cost, a.Why})
 	}
 	switch v.phase {
 	case existing:
@@ -167,6 +209,9 @@ func (c *Controller) stopVM(a autoscaler.StopVM) {
 func (c *Controller) destroy(v *vm) {
 	v.phase = stopping
 	c.errand(func() func() {
+		if c.config.Lasting {
+			_ = c.config.Store.Flush() // until then the VM has the only copy of its last results; but it must go
+		}
 		err := c.insistOnStop(v.pool.Provider, v.name, func() { c.inbox.Put(func() { c.reportLoss(v) }) })
 		v.pool.Engine.Dismiss(v.name)
 		if c.check(err); err == nil {

@@ -1,0 +1,169 @@
+package controller
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers"
+)
+
+// Dispatch does not wait for the disk, so only the VMs know what an earlier controller had started.
+// Nothing is dispatched until each of them has said what it holds, or has been given up.
+
+// A restoration is the state of that wait.
+type restoration struct {
+	adoptees []*vm
+	jobs     []*Job
+	called   bool // Restore has brought the jobs
+}
+
+// An adoption is what is known of a VM that an earlier controller started.
+type adoption struct {
+	store.Rental
+	holds []autoscaler.Resumed
+}
+
+// adopt expects the VMs that had joined, and whose pools still offer their types.
+func (c *Controller) adopt() (err error) {
+	if c.requests, err = c.config.Store.LastSerial(); err != nil {
+		return err
+	}
+	rentals, err := c.config.Store.Enrolled(c.config.Tag)
+	offers := c.config.Cloud.Offers()
+	c.restoring = new(restoration)
+	for _, r := range rentals {
+		i := slices.IndexFunc(offers, func(o providers.Offer) bool {
+			return o.Pool.Name == r.Pool && o.Type.Name == r.Type && o.Spot == r.Spot
+		})
+		if i < 0 {
+			continue
+		}
+		v := &vm{
+			c: c, id: plan.NoVM - 1 - plan.VMID(len(c.vms)), // which the Scaler never uses
+			name: r.Name, label: VMLabel(r.Name), owner: r.Owner, offer: &offers[i], pool: c.config.Pools[offers[i].PoolIndex],
+			phase: existing, joined: true, awaySince: time.Now(), adoption: &adoption{Rental: r},
+		}
+		c.vms[v.id], c.restoring.adoptees = v, append(c.restoring.adoptees, v)
+		v.pool.Engine.Adopt(v.name, r.Badge, v)
+	}
+	return err
+}
+
+// Enroll implements engines.Listener.
+func (v *vm) Enroll(badge []byte) error {
+	if !v.c.config.Lasting {
+		return nil
+	}
+	return v.c.config.Store.Commit(store.SetBadge(v.name, badge, time.Now()))
+}
+
+// Found implements engines.Listener.
+func (v *vm) Found(held []engines.Held) {
+	v.c.inbox.Put(func() {
+		for _, h := range held {
+			v.adoption.holds = append(v.adoption.holds, autoscaler.Resumed{Attempt: h.Attempt, Start: v.c.now() - h.Age.Seconds()})
+		}
+	})
+}
+
+// Restore brings a lasting controller the jobs that the last one left unfinished. It must be called
+// once, before Admit. The jobs go on, and Restored is closed, when the wait for their VMs is over.
+func (c *Controller) Restore(jobs []*Job) {
+	c.inbox.Put(func() {
+		if r := c.restoring; r != nil {
+			r.jobs, r.called = jobs, true
+		}
+	})
+}
+
+// Restored is closed when a lasting controller has taken over from the last.
+func (c *Controller) Restored() <-chan struct{} { return c.restored }
+
+func (c *Controller) restoreIfReady() {
+	r := c.restoring
+	silent := func(v *vm) bool { return v.phase == existing && !v.awaySince.IsZero() }
+	if r == nil || !r.called || slices.ContainsFunc(r.adoptees, silent) {
+		return
+	}
+	c.restoring = nil
+	defer close(c.restored)
+	for _, j := range r.jobs {
+		c.jobs[j.id] = j
+	}
+	restore := autoscaler.Restore{VMs: c.takeBack(r.adoptees)}
+	var unplanned []*Job
+	now := c.now()
+	for _, j := range r.jobs {
+		if j.underWay {
+			restore.Jobs = append(restore.Jobs, j.submission(c.Time(now), now))
+		} else {
+			unplanned = append(unplanned, j)
+		}
+	}
+	c.stepAt(now, restore)
+	maps.DeleteFunc(c.attempts, func(a autoscaler.Attempt, _ *attempt) bool { // the Scaler has killed these
+		t := c.scaler.Task(a.Job, a.Task)
+		return t.State != plan.Running || t.Attempts != int(a.Number)
+	})
+	for _, j := range unplanned {
+		c.admit(j)
+	}
+}
+
+// takeBack gives the VMs that have reported their ids for the Scaler, and their attempts a place.
+func (c *Controller) takeBack(adoptees []*vm) (survivors []autoscaler.Survivor) {
+	type holding struct {
+		autoscaler.Resumed
+		vm *vm
+	}
+	var held []holding
+	for _, v := range adoptees {
+		if v.phase != existing {
+			continue
+		}
+		delete(c.vms, v.id)
+		v.id = plan.VMID(len(survivors) + 1)
+		c.vms[v.id], v.job = v, c.jobs[plan.JobID(v.adoption.Payer)]
+		survivors = append(survivors, autoscaler.Survivor{
+			VM: v.id, Offer: v.offer.Index, Owner: v.owner, Requested: c.Seconds(v.adoption.Requested),
+			Payer: plan.JobID(v.adoption.Payer), Charged: v.adoption.Cost,
+		})
+		for _, resumed := range v.adoption.holds {
+			held = append(held, holding{resumed, v})
+		}
+	}
+	// Of several attempts at one task the latest stands, and the others have ended already.
+	slices.SortStableFunc(held, func(a, b holding) int { return cmp.Compare(b.Number, a.Number) })
+	taken := map[autoscaler.Attempt]bool{}
+	for _, h := range held {
+		j, task := c.jobs[h.Job], autoscaler.Attempt{Job: h.Job, Task: h.Task}
+		if j == nil || taken[task] || h.Task < 0 || int(h.Task) >= j.entry.Graph.Tasks() || j.entry.Owner != h.vm.owner {
+			h.vm.drop(h.Attempt)
+			continue
+		}
+		taken[task], j.underWay = true, true
+		survivors[h.vm.id-1].Running = append(survivors[h.vm.id-1].Running, h.Resumed)
+		c.runTask(autoscaler.RunTask{Attempt: h.Attempt, VM: h.vm.id})
+	}
+	return survivors
+}
+
+// abandonRestoring releases the VMs that the Scaler has yet to hear of.
+func (c *Controller) abandonRestoring() {
+	if c.restoring == nil {
+		return
+	}
+	for _, v := range c.restoring.adoptees {
+		if v.phase == existing {
+			v.released = true
+			c.destroy(v)
+		}
+	}
+	c.restoring = nil
+}
