@@ -31,57 +31,96 @@ func (m Manifest) For(t *jobs.Task) iter.Seq[File] {
 	}
 }
 
-// names yields each word of a task that may be a path in the job's folder, and the folder that it
-// would be in. A guess that is wrong only finds nothing, so this need not be a whole shell.
-func names(t *jobs.Task) iter.Seq[string] {
+// Reads yields the paths that a task may read: its inputs, and the words of its command that it does not redirect to.
+func Reads(t *jobs.Task) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		more, folder, previous := true, "", ""
-		offer := func(name string, overwritten bool) {
-			if name = path.Clean(name); name == "." || !filepath.IsLocal(name) {
+		for _, input := range t.Inputs {
+			if !yield(path.Clean(input.Path)) {
 				return
 			}
-			more = more && (overwritten || yield(name))
-			if around := path.Dir(name); around != "." {
-				more = more && yield(around)
-			}
 		}
-		offer(t.Image, false)
-		for word, overwritten := range words(t.Run, t.Env) {
-			if word = strings.TrimPrefix(word, "$PWD/"); previous == "cd" {
-				folder = word
-			}
-			previous = word
-			offer(word, overwritten)
-			if folder != "" && !path.IsAbs(word) {
-				offer(path.Join(folder, word), overwritten)
-			}
-			if _, value, found := strings.Cut(word, "="); found {
-				offer(value, false)
-			}
-			if !more {
+		for name, use := range paths(t) {
+			if use == read && !yield(name) {
 				return
 			}
 		}
 	}
 }
 
-// words splits a command, removes quotes and fills in the task's variables. It tells of each word
-// whether > overwrites it. What is quoted may be a command too, as after sh -c, and is split again.
-func words(command string, env []jobs.Var) iter.Seq2[string, bool] {
+// names yields what a task's command needs to find, of files and of the folders that they are in.
+func names(t *jobs.Task) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name, use := range paths(t) {
+			if around := path.Dir(name); use != overwritten && !yield(name) || around != "." && !yield(around) {
+				return
+			}
+		}
+	}
+}
+
+// A use is what the shell does with a word.
+type use int
+
+const (
+	read use = iota
+	overwritten
+	appendedTo
+)
+
+func useAfter(operator string) use {
+	switch operator = strings.TrimRight(operator, " \t"); {
+	case strings.HasSuffix(operator, ">>"):
+		return appendedTo
+	case strings.HasSuffix(operator, ">"):
+		return overwritten
+	}
+	return read
+}
+
+// paths yields each word of a task that may be a path in the job's folder. A guess that is wrong
+// only finds nothing, so this need not be a whole shell.
+func paths(t *jobs.Task) iter.Seq2[string, use] {
+	return func(yield func(string, use) bool) {
+		more, folder, previous := true, "", ""
+		offer := func(name string, how use) {
+			if name = path.Clean(name); more && name != "." && filepath.IsLocal(name) {
+				more = yield(name, how)
+			}
+		}
+		offer(t.Image, read)
+		for word, how := range words(t.Run, t.Env) {
+			offer(strings.TrimPrefix(word, "$PWD/"), how)
+			if folder != "" && !path.IsAbs(word) {
+				offer(path.Join(folder, word), how)
+			}
+			if _, value, found := strings.Cut(word, "="); found {
+				offer(value, read)
+			}
+			if previous == "cd" {
+				folder = word
+			}
+			previous = word
+		}
+	}
+}
+
+// words splits a command, removes quotes and fills in the task's variables.
+// What is quoted may be a command too, as after sh -c, and is split again.
+func words(command string, env []jobs.Var) iter.Seq2[string, use] {
 	const separators = " \t\r\n;&|()<>`"
-	return func(yield func(string, bool) bool) {
+	return func(yield func(string, use) bool) {
 		pending := []string{command}
 		for i := 0; i < len(pending); i++ {
 			for rest := pending[i]; rest != ""; {
 				trimmed := strings.TrimLeft(rest, separators)
-				gap := strings.TrimRight(rest[:len(rest)-len(trimmed)], " \t")
+				how := useAfter(rest[:len(rest)-len(trimmed)])
 				var word string
 				word, rest = cutWord(trimmed, separators)
 				if i == 0 && strings.ContainsAny(word, separators) {
 					pending = append(pending, word)
 				}
 				word, _ = jobs.ExpandPath(word, env) // a variable of the shell's own stays as it is
-				if word != "" && !yield(word, strings.HasSuffix(gap, ">") && !strings.HasSuffix(gap, ">>")) {
+				if word != "" && !yield(word, how) {
 					return
 				}
 			}
