@@ -69,6 +69,9 @@ type Submission struct {
 	BestEffort bool            `json:"best_effort,omitzero" doc:"Run even if the terms cannot be met; the budget still holds"`
 }
 
+// NoDeadline as an Amendment's Deadline frees a job of the one that it has.
+const NoDeadline = "none"
+
 // An Amendment changes a job's terms. What it leaves out stays as it is.
 type Amendment struct {
 	Deadline string   `json:"deadline,omitzero" doc:"A span from now such as 2h, a date and time in RFC 3339, or none"`

@@ -1,11 +1,12 @@
-// Package api serves the JSON API under /api/v1, with its health and metrics endpoints.
 package api
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/report/timeline"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/sla"
@@ -73,6 +74,16 @@ type Events interface {
 	NextEvent() <-chan struct{}
 }
 
+// Blobs holds the contents of files. Each user has their own, so knowing a hash reveals nothing.
+type Blobs interface {
+	// Missing returns the hashes that the owner has yet to upload.
+	Missing(ctx context.Context, owner string, hashes []manifest.Hash) ([]manifest.Hash, error)
+	// Put fails with manifest.ErrMismatch unless the content has that size and hash.
+	Put(ctx context.Context, owner string, hash manifest.Hash, size int64, content io.Reader) error
+	// Open fails with fs.ErrNotExist if the owner has no such content.
+	Open(ctx context.Context, owner string, hash manifest.Hash) (io.ReadCloser, error)
+}
+
 // A Submission is a job that has been parsed, but not yet linked or checked against the pools.
 type Submission struct {
 	User client.User
@@ -82,7 +93,7 @@ type Submission struct {
 	Job  *jobs.Job
 	Text []byte
 	// Inputs is as the client sent it: the backend checks its paths, and that User holds each blob.
-	Inputs     []client.File
+	Inputs     manifest.Manifest
 	BestEffort bool
 }
 

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/spillway/spillway/client"
+)
+
+// Limits on the size of a request.
+const (
+	maxBody       = 1 << 20
+	maxSubmission = 256 << 20
+	maxBlob       = 1 << 40
+)
+
+// A class is a kind of request, which has an allowance of its own for each user.
+type class int
+
+const (
+	ordinary   class = iota
+	submission       // may be large, so few are read at once
+	bulk             // one for each file or log
+	lasting          // waits for news
+	classes
+)
+
+var allowances = [classes]struct {
+	perSecond rate.Limit
+	burst     int
+	atOnce    int64
+	queues    bool // a request waits for its turn, and is not refused
+}{
+	ordinary:   {200, 2000, 64, true},
+	submission: {50, 1000, 4, true},
+	bulk:       {5000, 50_000, 128, true},
+	lasting:    {500, 5000, 2000, false},
+}
+
+// limits keeps one user from starving the rest. Only an admin can make a user, so the map stays small.
+type limits struct {
+	strangers *rate.Limiter // what those with no token can have written down
+
+	mutex  sync.Mutex
+	meters map[account]*meter
+}
+
+type account struct {
+	user  string
+	class class
+}
+
+type meter struct {
+	rate  *rate.Limiter
+	slots *semaphore.Weighted
+}
+
+func newLimits() *limits {
+	return &limits{strangers: rate.NewLimiter(rate.Every(10*time.Second), 100), meters: map[account]*meter{}}
+}
+
+func (l *limits) meter(key account) *meter {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if a := allowances[key.class]; l.meters[key] == nil {
+		l.meters[key] = &meter{rate.NewLimiter(a.perSecond, a.burst), semaphore.NewWeighted(a.atOnce)}
+	}
+	return l.meters[key]
+}
+
+func (l *limits) admit(ctx context.Context, user string, c class) (release func(), refusal *client.Error) {
+	m, a := l.meter(account{user, c}), allowances[c]
+	switch {
+	case !m.rate.Allow():
+		return nil, client.Errorf(client.TooFast, "more than %v such requests a second: slow down", a.perSecond)
+	case m.slots.TryAcquire(1) || a.queues && m.slots.Acquire(ctx, 1) == nil:
+		return func() { m.slots.Release(1) }, nil
+	default:
+		return nil, client.Errorf(client.TooFast, "more than %d such requests at once", a.atOnce)
+	}
+}
