@@ -17,11 +17,8 @@ func checkRunnable(cfg *config.Config, job *jobs.Job, path string) error {
 		return job.Obstacles[0]
 	}
 	for i := range job.Tasks {
-		switch t := &job.Tasks[i]; {
-		case strings.TrimSpace(t.Run) == "":
+		if t := &job.Tasks[i]; strings.TrimSpace(t.Run) == "" {
 			return t.At.Errorf("task %q has no run command, so the job can only be inspected, planned and simulated", t.ID)
-		case t.Image != "":
-			return t.At.Errorf("task %q has an image, and this version cannot run containers", t.ID)
 		}
 	}
 	if err := pools.Check(cfg); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/history"
+	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 )
@@ -22,7 +23,8 @@ type attempt struct {
 	task   history.Task
 	vm     *vm
 	log    string
-	result *engines.Result // nil if it is ended without one
+	files  *staging.Attempt // nil unless it is staged
+	result *engines.Result  // nil if it is ended without one
 }
 
 func (c *Controller) runTask(run autoscaler.RunTask) {
@@ -30,10 +32,15 @@ func (c *Controller) runTask(run autoscaler.RunTask) {
 	a := &attempt{task: j.catalog.Task(run.Task), vm: c.vms[run.VM]}
 	a.log = filepath.Join(j.run.Logs, logName(a.task.ID, run.Attempt))
 	c.attempts[run.Attempt] = a
-	a.vm.pool.Engine.Run(a.vm.name, &engines.Task{
+	task := &engines.Task{
 		Attempt: run.Attempt, Command: a.task.Run, Env: environment(&a.task.Task, run),
-		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log,
-	})
+		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log, Image: a.task.Image,
+	}
+	if files := j.entry.Files; files != nil {
+		a.files, task.Stage = files.Begin(run.Task, &a.task.Task, run.Number, a.vm.offer.Pool, a.log)
+		task.Files.Dir, task.Log = "", ""
+	}
+	a.vm.pool.Engine.Run(a.vm.name, task)
 }
 
 func environment(t *jobs.Task, run autoscaler.RunTask) []jobs.Var {
@@ -66,7 +73,11 @@ func logName(id string, a autoscaler.Attempt) string {
 func (c *Controller) takeResult(from *vm, result *engines.Result) {
 	if a := c.attempts[result.Attempt]; a != nil && a.vm == from {
 		a.result = result
-		c.step(autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode})
+		ended := autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode}
+		if a.files != nil {
+			ended.Took = result.Elapsed.Seconds()
+		}
+		c.step(ended)
 	}
 }
 
@@ -85,7 +96,11 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	if ended.Outcome == trace.Failed || ended.Outcome == trace.Lost && !ended.Again {
 		c.tellFailure(a, ended)
 	}
-	c.config.Store.Queue(store.AddAttempt(&j.run, record), func(err error) {
+	change := store.AddAttempt(&j.run, record)
+	if a.files != nil {
+		change = a.files.End(ended.Outcome == trace.Done && a.result != nil && a.result.HandedIn, change)
+	}
+	c.config.Store.Queue(change, func(err error) {
 		if c.check(err); err == nil {
 			a.vm.drop(ended.Attempt)
 		}

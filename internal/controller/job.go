@@ -10,6 +10,7 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/internal/history"
+	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
@@ -40,6 +41,8 @@ type Entry struct {
 	Accepted bool
 	Owner    string
 	Barred   []bool // by pool
+	// Files, from Depot.Job, has every attempt staged. Without it tasks run in the job's directory.
+	Files *staging.Job
 }
 
 // A Job is one run of a job.
@@ -208,7 +211,7 @@ func (c *Controller) leave(j *Job, status autoscaler.JobStatus) {
 	c.inbox.Put(func() {
 		c.errands--
 		c.config.Notify(JobEnded{c.status(j)})
-		j.leaving, j.catalog, j.entry.Graph = true, nil, nil
+		j.leaving, j.catalog, j.entry.Graph, j.entry.Files = true, nil, nil, nil
 		c.step(autoscaler.Forget{Job: j.id})
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
 )
@@ -58,6 +59,9 @@ type Task struct {
 	GPUs    int32
 	Timeout time.Duration // zero is none
 	Log     string        // the file for what it prints, made only if it prints something
+	Image   string        `cbor:",omitempty"` // of the container to run in
+	// Stage, if set, has the task run in a fresh directory and send its log: Files.Dir and Log are empty.
+	Stage *wire.Stage `cbor:",omitempty"`
 }
 
 // A Result is how an attempt ended.
@@ -71,6 +75,8 @@ type Result struct {
 	Elapsed  time.Duration
 	// Files sums up the inputs as the task found them and the outputs as it left them.
 	Files fingerprint.Sum
+	// HandedIn tells that a staged attempt has stored some files.
+	HandedIn bool `cbor:",omitempty"`
 	// Tail is the end of what a failed attempt printed.
 	Tail string
 }

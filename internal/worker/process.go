@@ -29,7 +29,8 @@ type process struct {
 	cutOff []fileID
 }
 
-func startProcess(command, dir string, env []string, stdin *os.File) (*process, error) {
+// startProcess runs the first of some lists of arguments that can be run.
+func startProcess(ways [][]string, dir string, env []string, stdin *os.File) (*process, error) {
 	output, write, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -37,17 +38,22 @@ func startProcess(command, dir string, env []string, stdin *os.File) (*process, 
 	defer write.Close()
 	out := write.Fd()
 	attr := &syscall.ProcAttr{Dir: dir, Env: env, Files: []uintptr{stdin.Fd(), out, out}, Sys: ownSession()}
-	if words := plainWords(command); words != nil {
-		// If this fails, the shell knows what to do or to say.
-		if pid, err := syscall.ForkExec(words[0], words, attr); err == nil {
+	for _, args := range ways {
+		var pid int
+		if pid, err = syscall.ForkExec(args[0], args, attr); err == nil {
 			return &process{session: session(pid), output: output}, nil
 		}
 	}
-	pid, err := syscall.ForkExec("/bin/sh", []string{"sh", "-c", "--", command}, attr)
-	if err != nil {
-		return nil, errors.Join(err, output.Close())
+	return nil, errors.Join(err, output.Close())
+}
+
+// ways lists how to run a command. If it cannot be run without the shell, that knows what to do or to say.
+func ways(command string) [][]string {
+	shell := []string{"/bin/sh", "-c", "--", command, "sh"}
+	if words := plainWords(command); words != nil {
+		return [][]string{words, shell}
 	}
-	return &process{session: session(pid), output: output}, nil
+	return [][]string{shell}
 }
 
 // plainWords splits a command that the shell would do nothing for, and otherwise returns nil.

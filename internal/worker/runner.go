@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -13,27 +14,34 @@ import (
 
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/internal/worker/container"
+	"github.com/spillway/spillway/internal/worker/sandbox"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers/gpu"
 )
 
 // A runner makes attempts, any number at once.
 type runner struct {
-	environ []string
-	gpus    *gpu.Set
-	sums    fingerprint.Reader
-	guard   *guard
-	nothing *os.File // every task's standard input
+	environ  []string
+	harmless []string // what staged tasks get of environ
+	space    *sandbox.Space
+	gpus     *gpu.Set
+	sums     fingerprint.Reader
+	guard    *guard
+	nothing  *os.File // every task's standard input
 }
 
-func newRunner(config Config) (*runner, error) {
-	r := &runner{environ: config.Environ, gpus: gpu.NewSet("")}
+func newRunner(config Config, client *http.Client) (*runner, error) {
+	r := &runner{environ: config.Environ, harmless: Harmless(config.Environ), gpus: gpu.NewSet("")}
 	for _, entry := range config.Environ {
 		if visible, ok := strings.CutPrefix(entry, gpu.Variable+"="); ok {
 			r.gpus = gpu.NewSet(visible)
 		}
 	}
 	var err error
+	if r.space, err = sandbox.NewSpace(scratch(), config.Join.URL, client); err != nil {
+		return nil, err
+	}
 	if r.nothing, err = os.Open(os.DevNull); err != nil {
 		return nil, err
 	}
@@ -44,19 +52,23 @@ func newRunner(config Config) (*runner, error) {
 }
 
 func (r *runner) close() {
+	r.space.Close()
 	r.guard.dismiss()
 	_ = r.nothing.Close()
 }
 
 // run makes one attempt. Nothing of it is running when it returns.
 func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
+	if task.Stage != nil {
+		return r.runStaged(ctx, *task)
+	}
 	result := &engines.Result{Attempt: task.Attempt, ExitCode: -1}
 	log := &taskLog{path: task.Log}
 	inputs := r.sums.Inputs(&task.Files)
 	outputs, err := prepareOutputs(&task.Files)
 	if err == nil {
 		began := time.Now()
-		result.ExitCode, err = r.execute(ctx, task, log)
+		result.ExitCode, err = r.execute(ctx, task, r.environ, log)
 		result.Elapsed = time.Since(began)
 	}
 	if err = cmp.Or(err, log.close()); err == nil {
@@ -73,15 +85,16 @@ func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
 }
 
 // execute runs the command. Its error completes the sentence "The task ...".
-func (r *runner) execute(ctx context.Context, task *engines.Task, log *taskLog) (exitCode int, err error) {
+func (r *runner) execute(ctx context.Context, task *engines.Task, environ []string, log *taskLog) (exitCode int, err error) {
 	env := append(slices.Clip(task.Env), jobs.Var{Name: "PWD", Value: task.Files.Dir})
+	var devices string
 	if task.GPUs > 0 {
 		visible, free, ok := r.gpus.Take(int(task.GPUs))
 		if !ok {
 			return -1, fmt.Errorf("needs %d GPUs, and %s leaves too few free", task.GPUs, gpu.Variable)
 		}
 		defer free()
-		env = append(env, jobs.Var{Name: gpu.Variable, Value: visible})
+		env, devices = append(env, jobs.Var{Name: gpu.Variable, Value: visible}), visible
 	}
 	if task.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -91,7 +104,23 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, log *taskLog) 
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
-	p, err := startProcess(task.Command, task.Files.Dir, overlay(r.environ, env), r.nothing)
+	if task.Image == "" {
+		return r.supervise(ctx, task, ways(task.Command), overlay(environ, env), log)
+	}
+	launch, err := container.Prepare(&container.Task{
+		Image: task.Image, Command: task.Command, Dir: task.Files.Dir, Mounts: outside(task), Env: env, GPUs: devices,
+	})
+	if err != nil {
+		return -1, err
+	}
+	if exitCode, err = r.supervise(ctx, task, [][]string{launch.Args}, environ, log); err != nil {
+		launch.Stop()
+	}
+	return exitCode, err
+}
+
+func (r *runner) supervise(ctx context.Context, task *engines.Task, ways [][]string, env []string, log *taskLog) (exitCode int, err error) {
+	p, err := startProcess(ways, task.Files.Dir, env, r.nothing)
 	if err != nil {
 		return -1, fmt.Errorf("could not be started: %w", err)
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,7 +16,7 @@ import (
 // try runs a command in a folder of its own, with a script that has no #! line in it.
 func try(t *testing.T, task engines.Task) (result *engines.Result, log string) {
 	t.Helper()
-	r, err := newRunner(Config{Environ: os.Environ(), Sweeper: []string{"true"}})
+	r, err := newRunner(Config{Environ: os.Environ(), Sweeper: []string{"true"}}, http.DefaultClient)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -56,7 +56,7 @@ type attempt struct {
 // hub is out of reach, and are all gone when Run returns.
 func Run(ctx context.Context, config Config) error {
 	pass := protocol.NewPass(config.Join)
-	r, err := newRunner(config)
+	r, err := newRunner(config, pass.Client)
 	if err != nil {
 		return err
 	}

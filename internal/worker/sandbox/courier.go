@@ -1,0 +1,192 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spillway/spillway/internal/staging/wire"
+)
+
+const (
+	transfersAtOnce = 8 // for each attempt
+	tries           = 8
+	longestPause    = 5 * time.Second
+)
+
+// firstPause makes all the tries last about ten seconds.
+var firstPause = 100 * time.Millisecond
+
+// stores reaches pools' stores, which have certificates of their own and never see a ticket.
+var stores = manyAtOnce(http.DefaultClient)
+
+func manyAtOnce(client *http.Client) *http.Client {
+	transport, ok := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport)
+	if !ok {
+		return client
+	}
+	transport = transport.Clone()
+	transport.MaxIdleConnsPerHost = 8 * transfersAtOnce
+	return &http.Client{Transport: transport}
+}
+
+// errAway means that the service is restarting or out of reach, which a worker outlasts.
+var errAway = errors.New("the service is away")
+
+// A Refusal is the service's reason why a task cannot go on. It completes the sentence "The task ...".
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// insist repeats a transfer: for as long as the service is away, and a few times for any other cause.
+func insist(ctx context.Context, transfer func() error) error {
+	for left, pause := tries, firstPause; ; pause = min(2*pause, longestPause) {
+		err := transfer()
+		if !errors.Is(err, errAway) {
+			left--
+		}
+		if err == nil || left == 0 || errors.As(err, new(Refusal)) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+}
+
+// A courier makes one attempt's requests.
+type courier struct {
+	space  *Space
+	ticket string
+}
+
+// ask sends a request to the service, and hands a good response to receive.
+func (c courier) ask(ctx context.Context, method, endpoint string, body *io.SectionReader, receive func(*http.Response) error) error {
+	request, err := newRequest(ctx, method, c.space.service.String()+endpoint, body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.ticket)
+	response, err := c.space.client.Do(request)
+	if network := new(net.OpError); errors.As(err, &network) && network.Op == "dial" {
+		return errAway
+	} else if err != nil {
+		return withoutURL(err)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusMultipleChoices:
+		return receive(response)
+	case http.StatusServiceUnavailable:
+		return errAway
+	case http.StatusUnprocessableEntity:
+		return Refusal(complaint(response))
+	}
+	return fmt.Errorf("the service answered %s: %s", response.Status, complaint(response))
+}
+
+func newRequest(ctx context.Context, method, address string, body *io.SectionReader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, nil)
+	if err == nil && body != nil {
+		request.Body, request.ContentLength = io.NopCloser(body), body.Size()
+	}
+	return request, withoutURL(err)
+}
+
+// withoutURL keeps signatures out of what users read.
+func withoutURL(err error) error {
+	if failure := new(url.Error); errors.As(err, &failure) {
+		return failure.Err
+	}
+	return err
+}
+
+func complaint(response *http.Response) string {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)) // some is better than none
+	return strings.TrimSpace(string(text))
+}
+
+func decodeInto[T any](value *T) func(*http.Response) error {
+	return func(response *http.Response) error { return json.NewDecoder(response.Body).Decode(value) }
+}
+
+// askStore follows a signed URL, and copies the answer to a writer.
+func askStore(ctx context.Context, method string, part wire.Part, body *io.SectionReader, answer io.Writer) error {
+	request, err := newRequest(ctx, method, part.URL, body)
+	if err != nil {
+		return err
+	}
+	response, err := stores.Do(request)
+	if err != nil {
+		return fmt.Errorf("reaching the pool's store: %w", withoutURL(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the pool's store answered %s", response.Status)
+	}
+	_, err = io.Copy(answer, response.Body)
+	return err
+}
+
+func (c courier) list(ctx context.Context) (inputs []wire.Input, err error) {
+	err = insist(ctx, func() error {
+		return c.ask(ctx, http.MethodGet, wire.Inputs, nil, func(response *http.Response) error {
+			inputs = nil
+			for decoder := json.NewDecoder(response.Body); ; {
+				var input wire.Input
+				if err := decoder.Decode(&input); errors.Is(err, io.EOF) {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				inputs = append(inputs, input)
+			}
+		})
+	})
+	return inputs, err
+}
+
+// download writes an input's content, and verifies it on the way.
+func (c courier) download(ctx context.Context, input *wire.Input, to io.Writer) error {
+	return c.ask(ctx, http.MethodGet, wire.Content+"?ref="+url.QueryEscape(input.Ref), nil, func(response *http.Response) error {
+		if response.StatusCode == http.StatusOK {
+			return input.Copy(to, response.Body)
+		}
+		var parts []wire.Part
+		if err := decodeInto(&parts)(response); err != nil {
+			return err
+		}
+		whole, joined := io.Pipe()
+		defer whole.Close()
+		go func() {
+			var err error
+			for i := 0; i < len(parts) && err == nil; i++ {
+				err = askStore(ctx, http.MethodGet, parts[i], nil, joined)
+			}
+			joined.CloseWithError(err)
+		}()
+		return input.Copy(to, whole)
+	})
+}
+
+func (c courier) upload(ctx context.Context, missing wire.Missing, content io.ReaderAt, size int64) (err error) {
+	if len(missing.Parts) == 0 {
+		return c.ask(ctx, http.MethodPut, wire.Content+"?hash="+missing.Hash.String(), io.NewSectionReader(content, 0, size), func(*http.Response) error { return nil })
+	}
+	for i := 0; i < len(missing.Parts) && err == nil; i++ {
+		part := missing.Parts[i]
+		err = askStore(ctx, http.MethodPut, part, io.NewSectionReader(content, part.Offset, part.Size), io.Discard)
+	}
+	return err
+}

@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spillway/spillway/internal/staging/wire"
+)
+
+// relayEvery is how far behind the service's copy of a log may be.
+const relayEvery = 300 * time.Millisecond
+
+// Relay sends the file Log to the service as it grows. Call finish once it is complete, to send the rest.
+func (b *Sandbox) Relay(ctx context.Context) (finish func() error) {
+	var sent int64
+	done, stopped := make(chan struct{}), make(chan struct{})
+	relay := time.AfterFunc(relayEvery, func() { // so a short task needs no goroutine
+		defer close(stopped)
+		for {
+			_ = b.catchUp(ctx, &sent) // the next round, or finish, tries again
+			select {
+			case <-done:
+				return
+			case <-time.After(relayEvery):
+			}
+		}
+	})
+	return func() error {
+		if close(done); !relay.Stop() {
+			<-stopped
+		}
+		err := insist(ctx, func() error { return b.catchUp(ctx, &sent) })
+		if sent > 0 || err != nil {
+			_ = os.Remove(b.Log) // or else it goes with the Space
+		}
+		return blame("printed what could not be sent to the service", err)
+	}
+}
+
+// catchUp sends from where the service says that its copy ends.
+func (b *Sandbox) catchUp(ctx context.Context, sent *int64) error {
+	file, err := os.Open(b.Log)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	length, err := file.Seek(0, io.SeekEnd)
+	for err == nil && *sent < length {
+		rest := io.NewSectionReader(file, *sent, length-*sent)
+		err = b.ask(ctx, http.MethodPost, wire.Log+"?at="+strconv.FormatInt(*sent, 10), rest, decodeInto(sent))
+	}
+	return err
+}

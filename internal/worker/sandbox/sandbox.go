@@ -1,0 +1,163 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/spillway/spillway/client/manifest"
+	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/internal/staging/wire"
+)
+
+// A Sandbox is one attempt's directory. Its errors complete the sentence "The task ...".
+type Sandbox struct {
+	Dir string
+	// Log is where what the task prints is to be written, for Relay to send.
+	Log string
+
+	courier
+	root     *os.Root
+	declared *fingerprint.Files
+	given    map[string]*given // by path, with the folders that were made for them
+}
+
+// A given is something that the task found when it started.
+type given struct {
+	wire.Input
+	stamp stamp
+}
+
+// Open makes a directory with an attempt's inputs, and with the folders of its outputs.
+func (s *Space) Open(ctx context.Context, stage *wire.Stage, declared *fingerprint.Files) (*Sandbox, error) {
+	b := &Sandbox{courier: courier{s, stage.Ticket}, declared: declared, given: map[string]*given{}}
+	err := s.make()
+	if err == nil {
+		b.Dir = filepath.Join(s.dir, strconv.FormatInt(s.made.Add(1), 10))
+		b.Log, err = b.Dir+".log", os.Mkdir(b.Dir, 0o700)
+	}
+	if err == nil {
+		b.root, err = os.OpenRoot(b.Dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("has no directory on its worker: %w", err)
+	}
+	if err := b.fill(ctx, stage); err != nil {
+		b.Close()
+		return nil, blame("could not get its inputs", err)
+	}
+	return b, nil
+}
+
+func blame(what string, err error) error {
+	if err == nil || errors.As(err, new(Refusal)) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+// Close removes the directory.
+func (b *Sandbox) Close() {
+	_ = b.root.Close()
+	if unix.Rmdir(b.Dir) != nil {
+		removeAll(b.Dir)
+	}
+}
+
+func (b *Sandbox) fill(ctx context.Context, stage *wire.Stage) (err error) {
+	inputs := stage.Inputs
+	if stage.Ask {
+		if inputs, err = b.list(ctx); err != nil {
+			return err
+		}
+	}
+	files, err := b.layOut(inputs)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	date := time.Now().Add(-2 * time.Second)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(transfersAtOnce)
+	for _, g := range files {
+		group.Go(func() error { return blame(g.Path, insist(ctx, func() error { return b.place(ctx, g, date) })) })
+	}
+	return group.Wait()
+}
+
+// layOut makes the folders, and returns the files that are to go in them. It leaves out an earlier
+// version of an output, which could pass for a new one, unless the task lists that as an input.
+func (b *Sandbox) layOut(inputs []wire.Input) (files []*given, err error) {
+	stale := map[string]bool{}
+	for _, out := range b.declared.Outputs {
+		stale[out.Path] = !out.Shared
+		err = errors.Join(err, b.makeFolder(path.Dir(out.Path)))
+	}
+	for _, in := range b.declared.Inputs {
+		delete(stale, in)
+	}
+	for _, input := range inputs {
+		if err = errors.Join(err, input.Validate()); err != nil {
+			return nil, err
+		}
+		switch {
+		case input.Mode == manifest.Folder:
+			err = b.makeFolder(input.Path)
+		case !stale[input.Path]:
+			b.given[input.Path] = &given{Input: input}
+			files, err = append(files, b.given[input.Path]), b.makeFolder(path.Dir(input.Path))
+		}
+	}
+	return files, err
+}
+
+func (b *Sandbox) makeFolder(name string) error {
+	if known := b.given[name]; name == "." || known != nil && known.Mode == manifest.Folder {
+		return nil
+	} else if known != nil || !filepath.IsLocal(name) {
+		return fmt.Errorf("%s cannot be a folder of the task's", name)
+	}
+	if err := b.makeFolder(path.Dir(name)); err != nil {
+		return err
+	}
+	b.given[name] = &given{Input: wire.Input{File: manifest.File{Path: name, Mode: manifest.Folder}}}
+	return b.root.Mkdir(name, manifest.Folder.Perm())
+}
+
+func (b *Sandbox) place(ctx context.Context, g *given, date time.Time) error {
+	file, err := b.root.OpenFile(g.Path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, g.Mode.Perm())
+	if err != nil {
+		return err
+	}
+	if g.Size > 0 {
+		err = b.space.cache.copy(ctx, file, &g.File, func(to io.Writer) error { return b.download(ctx, &g.Input, to) })
+	}
+	if err == nil {
+		g.stamp, err = settle(file, date)
+	}
+	if err != nil || g.Mode != manifest.Executable {
+		return errors.Join(err, file.Close())
+	}
+	return b.closeProgram(file, g.Path)
+}
+
+// closeProgram waits until no other task, caught between its fork and its exec, has the program
+// open for writing. Until then it could not be run: "text file busy". A lock lasts just that long.
+func (b *Sandbox) closeProgram(written *os.File, name string) error {
+	if err := errors.Join(unix.Flock(int(written.Fd()), unix.LOCK_EX), written.Close()); err != nil {
+		return err
+	}
+	file, err := b.root.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Flock(int(file.Fd()), unix.LOCK_SH), file.Close())
+}
