@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
@@ -13,8 +15,10 @@ import (
 func (s *Scaler) fromNow(t float64) string { return units.FormatDuration(max(0, t-s.now)) }
 
 func describe(o *providers.Offer) string {
-	return fmt.Sprintf("a %s VM in %s", o.Type.Name, o.Pool.Name)
+	return fmt.Sprintf("a VM of type %s in %s", o.Type.Name, o.Pool.Name)
 }
+
+func tasks(n int) string { return english.Plural(n, "task", "") }
 
 func (s *Scaler) whyStart(v *vm, first entry) string {
 	j := first.job
@@ -79,7 +83,7 @@ func whyEnded(j *job) string {
 	case j.why != "" && j.why != string(j.state):
 		line += ": " + j.why
 	case j.count[plan.Failed] > 0:
-		line += fmt.Sprintf(": %d tasks failed, and %d that needed them were skipped", j.count[plan.Failed], j.count[plan.Skipped])
+		line += fmt.Sprintf(": %s failed, with %d skipped as a result", tasks(j.count[plan.Failed]), j.count[plan.Skipped])
 	case j.state == JobDone && j.ended > j.goal.Deadline:
 		line += fmt.Sprintf(", %s late", units.FormatDuration(j.ended-j.goal.Deadline))
 	}
@@ -90,7 +94,7 @@ func (s *Scaler) whyTime(j *job, status JobStatus) string {
 	finish, spare := s.fromNow(status.Finish), j.goal.Deadline-status.Finish
 	switch {
 	case j.unplaced > 0:
-		return fmt.Sprintf("It cannot finish as things stand: %d tasks have no VM that can be had or paid for.", j.unplaced)
+		return fmt.Sprintf("It cannot finish as things stand: no VM can be had or paid for to run %s.", tasks(j.unplaced))
 	case !j.goal.HasDeadline():
 		return fmt.Sprintf("It has no deadline, and is expected to finish in %s.", finish)
 	case spare < -slack && j.unmet != nil && j.unmet.Finish <= j.unmet.Deadline:
@@ -195,6 +199,6 @@ func (s *Scaler) whyQueued(e entry, v *vm) string {
 		return fmt.Sprintf("It waits for its files to reach %s.", vm)
 	default:
 		ahead := max(0, slices.Index(v.queue.all(), e))
-		return fmt.Sprintf("It waits for room on %s, which runs %d tasks and has %d more ahead of it. It is planned to start in %s.", vm, len(v.running), ahead, start)
+		return fmt.Sprintf("It waits for room on %s, behind %s. It is planned to start in %s.", vm, tasks(len(v.running)+ahead), start)
 	}
 }

@@ -101,6 +101,9 @@ type world struct {
 
 // Run simulates jobs on a cloud until they have ended and every VM is released.
 func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Options) (*Result, error) {
+	if err := cloud.Check(); err != nil {
+		return nil, err
+	}
 	w := newWorld(cloud, jobs, options)
 	for steps := 0; w.open > 0 || len(w.vms) > 0; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {

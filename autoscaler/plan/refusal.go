@@ -44,13 +44,13 @@ func (r *Refusal) Error() string {
 	}
 }
 
-// Advice is rounded up to three figures, so that taking it as printed works.
-func roundUp(x float64) float64 {
-	if x <= 0 {
-		return 0
+// Advice is rounded up to the last figure that is printed, so that taking it as it stands works.
+func roundUp(amount float64) float64 {
+	unit := 0.01
+	if amount < 0.1 {
+		unit = 0.0001
 	}
-	unit := math.Pow(10, math.Floor(math.Log10(x))-2)
-	return math.Ceil(x/unit) * unit
+	return math.Ceil(amount/unit-1e-7) * unit
 }
 
 func whole(seconds float64) string {

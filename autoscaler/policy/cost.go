@@ -18,7 +18,7 @@ const searches = 2
 func (p *problem) cheapest() *board {
 	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: caution}}
 	var best *board
-	if p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
+	if math.IsInf(p.deadline, 1) || p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
 		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 {
 			return best
 		}

@@ -75,7 +75,8 @@ type bid struct {
 	late, cost float64
 }
 
-// beats prefers being in time, then the private pool, then the lower cost, then the sooner start.
+// beats prefers being in time, then the private pool, then the lower cost, then a running VM,
+// then the sooner start.
 func (b bid) beats(o bid) bool {
 	switch {
 	case o.offer == nil:
@@ -86,6 +87,8 @@ func (b bid) beats(o bid) bool {
 		return o.offer.Pool.Paid
 	case b.offer.Pool.Paid && math.Abs(b.cost-o.cost) > moneySlack:
 		return b.cost < o.cost
+	case b.offer.Pool.Paid && b.found() != o.found():
+		return b.found()
 	case b.start != o.start:
 		return b.start < o.start
 	default:
