@@ -55,8 +55,10 @@ type Tasks interface {
 	Attempts(ctx context.Context, job string, q client.AttemptQuery) (client.Page[client.Attempt], error)
 	// Log returns at once, with at most client.MaxLogChunk bytes. An unknown task is client.NotFound.
 	Log(ctx context.Context, job string, q client.LogQuery) (client.Log, error)
-	// Outputs lists what the job's finished tasks made. Of two with one path, the later stands.
-	Outputs(ctx context.Context, job string, p client.Paging) (client.Page[client.File], error)
+	// Outputs lists what the job's finished tasks made.
+	Outputs(ctx context.Context, job string, q client.OutputQuery) (client.Page[client.File], error)
+	// Output streams the content of one of those, and tells its size. Any other is client.NotFound.
+	Output(ctx context.Context, job string, hash manifest.Hash) (io.ReadCloser, int64, error)
 }
 
 // Fleet is the state of the whole service.
@@ -74,14 +76,12 @@ type Events interface {
 	NextEvent() <-chan struct{}
 }
 
-// Blobs holds the contents of files. Each user has their own, so knowing a hash reveals nothing.
-type Blobs interface {
-	// Missing returns the hashes that the owner has yet to upload.
-	Missing(ctx context.Context, owner string, hashes []manifest.Hash) ([]manifest.Hash, error)
-	// Put fails with manifest.ErrMismatch unless the content has that size and hash.
-	Put(ctx context.Context, owner string, hash manifest.Hash, size int64, content io.Reader) error
-	// Open fails with fs.ErrNotExist if the owner has no such content.
-	Open(ctx context.Context, owner string, hash manifest.Hash) (io.ReadCloser, error)
+// Uploads takes in the contents of users' files, as a *staging.Depot does. Each user has their own,
+// so knowing a hash reveals nothing.
+type Uploads interface {
+	Missing(owner string, hashes []manifest.Hash) ([]manifest.Hash, error)
+	// Upload fails with manifest.ErrMismatch unless the content has that size and hash.
+	Upload(ctx context.Context, owner string, hash manifest.Hash, size int64, content io.Reader) error
 }
 
 // A Submission is a job that has been parsed, but not yet linked or checked against the pools.

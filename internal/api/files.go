@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,18 +23,18 @@ const (
 
 type outputsRequest struct {
 	JobPath
-	client.Paging
+	client.OutputQuery
 }
 
 func (h *handlers) addFiles() {
 	add(h, route{id: "find-missing-blobs", method: http.MethodPost, path: "/blobs/missing", summary: "Say which contents have yet to be uploaded"},
 		func(ctx context.Context, in *struct{ Body client.Hashes }) (client.Hashes, error) {
-			missing, err := h.blobs.Missing(ctx, callOf(ctx).user().Name, in.Body.Hashes)
+			missing, err := h.uploads.Missing(callOf(ctx).user().Name, in.Body.Hashes)
 			return client.Hashes{Hashes: missing}, err
 		})
 	add(h, route{id: "list-outputs", method: http.MethodGet, path: "/jobs/{id}/outputs", summary: "List the files that a job has made"},
 		ofJob(h, func(ctx context.Context, job client.Job, in *outputsRequest) (client.Page[client.File], error) {
-			return h.backend.Outputs(ctx, job.ID, in.Paging)
+			return h.backend.Outputs(ctx, job.ID, in.OutputQuery)
 		}))
 
 	put := route{id: "put-blob", method: http.MethodPut, path: "/blobs/{hash}", summary: "Upload a file's content under its SHA-256", class: bulk}
@@ -43,7 +43,7 @@ func (h *handlers) addFiles() {
 	// Described only now, or huma would read it all into memory.
 	h.api.OpenAPI().Paths[op.Path].Put.RequestBody = &huma.RequestBody{Required: true, Content: content(binary)}
 
-	get := route{id: "get-blob", method: http.MethodGet, path: "/jobs/{id}/blobs/{hash}", summary: "Download the content of a job's file", class: bulk}
+	get := route{id: "get-output", method: http.MethodGet, path: "/jobs/{id}/outputs/{hash}", summary: "Download an output's content", class: bulk}
 	op = get.operation()
 	op.Responses = map[string]*huma.Response{"200": {Content: content(binary)}}
 	addRaw(h, get, op, ofJob(h, h.download))
@@ -84,7 +84,7 @@ func (h *handlers) upload(ctx context.Context, in *uploadRequest) (*nothing, err
 	case in.size > maxBlob:
 		return nil, client.Errorf(client.TooLarge, "the file is larger than the limit of 1 TiB")
 	}
-	err := h.blobs.Put(ctx, callOf(ctx).user().Name, in.Hash, in.size, in.content)
+	err := h.uploads.Upload(ctx, callOf(ctx).user().Name, in.Hash, in.size, in.content)
 	if errors.Is(err, manifest.ErrMismatch) {
 		err = client.Errorf(client.BadInput, "%v: did the file change while it was being sent?", manifest.ErrMismatch)
 	}
@@ -97,15 +97,14 @@ type downloadRequest struct {
 }
 
 func (h *handlers) download(ctx context.Context, job client.Job, in *downloadRequest) (*huma.StreamResponse, error) {
-	blob, err := h.blobs.Open(ctx, job.Owner, in.Hash)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, client.Errorf(client.NotFound, "the job has no such file, or it has expired")
-	} else if err != nil {
+	blob, size, err := h.backend.Output(ctx, job.ID, in.Hash)
+	if err != nil {
 		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(out huma.Context) {
 		defer blob.Close()
 		out.SetHeader("Content-Type", binary)
+		out.SetHeader("Content-Length", strconv.FormatInt(size, 10))
 		if _, err := io.Copy(out.BodyWriter(), blob); err != nil {
 			panic(http.ErrAbortHandler) // breaks the connection, so that a part is not taken for the whole
 		}

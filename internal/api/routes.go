@@ -20,7 +20,7 @@ import (
 // handlers holds what the API's operations share.
 type handlers struct {
 	backend Backend
-	blobs   Blobs
+	uploads Uploads
 	tokens  *auth.Tokens
 	state   *store.Store
 	log     *slog.Logger

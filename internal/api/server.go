@@ -88,7 +88,7 @@ func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pat
 func (s *Server) Close() error { return s.listener.Close() }
 
 // Serve announces the server in the state directory, and answers and calls the webhook until ctx ends.
-func (s *Server) Serve(ctx context.Context, backend Backend, blobs Blobs) error {
+func (s *Server) Serve(ctx context.Context, backend Backend, uploads Uploads) error {
 	defer s.Close()
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -100,7 +100,7 @@ func (s *Server) Serve(ctx context.Context, backend Backend, blobs Blobs) error 
 	}
 	background.Go(func() { hook.Run(ctx) })
 	(&handlers{
-		backend: backend, blobs: blobs, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
+		backend: backend, uploads: uploads, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
 	}).mount(s.mux)
 	withdraw, err := s.announce()
 	if err != nil {
