@@ -1,5 +1,7 @@
 package client
 
+import "iter"
+
 // Sizes of a page.
 const (
 	DefaultLimit = 100
@@ -16,4 +18,26 @@ type Paging struct {
 type Page[T any] struct {
 	Items []T    `json:"items"`
 	Next  string `json:"next,omitzero" doc:"The cursor of the next page; absent on the last"`
+}
+
+// Each yields the items of a list from a cursor on, asking for each page in turn. An error is the last thing that it yields.
+func Each[T any](cursor string, page func(Paging) (Page[T], error)) iter.Seq2[T, error] {
+	const size = 1000
+	return func(yield func(T, error) bool) {
+		for p := (Paging{Cursor: cursor, Limit: size}); ; {
+			got, err := page(p)
+			if err != nil {
+				yield(*new(T), err)
+				return
+			}
+			for _, item := range got.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if p.Cursor = got.Next; p.Cursor == "" {
+				return
+			}
+		}
+	}
 }
