@@ -31,9 +31,13 @@ type jobFlags struct {
 
 // add adds --format and --json.
 func (f *jobFlags) add(cmd *cobra.Command) {
+	f.addFormat(cmd)
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+}
+
+func (f *jobFlags) addFormat(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "format", "",
 		"the job file's `format`, if it is not to be recognised: "+strings.Join(formats.Names(), ", "))
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 }
 
 // addConfig adds -c.
@@ -53,13 +57,17 @@ func (f *jobFlags) addTerms(cmd *cobra.Command) {
 		f.terms.Deadline, err = units.ParseDeadline(text)
 		return err
 	})
-	cmd.Flags().Func("budget", "spend at most this `amount`", func(text string) error {
-		amount, err := units.ParseMoney(text)
-		f.terms.Budget = &amount
-		return err
-	})
+	addBudget(cmd, &f.terms.Budget)
 	cmd.Flags().Func("policy", "plan by this `policy`: cost, performance or workflow", func(text string) (err error) {
 		f.terms.Policy, err = sla.ParsePolicy(text)
+		return err
+	})
+}
+
+func addBudget(cmd *cobra.Command, budget **float64) {
+	cmd.Flags().Func("budget", "spend at most this `amount`", func(text string) error {
+		amount, err := units.ParseMoney(text)
+		*budget = &amount
 		return err
 	})
 }

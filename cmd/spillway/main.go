@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs"
 )
 
@@ -34,7 +36,7 @@ func main() {
 	}
 	root.AddCommand(commands()...)
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "spillway:", err)
+		fmt.Fprintln(os.Stderr, "spillway:", terminal.Text(err.Error()))
 		if !started {
 			os.Exit(exitBadInput)
 		}
@@ -51,6 +53,18 @@ func commands() []*cobra.Command {
 		planCommand(),
 		simulateCommand(),
 		convertCommand(),
+		submitCommand(),
+		statusCommand(),
+		waitCommand(),
+		logsCommand(),
+		whyCommand(),
+		cancelCommand(),
+		retryCommand(),
+		amendCommand(),
+		fetchCommand(),
+		eventsCommand(),
+		tokenCommand(),
+		auditCommand(),
 	}
 }
 
@@ -61,5 +75,12 @@ func exitStatus(err error) int {
 	if _, refused := errors.AsType[*plan.Refusal](err); refused || errors.Is(err, errCannotMeet) {
 		return exitCannotMeet
 	}
-	return exitFailed
+	switch client.CodeOf(err) {
+	case client.BadInput, client.NotFound, client.Conflict, client.TooLarge:
+		return exitBadInput
+	case client.CannotMeet:
+		return exitCannotMeet
+	default:
+		return exitFailed
+	}
 }

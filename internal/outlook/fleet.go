@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 )
 
@@ -64,15 +65,17 @@ func (u *Use) accumulate() {
 
 const chartWidth = 32
 
+type page struct{ terminal.Page }
+
 func (p *page) fleet(fleet []Use, end float64) {
-	p.heading("Fleet")
-	p.row("pool", "type", "peak", "VM time", "cost", fmt.Sprintf("0%*s", chartWidth-1, units.FormatDuration(end)))
+	p.Heading("Fleet")
+	p.Row("pool", "type", "peak", "VM time", "cost", fmt.Sprintf("0%*s", chartWidth-1, units.FormatDuration(end)))
 	for _, u := range fleet {
 		name := u.Type
 		if u.Spot {
 			name += " (spot)"
 		}
-		p.row(u.Pool, name, fmt.Sprint(u.Peak), units.FormatDuration(u.Hours*3600), units.FormatMoney(u.Cost), u.chart(end))
+		p.Row(u.Pool, name, fmt.Sprint(u.Peak), units.FormatDuration(u.Hours*3600), units.FormatMoney(u.Cost), u.chart(end))
 	}
 }
 

@@ -68,25 +68,25 @@ func leftOut(cloud *providers.Cloud, job simulator.Job) []string {
 // Print writes the quote for a person.
 func (q Quote) Print(w io.Writer) error {
 	var p page
-	p.line(fmt.Sprintf("%s: %d tasks, by the %s policy", q.Name, q.Tasks, q.Policy))
-	p.row("finish", spanning(q.FinishRange, units.FormatDuration)+against("deadline", q.Deadline, units.FormatDuration))
-	p.row("cost", spanning(q.CostRange, units.FormatMoney)+against("budget", q.Budget, units.FormatMoney))
+	p.Line(fmt.Sprintf("%s: %d tasks, by the %s policy", q.Name, q.Tasks, q.Policy))
+	p.Row("finish", spanning(q.FinishRange, units.FormatDuration)+against("deadline", q.Deadline, units.FormatDuration))
+	p.Row("cost", spanning(q.CostRange, units.FormatMoney)+against("budget", q.Budget, units.FormatMoney))
 	if q.Egress > q.Cost/100 {
-		p.row("egress", units.FormatMoney(q.Egress)+" of that")
+		p.Row("egress", units.FormatMoney(q.Egress)+" of that")
 	}
 	p.fleet(q.Fleet, q.Finish)
 	if len(q.Deadlines) > 1 {
-		p.heading("Other deadlines")
-		p.row("deadline", "finish", "cost")
+		p.Heading("Other deadlines")
+		p.Row("deadline", "finish", "cost")
 		for _, a := range q.Deadlines {
-			p.row(q.cells(a)...)
+			p.Row(q.cells(a)...)
 		}
 	}
-	p.heading("Not in this quote")
+	p.Heading("Not in this quote")
 	for _, item := range q.LeftOut {
-		p.line("  - " + item)
+		p.Line("  - " + item)
 	}
-	return p.print(w)
+	return p.Print(w)
 }
 
 func (q Quote) cells(a Alternative) []string {

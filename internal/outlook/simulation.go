@@ -72,16 +72,16 @@ func jobOf(name string, o simulator.Outcome) Job {
 // Print writes the simulation for a person.
 func (s Simulation) Print(w io.Writer) error {
 	var p page
-	p.row("job", "tasks", "finish", "deadline", "cost", "replans", "result")
+	p.Row("job", "tasks", "finish", "deadline", "cost", "replans", "result")
 	for _, j := range s.Jobs {
 		deadline := "none"
 		if j.Deadline != nil {
 			deadline = units.FormatDuration(*j.Deadline)
 		}
-		p.row(j.Name, fmt.Sprint(j.Tasks), units.FormatDuration(j.Finish), deadline, units.FormatMoney(j.Cost), fmt.Sprint(j.Replans), j.result())
+		p.Row(j.Name, fmt.Sprint(j.Tasks), units.FormatDuration(j.Finish), deadline, units.FormatMoney(j.Cost), fmt.Sprint(j.Replans), j.result())
 	}
 	p.fleet(s.Fleet, s.Makespan)
-	return p.print(w)
+	return p.Print(w)
 }
 
 func (j Job) result() string {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 )
@@ -43,12 +44,12 @@ func (d *Display) describe(notice controller.Notice) string {
 
 func describeStart(n controller.JobAccepted) string {
 	s := n.Status
-	text := fmt.Sprintf("%s: %s", s.Name, count(s.Tasks, "task"))
+	text := fmt.Sprintf("%s: %s", s.Name, terminal.Count(s.Tasks, "task"))
 	if s.Kept > 0 || n.Redone > 0 {
 		text = fmt.Sprintf("resuming %s, %d already done", text, s.Kept)
 	}
 	if n.Redone > 0 {
-		text += fmt.Sprintf(", %s out of date", count(n.Redone, "earlier result"))
+		text += fmt.Sprintf(", %s out of date", terminal.Count(n.Redone, "earlier result"))
 	}
 	text = fmt.Sprintf("%s, %s policy; %s", text, s.Goal.Policy, outlook(s))
 	if n.Unmet != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 )
 
@@ -15,7 +16,7 @@ const barWidth = 24
 // panelOf returns the rows of the live panel.
 func panelOf(s controller.Status) []string {
 	if s.State == autoscaler.JobPlanning {
-		return []string{"", "planning " + count(s.Tasks, "task")}
+		return []string{"", "planning " + terminal.Count(s.Tasks, "task")}
 	}
 	width := len("tasks")
 	for _, pool := range s.Pools {
@@ -29,7 +30,7 @@ func panelOf(s controller.Status) []string {
 	filled := barWidth * (s.Done + s.Failed + s.Skipped) / max(s.Tasks, 1)
 	row("tasks", strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled)+"  "+tasksOf(s))
 	for _, pool := range s.Pools {
-		row(pool.Name, vmsOf(pool)+fmt.Sprintf(", %s running", count(pool.Running, "task")))
+		row(pool.Name, vmsOf(pool)+fmt.Sprintf(", %s running", terminal.Count(pool.Running, "task")))
 	}
 	row("time", units.FormatDuration(math.Floor(s.Now-s.Submitted))+" so far, "+timeOf(s))
 	if paid(s) {
@@ -41,7 +42,7 @@ func panelOf(s controller.Status) []string {
 // reportOf is the panel in one line.
 func reportOf(s controller.Status) string {
 	if s.State == autoscaler.JobPlanning {
-		return "planning " + count(s.Tasks, "task")
+		return "planning " + terminal.Count(s.Tasks, "task")
 	}
 	parts := []string{tasksOf(s)}
 	for _, pool := range s.Pools {
@@ -64,11 +65,11 @@ func outlook(s controller.Status) string {
 }
 
 func tasksOf(s controller.Status) string {
-	return fmt.Sprintf("%d of %d done", s.Done, s.Tasks) + ifAny(s.Running, "running") + ifAny(s.Failed, "failed") + ifAny(s.Skipped, "skipped")
+	return fmt.Sprintf("%d of %d done", s.Done, s.Tasks) + terminal.IfAny(s.Running, "running") + terminal.IfAny(s.Failed, "failed") + terminal.IfAny(s.Skipped, "skipped")
 }
 
 func vmsOf(pool controller.PoolStatus) string {
-	return count(pool.Up, "VM") + ifAny(pool.Booting, "booting")
+	return terminal.Count(pool.Up, "VM") + terminal.IfAny(pool.Booting, "booting")
 }
 
 func timeOf(s controller.Status) string {
@@ -98,18 +99,4 @@ func paid(s controller.Status) bool {
 		}
 	}
 	return s.Spent > 0
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func ifAny(n int, what string) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf(", %d %s", n, what)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 )
 
@@ -83,7 +84,7 @@ func (s *Summary) Print(w io.Writer) error {
 	var text strings.Builder
 	row := func(label, value string) { fmt.Fprintf(&text, "  %s\t%s\n", label, value) }
 	fmt.Fprintf(&text, "%s: %s\n", s.Name, s.verdict())
-	row("tasks", fmt.Sprintf("%d of %d done", s.Done, s.Tasks)+ifAny(s.Kept, "of them earlier")+ifAny(s.Failed, "failed")+ifAny(s.Skipped, "skipped"))
+	row("tasks", fmt.Sprintf("%d of %d done", s.Done, s.Tasks)+terminal.IfAny(s.Kept, "of them earlier")+terminal.IfAny(s.Failed, "failed")+terminal.IfAny(s.Skipped, "skipped"))
 	for _, pool := range s.Pools {
 		row(pool.Name, pool.describe())
 	}
@@ -126,7 +127,7 @@ func (p PoolUse) describe() string {
 	if p.VMs == 0 {
 		return "not used"
 	}
-	text := count(p.Tasks, "task") + " on " + count(p.VMs, "VM")
+	text := terminal.Count(p.Tasks, "task") + " on " + terminal.Count(p.VMs, "VM")
 	if p.Paid {
 		text += ", for " + units.FormatMoney(p.Cost)
 	}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/jobs/units"
+)
+
+func amendCommand() *cobra.Command {
+	var terms client.Amendment
+	cmd := &cobra.Command{
+		Use:     "amend JOB",
+		Short:   "Change a live job's deadline or budget",
+		Example: "  spillway amend 7 --deadline 30m --budget 12\n  spillway amend 7 --deadline none",
+		Args:    cobra.ExactArgs(1),
+	}
+	addAmendment(cmd, &terms)
+	return new(remoteFlags).jobCommand(cmd, func(ctx context.Context, r *remote, args []string) error {
+		if terms == (client.Amendment{}) {
+			return client.Errorf(client.BadInput, "give --deadline, --budget or both")
+		}
+		job, err := r.Amend(ctx, args[0], terms)
+		if err != nil {
+			return err
+		}
+		return r.showJob(ctx, job)
+	})
+}
+
+func retryCommand() *cobra.Command {
+	var terms client.Amendment
+	var wait bool
+	cmd := &cobra.Command{
+		Use:     "retry JOB",
+		Short:   "Run an ended job's failed tasks, and those that they held up",
+		Example: "  spillway retry 7 --wait\n  spillway retry 7 --budget 12",
+		Args:    cobra.ExactArgs(1),
+	}
+	addAmendment(cmd, &terms)
+	addWait(cmd, &wait)
+	return new(remoteFlags).jobCommand(cmd, func(ctx context.Context, r *remote, args []string) error {
+		job, err := r.Retry(ctx, args[0], terms)
+		if err != nil {
+			return err
+		}
+		return r.started(ctx, job, view.Job(job, nil), wait)
+	})
+}
+
+func cancelCommand() *cobra.Command {
+	return new(remoteFlags).jobCommand(&cobra.Command{
+		Use:   "cancel JOB",
+		Short: "Stop a job, and keep what it has finished",
+		Args:  cobra.ExactArgs(1),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		job, err := r.Cancel(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return r.showJob(ctx, job)
+	})
+}
+
+func addAmendment(cmd *cobra.Command, terms *client.Amendment) {
+	cmd.Flags().Func("deadline", "finish within this `time` from now, or by this date and time, or none", func(text string) error {
+		if terms.Deadline = text; strings.EqualFold(text, client.NoDeadline) {
+			return nil
+		}
+		deadline, err := units.ParseDeadline(text)
+		if !deadline.At.IsZero() { // the service may be in another zone
+			terms.Deadline = deadline.At.Format(time.RFC3339Nano)
+		}
+		return err
+	})
+	addBudget(cmd, &terms.Budget)
+}
