@@ -26,6 +26,9 @@ const watchedAlternatives = 2000
 // expected is the job's own run, from its Quote.
 func Alternatives(ctx context.Context, cloud *providers.Cloud, job Job, expected Outcome, options Options) ([]Alternative, error) {
 	options = options.aside()
+	if job.Actual == nil {
+		job.Actual = Expected(job.Graph, job.Lessons)
+	}
 	options.NoMonitor = options.NoMonitor || job.Graph.Tasks() > watchedAlternatives
 	price := func(deadlines ...float64) ([]*Result, error) {
 		var runs []func() (*Result, error)

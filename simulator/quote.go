@@ -10,6 +10,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -36,6 +37,9 @@ const (
 	rangeDeviations = 1.28
 	// sideEffort is for the runs that only bound or compare.
 	sideEffort = 0.3
+	// A larger job is quoted by first plans alone, each told its runtimes instead of learning them.
+	// Among so many tasks they show early, and the monitor has little to add.
+	watchedQuote = 20_000
 	// Runs of jobs larger than this take so much memory that only two are made at a time.
 	largeJob = 200_000
 )
@@ -43,6 +47,8 @@ const (
 // MakeQuote simulates a job three times: with its runtimes as expected, and with all of them as
 // much shorter and longer as their doubt allows, each scattered by its class's spread.
 func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Options) (*Quote, error) {
+	foretold := job.Graph.Tasks() > watchedQuote
+	options.NoMonitor = options.NoMonitor || foretold
 	runs := []func() (*Result, error){func() (*Result, error) { return Run(ctx, cloud, []Job{job}, options) }}
 	for _, deviations := range []float64{-rangeDeviations, rangeDeviations} {
 		if options.TrustEstimates {
@@ -50,7 +56,11 @@ func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Opt
 		}
 		runs = append(runs, func() (*Result, error) {
 			other := job
-			other.Actual = astray(job, deviations, options.Seed)
+			if foretold {
+				other.Lessons = foretell(job, deviations)
+			} else {
+				other.Actual = astray(job, deviations, options.Seed)
+			}
 			return Run(ctx, cloud, []Job{other}, options.aside())
 		})
 	}
@@ -85,6 +95,19 @@ func astray(job Job, deviations float64, seed uint64) []float64 {
 		actual[n] *= scatter(rng, forecast[class].Spread)
 	}
 	return actual
+}
+
+func foretell(job Job, deviations float64) (lessons []sla.Lesson) {
+	forecast := beliefs(job.Graph, job.Lessons)
+	for i, class := range plan.Classes(job.Graph) {
+		b := forecast[i]
+		if class.Stated && class.Typical == 0 {
+			continue // it has no tasks
+		}
+		mean := math.Log(b.Scale) + deviations*b.Doubt - b.Spread*b.Spread/2
+		lessons = append(lessons, sla.Lesson{Kind: class.Kind, Stated: class.Stated, Samples: math.Inf(1), Mean: mean, Spread: b.Spread})
+	}
+	return lessons
 }
 
 // together makes several runs of one job side by side.

@@ -16,6 +16,10 @@ const (
 
 	overhead = 0.5 // seconds that starting any task may take
 
+	// A running task counts as having run this many times less. Just before a wave of tasks ends,
+	// their silence suggests a bias that their results then deny, and VMs rented on it stay rented.
+	grace = 1.2
+
 	// Instant is the runtime below which tasks are not told apart.
 	Instant = 1e-4
 )
@@ -117,7 +121,7 @@ func (e *Estimator) Beliefs(running []Sample) []Belief {
 		if e.classes[s.Class].Stated && s.Took > s.Base+tolerance(s.Base) {
 			e.exact = false
 		}
-		if s.Took > Instant {
+		if s.Took /= grace; s.Took > Instant {
 			unfinished[s.Class] = append(unfinished[s.Class], s)
 		}
 	}

@@ -136,8 +136,8 @@ func (b *board) take(n workflow.Node) bool {
 		b.passBarrier()
 		return false
 	}
-	b.spec = b.g.Spec(n)
-	free := greater(b.Now, b.arrival(n))
+	b.spec = b.nodes[n].shape
+	free := greater(b.Now, b.nodes[n].arrival)
 	for _, e := range b.g.Parents(n) {
 		free = greater(free, b.slots[e.Node].End)
 	}
@@ -193,7 +193,7 @@ func (b *board) survey(pool int, free float64) {
 	}
 }
 
-func (b *board) length(o *providers.Offer) float64 { return b.runtime[b.node] / o.Speed() }
+func (b *board) length(o *providers.Offer) float64 { return b.nodes[b.node].runtime / o.Speed() }
 
 // soonestOn finds the earliest slot on an offer's machines. hold is how long a machine must be
 // allowed to stay after the task, or -Inf to disregard what the machines allow.

@@ -13,6 +13,9 @@ import (
 // not depend on the machine that makes it.
 const searches = 2
 
+// balanceRounds is how often the last plan's leases are resized before anything else is tried.
+const balanceRounds = 3
+
 // cheapest looks for the cheapest schedule that meets the deadline. It sizes a fleet of each
 // type, then anneals the best of them.
 func (p *problem) cheapest() *board {
@@ -109,6 +112,7 @@ type search struct {
 	offers      []*providers.Offer
 	best, asked recipe
 	tried       bool
+	onBoard     bool // the best recipe was the last to be cooked
 }
 
 func (s *search) run(index int, plain recipe, last *recipe) *board {
@@ -119,22 +123,26 @@ func (s *search) run(index int, plain recipe, last *recipe) *board {
 			start.order = plain.order
 		}
 		s.try(&start)
-		for range 3 {
+		for round := 0; round < balanceRounds && (s.left > 0 || s.best.late); round++ {
 			s.balance(&start)
 		}
 	}
-	if last == nil || !s.best.safe() && index%2 == 1 {
+	if last == nil || !s.best.safe() && index%2 == 1 && (s.left > 0 || s.best.late) {
 		s.seed(index, plain)
 	}
 	s.anneal()
+	if s.onBoard {
+		return s.board
+	}
 	return s.cook(&s.best)
 }
 
 // try judges a recipe, and remembers it if it is the best so far.
 func (s *search) try(r *recipe) {
-	s.left -= len(r.order) + 2*(len(r.leases)+s.inherited) + 4
+	s.left -= len(r.order) + s.edges/4 + 2*(len(r.leases)+s.inherited) + 4
 	s.asked.copyFrom(r)
-	if s.cook(r); !s.tried || r.beats(s.best.outcome) {
+	s.cook(r)
+	if s.onBoard = !s.tried || r.beats(s.best.outcome); s.onBoard {
 		// Cutting the leases down can change the schedule, so the recipe is kept as it was given.
 		s.best.copyFrom(&s.asked)
 		s.best.outcome, s.tried = r.outcome, true

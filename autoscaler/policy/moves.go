@@ -110,7 +110,7 @@ func (s *search) addLease(r *recipe) {
 	if s.chance(0.3) {
 		from = s.Now
 	}
-	length := o.Pool.Boot + s.runtime[n]/o.Speed() + s.span()*s.between(0.01, 1)
+	length := o.Pool.Boot + s.nodes[n].runtime/o.Speed() + s.span()*s.between(0.01, 1)
 	r.leases = append(r.leases, s.billed(newLease(o, from, from+length)))
 }
 
@@ -152,7 +152,7 @@ func (s *search) related() []workflow.Node {
 	case 1:
 		return s.walk(n, s.g.Parents)
 	case 2:
-		stage := slices.DeleteFunc(slices.Clone(s.todo), func(m workflow.Node) bool { return s.depth[m] != s.depth[n] })
+		stage := slices.DeleteFunc(slices.Clone(s.todo), func(m workflow.Node) bool { return s.nodes[m].depth != s.nodes[n].depth })
 		return stage
 	default:
 		return []workflow.Node{n}

@@ -74,7 +74,7 @@ func newClusters(p *problem) clusters {
 			if both := c[n].envelope.with(c[next].envelope); p.canHold(both) {
 				c[next].previous, c[n].envelope = n, both
 				if p.job.Tasks[next].State == plan.Waiting {
-					c[n].next, c[n].rest = next, p.runtime[next]+c[next].rest
+					c[n].next, c[n].rest = next, p.nodes[next].runtime+c[next].rest
 				}
 			}
 		}

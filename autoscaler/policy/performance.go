@@ -11,7 +11,7 @@ import (
 // performance is Algorithm 2 of Ahn and others: the longest task first, onto the private VM where
 // it starts soonest if that is in time, and else onto the cheaper of a running and a new public VM.
 func (p *problem) performance() *board {
-	order := p.ordered(func(n workflow.Node) float64 { return p.arrival(n) - p.job.Submitted - p.runtime[n] })
+	order := p.ordered(func(n workflow.Node) float64 { return p.nodes[n].arrival - p.job.Submitted - p.nodes[n].runtime })
 	return p.untilInTime(func(r rule) {
 		for _, n := range order {
 			if r.take(n) {
@@ -147,7 +147,7 @@ func (r rule) bid(o *providers.Offer, slot option, after float64) bid {
 	end := slot.end + after/o.Speed()
 	if !math.IsInf(r.deadline, 1) {
 		spare := r.due(r.node) - r.soonestSafe(r.node)
-		slower := after/o.Speed() - after*r.quickest[r.node]/r.runtime[r.node]
+		slower := after/o.Speed() - after*r.nodes[r.node].quickest/r.nodes[r.node].runtime
 		b.late = max(0, r.lateness(o, slot.start)+slower+(1-r.patience)*spare)
 	}
 	if slot.found() {

@@ -9,8 +9,6 @@ var (
 	mostStragglers = 0.2
 	// missPrice is how many times its bill it is worth paying to keep a job from being late.
 	missPrice = tune("miss", 2.5)
-	optimism  = tune("optimism", 0.5)
-	stepFear  = tune("stepfear", 1)
 	mostDoubt = 0.3
 	waitValue = tune("wait", 1)
 	timePrice = tune("timeprice", 1.5)
@@ -39,18 +37,12 @@ func (p *peril) add(weight, spare, deviation float64) {
 // endanger adds what the task in hand risks by running in a slot. The tasks on a path share the
 // danger of its scatter, by how much each adds to it, and each may straggle by itself.
 func (b *board) endanger(o option) {
-	length, spare := o.end-o.start, b.spare(o.end+b.tail[b.node])
-	variance, after := b.variance(b.node), b.after[b.node]
+	length, spare := o.end-o.start, b.aim()-o.end-b.nodes[b.node].tail
+	variance, after := b.variance(b.node), b.nodes[b.node].after
 	scatter := (1 - stragglerShare) * variance * square(length)
 	b.peril.add(scatter/(scatter+after), spare, math.Sqrt(scatter+after))
 	stragglers := min(mostStragglers, stragglerShare*variance/square(math.Ln2))
 	b.peril.add(stragglers, spare-length*(1-2*stragglers), math.Sqrt(scatter*square(2-2*stragglers)+after))
-}
-
-// spare is the time between an end and the deadline. While the scale of the work is in doubt, a
-// plan bets on a little less: more VMs can be rented later, but idle private cores are lost.
-func (b *board) spare(end float64) float64 {
-	return b.aim() - end + (end-b.Now)*optimism*min(b.doubt, mostDoubt)*max(0, 1-stepFear*b.increment/(b.deadline-b.Now))
 }
 
 // weighs reports whether there is a peril to weigh against money.
@@ -60,7 +52,7 @@ func (p *problem) weighs() bool {
 
 // weigh adds the price of the peril to the score, and tells how much time is worth buying.
 func (b *board) weigh() {
-	b.peril.add(1, b.spare(b.finish), b.jitter)
+	b.peril.add(1, b.aim()-b.finish, b.jitter)
 	stake := missPrice * max(b.job.Committed+b.cost, b.rent*b.work)
 	b.score += b.peril.chance * stake
 	for i := range b.machines {

@@ -11,23 +11,20 @@ import (
 	"github.com/spillway/spillway/workflow"
 )
 
-// A problem is what is left of one job, in the arrays that a search reads. They are indexed by node.
+// A problem is what is left of one job, in the form that a search reads.
 type problem struct {
 	*site
 	view []machine // the site as this job sees it
 	job  *plan.Job
 	g    *workflow.Graph
 
-	todo     []workflow.Node // the waiting nodes, parents first
-	running  []workflow.Node
-	depth    []int32   // the most waiting nodes on a path to it
-	runtime  []float64 // expected, on a 1000 MIPS core; 0 unless waiting
-	quickest []float64 // the same on the fastest VM that suits it
-	earliest []float64 // the earliest finish
-	tail     []float64 // the longest path after its end, at the fastest and across the WAN
+	nodes   []node
+	todo    []workflow.Node // the waiting nodes, parents first
+	running []workflow.Node
 	safety
 
 	work     float64 // core seconds at 1000 MIPS
+	edges    int     // into the waiting nodes
 	smallest jobs.Resources
 	useful   []*providers.Offer // those that suit some task, cheapest work first
 	// rent is the least that a second of work costs, and privateRate the work done free in a second.
@@ -38,34 +35,26 @@ type problem struct {
 	broke    bool    // nothing may be rented
 }
 
+// A node is all that a search asks about a waiting task. Searches visit tasks in no useful order,
+// so it is kept to one cache line.
+type node struct {
+	shape    *jobs.Task // it, or an earlier task that needs the same
+	runtime  float64    // expected, on a 1000 MIPS core
+	quickest float64    // the same on the fastest VM that suits it
+	arrival  float64
+	earliest float64 // finish
+	tail     float64 // the longest path after its end, at the fastest and across the WAN
+	after    float64 // the variance of the most dangerous such path
+	class    int32
+	depth    int32 // the most waiting nodes on a path to it
+}
+
 func newProblem(site *site, job *plan.Job) *problem {
-	g := job.Graph
 	p := &problem{
-		site: site, job: job, g: g,
-		runtime: make([]float64, g.Nodes()), quickest: make([]float64, g.Nodes()),
+		site: site, job: job, g: job.Graph, nodes: make([]node, job.Graph.Nodes()),
 		smallest: jobs.Resources{CPUs: math.MaxInt32, GPUs: math.MaxInt32, Memory: math.MaxInt64},
 	}
-	suitsSome := make([]bool, len(site.Offers))
-	var spec *jobs.Task
-	var speed float64
-	for _, n := range g.Order() {
-		if state := job.Tasks[n].State; state != plan.Waiting {
-			if state == plan.Running {
-				p.running = append(p.running, n)
-			}
-			continue
-		}
-		if p.todo = append(p.todo, n); g.IsBarrier(n) {
-			continue
-		}
-		if g.Spec(n) != spec {
-			spec = g.Spec(n)
-			speed = p.consider(spec, suitsSome)
-		}
-		p.runtime[n] = job.Forecast.Runtime(g, n)
-		p.quickest[n] = p.runtime[n] / speed
-		p.work += p.runtime[n] * float64(spec.CPUs)
-	}
+	suitsSome := p.gather()
 	p.useful = slices.DeleteFunc(site.offersBy(workPrice), func(o *providers.Offer) bool { return !suitsSome[o.Index] })
 	p.view = site.viewFor(job, suitsSome)
 	for i := range p.view {
@@ -79,6 +68,36 @@ func newProblem(site *site, job *plan.Job) *problem {
 	p.measurePaths()
 	p.safety = newSafety(p)
 	return p
+}
+
+// gather lists the job's unfinished nodes, and tells by offer whether it suits any of them.
+func (p *problem) gather() (suitsSome []bool) {
+	suitsSome, p.todo = make([]bool, len(p.Offers)), make([]workflow.Node, 0, p.g.Nodes())
+	var shape *jobs.Task
+	var speed float64
+	for _, n := range p.g.Order() {
+		if state := p.job.Tasks[n].State; state != plan.Waiting {
+			if state == plan.Running {
+				p.running = append(p.running, n)
+			}
+			continue
+		}
+		if p.todo, p.edges = append(p.todo, n), p.edges+len(p.g.Parents(n)); p.g.IsBarrier(n) {
+			continue
+		}
+		spec := p.g.Spec(n)
+		if shape == nil || spec.Resources != shape.Resources || spec.PrivateOnly != shape.PrivateOnly || spec.Group != shape.Group {
+			shape, speed = spec, p.consider(spec, suitsSome)
+		}
+		class, _ := plan.ClassOf(p.g, n)
+		runtime := p.job.Forecast.Runtime(p.g, n)
+		p.nodes[n] = node{
+			shape: shape, runtime: runtime, quickest: runtime / speed, class: int32(class),
+			arrival: p.job.Submitted + spec.Arrival.Seconds(),
+		}
+		p.work += runtime * float64(spec.CPUs)
+	}
+	return suitsSome
 }
 
 // consider notes what a task needs and which offers suit it, and returns the best speed among them.
@@ -101,79 +120,24 @@ func (p *problem) suits(o *providers.Offer, t *jobs.Task) bool {
 func workPrice(o *providers.Offer) float64 { return o.Price() / 3600 / throughput(o) }
 
 func (p *problem) measurePaths() {
-	p.tail = p.g.Tails(p.quickest, p.WAN)
-	p.earliest, p.depth = make([]float64, p.g.Nodes()), make([]int32, p.g.Nodes())
-	for n, t := range p.job.Tasks {
-		p.tail[n] -= p.quickest[n]
-		p.earliest[n] = t.End
+	quickest := make([]float64, len(p.nodes))
+	for n := range p.nodes {
+		quickest[n] = p.nodes[n].quickest
+	}
+	for n, tail := range p.g.Tails(quickest, p.WAN) {
+		p.nodes[n].tail, p.nodes[n].earliest = tail-quickest[n], p.job.Tasks[n].End
 	}
 	booted := p.Now
 	for _, o := range p.useful {
 		booted = max(booted, p.Now+o.Pool.Boot)
 	}
 	for _, n := range p.todo {
-		start := max(booted, p.arrival(n))
+		this := &p.nodes[n]
+		start := max(booted, this.arrival)
 		for _, e := range p.g.Parents(n) {
-			start = max(start, p.earliest[e.Node]+e.Bytes/p.WAN)
-			p.depth[n] = max(p.depth[n], p.depth[e.Node]+1)
+			start = max(start, p.nodes[e.Node].earliest+e.Bytes/p.WAN)
+			this.depth = max(this.depth, p.nodes[e.Node].depth+1)
 		}
-		p.earliest[n] = start + p.quickest[n]
+		this.earliest = start + this.quickest
 	}
-}
-
-func (p *problem) arrival(n workflow.Node) float64 {
-	if p.g.IsBarrier(n) {
-		return p.Now
-	}
-	return p.job.Submitted + p.g.Spec(n).Arrival.Seconds()
-}
-
-// ordered sorts the waiting nodes by the owner's priorities and then by key, least first, but
-// never puts one before a parent.
-func (p *problem) ordered(key func(workflow.Node) float64) []workflow.Node {
-	type entry struct {
-		key                float64
-		priority, position int32
-	}
-	compare := func(a, b entry) int {
-		switch {
-		case a.priority != b.priority:
-			return cmp.Compare(b.priority, a.priority)
-		case a.key < b.key:
-			return -1
-		case a.key > b.key:
-			return 1
-		default:
-			return int(a.position - b.position)
-		}
-	}
-	entries, position := make([]entry, len(p.todo)), make([]int32, p.g.Nodes())
-	for i, n := range p.todo {
-		e := entry{-never, math.MaxInt32, int32(i)}
-		if !p.g.IsBarrier(n) {
-			e.key, e.priority = key(n), int32(max(math.MinInt32, min(math.MaxInt32, p.g.Spec(n).Priority)))
-		}
-		for _, parent := range p.g.Parents(n) {
-			if p.job.Tasks[parent.Node].State != plan.Waiting {
-				continue
-			}
-			if before := entries[position[parent.Node]]; compare(e, before) < 0 {
-				e.key, e.priority = before.key, before.priority
-			}
-		}
-		entries[i], position[n] = e, int32(i)
-	}
-	slices.SortFunc(entries, compare)
-	order := position[:len(entries)]
-	for i, e := range entries {
-		order[i] = p.todo[e.position]
-	}
-	return order
-}
-
-// byRank puts first the tasks with the longest way to go, margins included.
-func (p *problem) byRank() []workflow.Node {
-	return p.ordered(func(n workflow.Node) float64 {
-		return p.arrival(n) - p.job.Submitted - p.padded(n, p.quickest[n]) - p.tail[n]
-	})
 }

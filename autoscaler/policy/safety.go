@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -26,26 +25,21 @@ var (
 
 // safety is what is known of how wrong a job's estimates may be. It is zero if they are trusted.
 type safety struct {
-	own       []float64 // by class: the variance of a task that is expected to take a second
-	after     []float64 // by node: the variance of the most dangerous path after it
-	jitter    float64
-	unknown   float64
-	increment float64
-	doubt     float64 // about the total of the work
+	own     []float64 // by class: the variance of a task that is expected to take a second
+	jitter  float64
+	unknown float64
+	doubt   float64 // about the total of the work
 }
 
 func newSafety(p *problem) safety {
 	if p.job.TrustEstimates {
 		return safety{}
 	}
-	s := safety{own: make([]float64, len(p.job.Forecast)), after: make([]float64, p.g.Nodes())}
+	s := safety{own: make([]float64, len(p.job.Forecast))}
 	for class, b := range p.job.Forecast {
 		s.own[class] = square(b.Spread) + square(doubtWeight*b.Doubt)
 	}
 	for _, o := range p.useful {
-		if o.Pool.Paid {
-			s.increment = max(s.increment, o.Pool.Billing.Increment)
-		}
 		s.jitter = max(s.jitter, jitterOfBoot*(1+o.Pool.Boot))
 	}
 	s.jitter = max(slack, min(s.jitter, jitterOfSpan*(p.job.Goal.Deadline-p.job.Submitted)))
@@ -53,20 +47,20 @@ func newSafety(p *problem) safety {
 	for _, n := range slices.Backward(p.todo) {
 		own := 0.0
 		if !p.g.IsBarrier(n) {
-			class, _ := plan.ClassOf(p.g, n)
-			own = s.own[class] * square(p.quickest[n])
-			s.doubt += p.job.Forecast[class].Doubt * p.runtime[n] * float64(p.g.Spec(n).CPUs) / p.work
+			class := p.nodes[n].class
+			own = s.own[class] * square(p.nodes[n].quickest)
+			s.doubt += p.job.Forecast[class].Doubt * p.nodes[n].runtime * float64(p.nodes[n].shape.CPUs) / p.work
 			if p.job.Forecast[class].Guessed {
 				s.unknown = unknownShare
 			}
 		}
 		longest := -1.0
 		for _, c := range p.g.Children(n) {
-			if length := c.Bytes/p.WAN + p.quickest[c.Node] + p.tail[c.Node] + margin*math.Sqrt(own+paths[c.Node]); length > longest {
-				s.after[n], longest = paths[c.Node], length
+			if length := c.Bytes/p.WAN + p.nodes[c.Node].quickest + p.nodes[c.Node].tail + margin*math.Sqrt(own+paths[c.Node]); length > longest {
+				p.nodes[n].after, longest = paths[c.Node], length
 			}
 		}
-		paths[n] = own + s.after[n]
+		paths[n] = own + p.nodes[n].after
 	}
 	return s
 }
@@ -74,17 +68,14 @@ func newSafety(p *problem) safety {
 func square(x float64) float64 { return x * x }
 
 // variance is that of task n, for each second that it is expected to take.
-func (p *problem) variance(n workflow.Node) float64 {
-	class, _ := plan.ClassOf(p.g, n)
-	return p.own[class]
-}
+func (p *problem) variance(n workflow.Node) float64 { return p.own[p.nodes[n].class] }
 
 // padded is length with the margin that task n and those after it call for.
 func (p *problem) padded(n workflow.Node, length float64) float64 {
 	if p.own == nil || p.g.IsBarrier(n) {
 		return length
 	}
-	return length + margin*math.Sqrt(p.variance(n)*square(length)+p.after[n])
+	return length + margin*math.Sqrt(p.variance(n)*square(length)+p.nodes[n].after)
 }
 
 // aim is the deadline less what is kept for the unknown.
@@ -97,9 +88,9 @@ func (p *problem) aim() float64 {
 
 // due is the latest padded finish of task n. It never asks for the impossible.
 func (p *problem) due(n workflow.Node) float64 {
-	return greater(p.aim()-margin*p.jitter-p.tail[n], p.soonestSafe(n))
+	return greater(p.aim()-margin*p.jitter-p.nodes[n].tail, p.soonestSafe(n))
 }
 
 func (p *problem) soonestSafe(n workflow.Node) float64 {
-	return p.earliest[n] + p.padded(n, p.quickest[n]) - p.quickest[n]
+	return p.nodes[n].earliest + p.padded(n, p.nodes[n].quickest) - p.nodes[n].quickest
 }

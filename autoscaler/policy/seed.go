@@ -10,6 +10,8 @@ const (
 	seedShare  = 0.3 // of a search's steps
 	fitRounds  = 10
 	fitToShare = 0.002
+	// With steps for only a few tries, the first had better be enough.
+	hasty = 1.01
 )
 
 // seed sizes uniform fleets, cheapest offer first, while its share of the steps lasts. The
@@ -44,6 +46,9 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 		}
 	}
 	size := (s.work/span - s.privateRate) / throughput(o)
+	if s.left < fitRounds*len(s.todo) {
+		size *= hasty
+	}
 	size = min(most, max(size, 0.25))
 	tooFew, enough, step := 0.0, never, 0.0
 	for round := range fitRounds {

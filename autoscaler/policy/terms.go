@@ -122,11 +122,12 @@ var (
 func (p *problem) allowance(deadline float64) float64 {
 	tasks := float64(len(p.todo))
 	steps := min(mostSteps*tasks/float64(max(p.waiting, 1)), stepsPerSecond*max(deadline-p.Now, 1), 300*tasks*tasks)
+	least := min(stepsPerTask*tasks, mostSteps)
 	switch {
 	case p.job.HasPlan:
-		return p.Effort * max(steps*replanShare, stepsPerTask*tasks/3)
+		return p.Effort * max(steps*replanShare, least/3)
 	case !p.job.TrustEstimates:
 		steps *= cautiousShare
 	}
-	return p.Effort * max(steps, stepsPerTask*tasks)
+	return p.Effort * max(steps, least)
 }
