@@ -38,7 +38,8 @@ type Request struct {
 // Join tells a new VM's worker where to report.
 type Join struct {
 	URL    string
-	Secret string // good for this VM alone
+	Secret string // good for this VM alone, and only once
+	Pin    string // of the certificate at URL, if that is not one that the VM trusts anyway
 }
 
 // An Instance is a VM that exists.

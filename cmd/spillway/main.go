@@ -49,6 +49,8 @@ func commands() []*cobra.Command {
 		inspectCommand(),
 		runCommand(),
 		exportCommand(),
+		serveCommand(),
+		backupCommand(),
 		workerCommand(),
 		planCommand(),
 		simulateCommand(),

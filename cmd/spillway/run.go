@@ -79,8 +79,15 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 // economize has a large job's garbage collected sooner. Each plan leaves behind arrays as long as
 // the job, which hold no pointers and so cost little to collect.
 func economize(tasks int) {
-	const large, growthPercent = 100_000, 40
-	if tasks > large && os.Getenv("GOGC") == "" {
+	const large = 100_000
+	if tasks > large {
+		collectSooner()
+	}
+}
+
+func collectSooner() {
+	const growthPercent = 40
+	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(growthPercent)
 	}
 }

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/jobs"
-	"github.com/spillway/spillway/providers"
-	"github.com/spillway/spillway/sla"
 )
 
 // checkRunnable refuses a job that can be planned and simulated, but not run for real.
@@ -24,24 +21,5 @@ func checkRunnable(cfg *config.Config, job *jobs.Job, path string) error {
 	if err := pools.Check(cfg); err != nil {
 		return err
 	}
-	return requireBudget(&cfg.Cloud, job, path)
-}
-
-// requireBudget makes sure that no money is spent without a cap. A job that has no reason to
-// spend gets a budget of zero.
-func requireBudget(cloud *providers.Cloud, job *jobs.Job, path string) error {
-	isPaid := func(p providers.Pool) bool { return p.Paid }
-	paid := slices.IndexFunc(cloud.Pools, isPaid)
-	if paid < 0 || job.Terms.Budget != nil {
-		return nil
-	}
-	private := providers.Cloud{Pools: slices.DeleteFunc(slices.Clone(cloud.Pools), isPaid)}
-	hurried := job.Terms.Deadline != sla.Deadline{} || job.Terms.Policy == sla.Performance
-	mayRent := slices.ContainsFunc(job.Tasks, func(t jobs.Task) bool { return !t.PrivateOnly })
-	if hurried && mayRent || len(private.Pools) == 0 || private.CheckFit(job) != nil {
-		return jobs.Position{File: path}.Errorf("the job may need the paid pool %s, so it must have a budget: "+
-			"give --budget, or budget in the job file, or default_budget in the configuration", cloud.Pools[paid].Name)
-	}
-	job.Terms.Budget = new(0.0)
-	return nil
+	return pools.RequireBudget(&cfg.Cloud, job, path)
 }

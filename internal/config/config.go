@@ -26,6 +26,7 @@ type Config struct {
 	Backends []Backend
 	// DefaultBudget caps the jobs that have no budget of their own.
 	DefaultBudget *float64
+	Service       Service
 }
 
 // Find returns the path of the configuration in jobDir, or else in the working directory.
@@ -63,14 +64,19 @@ func parse(file *source.File) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Path: file.Path}
+	c := &Config{Path: file.Path, Service: usualService()}
 	fields := yamlfile.Fields{
 		"wan_bandwidth":  yamlfile.Set(&c.Cloud.WAN, units.ParseBandwidth),
 		"default_budget": yamlfile.SetOptional(&c.DefaultBudget, units.ParseMoney),
+		"service":        c.readService,
 		"pools":          c.addPools,
 	}
 	if err := fields.Decode(root, "the configuration"); err != nil {
 		return nil, err
+	}
+	if root.Get("pools").IsNull() && !root.Get("service").IsNull() {
+		machine := thisMachine()
+		c.Cloud.Pools, c.Backends = machine.Cloud.Pools, machine.Backends
 	}
 	if len(c.Cloud.Pools) == 0 {
 		return nil, root.Errorf("the configuration has no pools")

@@ -31,6 +31,7 @@ func thisMachine() *Config {
 	return &Config{
 		Cloud:    providers.Cloud{Pools: []providers.Pool{pool}, WAN: math.Inf(1)},
 		Backends: []Backend{{Provider: Local}},
+		Service:  usualService(),
 	}
 }
 

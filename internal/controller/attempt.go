@@ -30,7 +30,7 @@ type attempt struct {
 func (c *Controller) runTask(run autoscaler.RunTask) {
 	j := c.jobs[run.Job]
 	a := &attempt{task: j.catalog.Task(run.Task), vm: c.vms[run.VM]}
-	a.log = filepath.Join(j.run.Logs, logName(a.task.ID, run.Attempt))
+	a.log = LogFile(j.run.Logs, a.task.ID, run.Attempt)
 	c.attempts[run.Attempt] = a
 	task := &engines.Task{
 		Attempt: run.Attempt, Command: a.task.Run, Env: environment(&a.task.Task, run),
@@ -61,13 +61,14 @@ func environment(t *jobs.Task, run autoscaler.RunTask) []jobs.Var {
 		jobs.Var{Name: "SPILLWAY_ABORTED", Value: aborted})
 }
 
-// logName needs no quoting in a shell. The task's number keeps apart ids that look alike in it.
-func logName(id string, a autoscaler.Attempt) string {
+// LogFile is the path of an attempt's log in its run's folder. Its name needs no quoting in a shell,
+// and the task's number keeps apart ids that look alike in it.
+func LogFile(folder, id string, a autoscaler.Attempt) string {
 	const longest = 100
 	words := strings.FieldsFunc(id[:min(len(id), longest)], func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
-	return fmt.Sprintf("%d-%s.%d.log", a.Task+1, strings.Join(words, "-"), a.Number)
+	return filepath.Join(folder, fmt.Sprintf("%d-%s.%d.log", a.Task+1, strings.Join(words, "-"), a.Number))
 }
 
 func (c *Controller) takeResult(from *vm, result *engines.Result) {

@@ -51,13 +51,13 @@ type Job struct {
 	name     string
 	run      store.Run
 	kept     int // tasks done by earlier runs
+	learned  []sla.Lesson
 	ended    chan struct{}
 	progress atomic.Pointer[autoscaler.JobStatus]
 
 	// The rest is the loop's.
 	entry      Entry
 	catalog    *history.Catalog
-	learned    []sla.Lesson
 	underWay   bool    // it needs no acceptance
 	charged    float64 // as last stored
 	leaving    bool    // the Scaler has been told to forget it
@@ -70,6 +70,9 @@ type Job struct {
 
 // Ended is closed when the job will run nothing more, and that is on disk.
 func (j *Job) Ended() <-chan struct{} { return j.ended }
+
+// Lessons returns what had been learned of its runtimes when the job was prepared.
+func (j *Job) Lessons() []sla.Lesson { return j.learned }
 
 // Submit starts or resumes a job. It reads the store and the job's files on the caller's
 // goroutine, and must not be called after Close.

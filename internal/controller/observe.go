@@ -22,7 +22,6 @@ type VM struct {
 // A Task is the state of one task of a live job.
 type Task struct {
 	autoscaler.TaskStatus
-	Node  workflow.Node
 	Label string // of its VM, if that exists
 }
 
@@ -82,20 +81,19 @@ func (c *Controller) watchRisk(j *Job, atRisk bool) {
 	}
 }
 
-// Tasks returns the tasks from one node up to another that pass a test of their state, and no more
-// than limit. It reports false if the job is not live.
-func (c *Controller) Tasks(j *Job, from, to workflow.Node, limit int, wanted func(plan.State) bool) (tasks []Task, live bool) {
-	live = c.askAbout(j, func() {
-		for n := from; n < to && len(tasks) < limit; n++ {
-			if t := (Task{TaskStatus: c.scaler.Task(j.id, n), Node: n}); wanted(t.State) {
-				if v := c.vms[t.VM]; v != nil {
-					t.Label = v.label
-				}
-				tasks = append(tasks, t)
+// Tasks returns the tasks from one node up to another, or nil if the job is not live.
+func (c *Controller) Tasks(j *Job, from, to workflow.Node) (tasks []Task) {
+	c.askAbout(j, func() {
+		tasks = make([]Task, to-from)
+		for i := range tasks {
+			t := &tasks[i]
+			t.TaskStatus = c.scaler.Task(j.id, from+workflow.Node(i))
+			if v := c.vms[t.VM]; v != nil {
+				t.Label = v.label
 			}
 		}
 	})
-	return tasks, live
+	return tasks
 }
 
 // Why explains a task or, given workflow.None, the job. It returns nothing if the job is not live.
@@ -115,11 +113,11 @@ func (c *Controller) Why(j *Job, n workflow.Node) (lines []string) {
 	return lines
 }
 
-func (c *Controller) askAbout(j *Job, f func()) (live bool) {
+// askAbout runs f on the loop if the job is live.
+func (c *Controller) askAbout(j *Job, f func()) {
 	c.ask(func() {
-		if live = !j.leaving && c.scaler.Job(j.id).State != ""; live {
+		if !j.leaving && c.scaler.Job(j.id).State != "" {
 			f()
 		}
 	})
-	return live
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -107,10 +106,14 @@ func (c *Controller) restoreIfReady() {
 		}
 	}
 	c.stepAt(now, restore)
-	maps.DeleteFunc(c.attempts, func(a autoscaler.Attempt, _ *attempt) bool { // the Scaler has killed these
-		t := c.scaler.Task(a.Job, a.Task)
-		return t.State != plan.Running || t.Attempts != int(a.Number)
-	})
+	for id, a := range c.attempts {
+		if t := c.scaler.Task(id.Job, id.Task); t.State != plan.Running || t.Attempts != int(id.Number) { // its end was on record
+			delete(c.attempts, id)
+			if a.files != nil {
+				a.files.End(false, nil)
+			}
+		}
+	}
 	for _, j := range unplanned {
 		c.admit(j)
 	}

@@ -2,6 +2,8 @@
 package pools
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,8 +14,10 @@ import (
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/hub"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/gpu"
 	"github.com/spillway/spillway/providers/local"
 )
@@ -21,12 +25,40 @@ import (
 // Check refuses a configuration with a pool that can be planned but not run.
 func Check(cfg *config.Config) error {
 	for i, backend := range cfg.Backends {
-		if backend.Provider != config.Local {
-			return jobs.Position{File: cfg.Path}.Errorf("pool %s: this version cannot start %s VMs; it can plan and simulate them, and run on local pools",
-				cfg.Cloud.Pools[i].Name, backend.Provider)
+		if err := check(backend); err != nil {
+			return jobs.Position{File: cfg.Path}.Errorf("pool %s: %w", cfg.Cloud.Pools[i].Name, err)
 		}
 	}
 	return nil
+}
+
+func check(backend config.Backend) error {
+	if backend.Provider != config.Local {
+		return fmt.Errorf("this version cannot start %s VMs; it can plan and simulate them, and run on local pools", backend.Provider)
+	}
+	return nil
+}
+
+// Build sets up every pool that it can, and says by pool why it could not. They keep their files in
+// dir. Local workers outlive their controller by patience.
+func Build(cfg *config.Config, dir string, engine engines.Engine, patience time.Duration) (built []controller.Pool, faults []error) {
+	self, lost := os.Executable()
+	gpus := gpu.NewSet(os.Getenv(gpu.Variable))
+	for i, pool := range cfg.Cloud.Pools {
+		fault := cmp.Or(check(cfg.Backends[i]), lost)
+		var provider providers.Provider = unusable{fault}
+		if fault == nil {
+			provider = &local.Provider{
+				Dir:      filepath.Join(dir, "pool-"+url.PathEscape(pool.Name)),
+				Worker:   []string{self, "worker"},
+				Boot:     time.Duration(pool.Boot * float64(time.Second)),
+				GPUs:     gpus,
+				Patience: patience,
+			}
+		}
+		built, faults = append(built, controller.Pool{Engine: engine, Provider: provider}), append(faults, fault)
+	}
+	return built, faults
 }
 
 // A Set is the pools of a configuration, and the server that their workers dial.
@@ -35,29 +67,19 @@ type Set struct {
 	server *http.Server
 }
 
-// Open sets up the pools of a configuration that has passed Check. They keep their files in dir.
+// Open sets up the pools of a configuration for one run. They keep their files in dir.
 func Open(cfg *config.Config, dir string) (*Set, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("listening for workers: %w", err)
 	}
 	workers := hub.New("ws://" + listener.Addr().String())
-	set := &Set{server: &http.Server{Handler: workers, ReadHeaderTimeout: 10 * time.Second}}
-	go func() { _ = set.server.Serve(listener) }() // it ends when the Set is closed
-
-	gpus := gpu.NewSet(os.Getenv(gpu.Variable))
-	for _, pool := range cfg.Cloud.Pools {
-		set.Pools = append(set.Pools, controller.Pool{Engine: workers, Provider: &local.Provider{
-			Dir:    filepath.Join(dir, "pool-"+url.PathEscape(pool.Name)),
-			Worker: []string{self, "worker"},
-			Boot:   time.Duration(pool.Boot * float64(time.Second)),
-			GPUs:   gpus,
-		}})
+	built, faults := Build(cfg, dir, workers, 0)
+	if err := errors.Join(faults...); err != nil {
+		return nil, errors.Join(err, listener.Close())
 	}
+	set := &Set{Pools: built, server: &http.Server{Handler: workers, ReadHeaderTimeout: 10 * time.Second}}
+	go func() { _ = set.server.Serve(listener) }() // it ends when the Set is closed
 	return set, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/spillway/spillway/client"
@@ -19,19 +18,26 @@ type Submission struct {
 	View client.Job
 }
 
-// AddSubmission records a new job and its text, and fills in its Run and its id.
-func (s *Store) AddSubmission(sub *Submission, text []byte) Change {
+// ReserveJob makes the id of a job that is about to be submitted, so that its inputs can be recorded first.
+func (s *Store) ReserveJob() (job JobID, err error) {
+	err = s.Commit(func(t *tx) error { return t.QueryRow("INSERT INTO jobs (source) VALUES ('') RETURNING id").Scan(&job) })
+	return job, err
+}
+
+// DropUnsubmitted forgets the reserved jobs whose submissions were cut short.
+func DropUnsubmitted() Change {
 	return func(t *tx) error {
-		if err := t.QueryRow("INSERT INTO jobs (source) VALUES ('') RETURNING id").Scan(&sub.Run.Job); err != nil {
-			return err
-		}
-		sub.View.ID = strconv.FormatInt(int64(sub.Run.Job), 10)
-		return errors.Join(t.exec("INSERT INTO documents VALUES (?, ?)", sub.Run.Job, text), s.Rerun(sub)(t))
+		return t.exec("DELETE FROM jobs WHERE source = '' AND id NOT IN (SELECT job FROM submissions)")
 	}
 }
 
-// Rerun records a job with a new run, and fills in its Run.
-func (s *Store) Rerun(sub *Submission) Change {
+// AddDocument records the text of a job.
+func AddDocument(job JobID, text []byte) Change {
+	return func(t *tx) error { return t.exec("INSERT INTO documents VALUES (?, ?)", job, text) }
+}
+
+// AddRun records a submission with a new run, and fills in its Run.
+func (s *Store) AddRun(sub *Submission) Change {
 	return func(t *tx) error {
 		if err := s.addRun(t, &sub.Run); err != nil {
 			return err
@@ -110,12 +116,12 @@ func (s *Store) CountJobs(owner string) (map[client.JobState]int, error) {
 }
 
 // Spending sums the bills of the jobs that are live or have ended since a time: an owner's or, with
-// no owner, everyone's. Promised is what the budgets of the live ones still allow.
-func (s *Store) Spending(owner string, since time.Time) (spent, promised float64, err error) {
+// no owner, everyone's, but for one job. Promised is what the budgets of the live ones still allow.
+func (s *Store) Spending(owner string, since time.Time, except JobID) (spent, promised float64, err error) {
 	err = s.db.QueryRow(`SELECT total(spent), total(promised) FROM (
 			SELECT owner, ended, spent, iif(ended IS NULL, max(0, view ->> 'budget' - spent), 0) AS promised
-			FROM submissions JOIN jobs ON id = job
+			FROM submissions JOIN jobs ON id = job WHERE job != ?3
 			UNION ALL SELECT owner, ended, spent, 0 FROM bills
-		) WHERE ? IN ('', owner) AND (ended IS NULL OR ended >= ?)`, owner, since.UnixNano()).Scan(&spent, &promised)
+		) WHERE ?1 IN ('', owner) AND (ended IS NULL OR ended >= ?2)`, owner, since.UnixNano(), except).Scan(&spent, &promised)
 	return spent, promised, err
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Expire forgets a submitted job that has ended, with its logs and events, and keeps only its bill.
@@ -40,6 +42,14 @@ func Prune(bills, rest time.Time) Change {
 			t.exec(`DELETE FROM rentals WHERE released < ?1
 				AND released < (SELECT coalesce(min(started), ?1) FROM runs JOIN submissions USING (job))`, rest.UnixNano()))
 	}
+}
+
+// HoldFiles keeps expiry and a backup, in any process, from running at the same time.
+func (s *Store) HoldFiles(ctx context.Context) (release func(), err error) {
+	const lookEvery = 100 * time.Millisecond
+	lock := flock.New(filepath.Join(s.dir, "files.lock"))
+	_, err = lock.TryLockContext(ctx, lookEvery)
+	return func() { _ = lock.Close() }, err
 }
 
 // CopyDatabase writes into another directory the database as it is at one moment. Writes go on meanwhile.

@@ -15,6 +15,9 @@ import (
 
 // A Hub is an engines.Engine, and the http.Handler for its workers.
 type Hub struct {
+	// Pin, if it is set before the first VM is admitted, names the certificate that workers must see.
+	Pin string
+
 	url          string
 	mu           sync.Mutex
 	byName       map[string]*link
@@ -40,7 +43,7 @@ func (h *Hub) Admit(vm string, listener engines.Listener) providers.Join {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.byName[vm], h.bySecret[l.secret] = l, l
-	return providers.Join{URL: h.url, Secret: secret}
+	return providers.Join{URL: h.url, Secret: secret, Pin: h.Pin}
 }
 
 // Adopt implements engines.Engine.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/providers"
 )
 
@@ -23,7 +24,7 @@ type Pass struct {
 
 // NewPass makes up a worker's credential.
 func NewPass(join providers.Join) *Pass {
-	return &Pass{URL: join.URL, Client: http.DefaultClient, Credential: rand.Text(), secret: join.Secret}
+	return &Pass{URL: join.URL, Client: client.HTTPClient(join.Pin), Credential: rand.Text(), secret: join.Secret}
 }
 
 func (p *Pass) header() http.Header {

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/jobs/yamlfile"
+)
+
+// A Service holds the settings that only `spillway serve` uses.
+type Service struct {
+	Listen          string // "" is a port on loopback
+	TLSCert, TLSKey string // the site's own, if any
+	Store           string // where files are kept; "" is in the state directory
+	Webhook         string
+	// KeepJobs is how long a job is kept after its end.
+	KeepJobs time.Duration
+	// OrphanAfter is how long a local worker carries on with no service.
+	OrphanAfter time.Duration
+	// Limit caps the spending of each user who is not in Limits.
+	Limit  *float64
+	Limits map[string]float64
+}
+
+func usualService() Service { return Service{KeepJobs: 30 * 24 * time.Hour, OrphanAfter: time.Hour} }
+
+// LimitOf returns a user's spending limit, or nil if there is none.
+func (s *Service) LimitOf(user string) *float64 {
+	if limit, own := s.Limits[user]; own {
+		return &limit
+	}
+	return s.Limit
+}
+
+func (c *Config) readService(n yamlfile.Node) error {
+	s := &c.Service
+	path := func(text string) (string, error) {
+		if filepath.IsAbs(text) {
+			return text, nil
+		}
+		return filepath.Join(filepath.Dir(c.Path), text), nil
+	}
+	fields := yamlfile.Fields{
+		"listen":          yamlfile.Set(&s.Listen, yamlfile.Verbatim),
+		"tls_cert":        yamlfile.Set(&s.TLSCert, path),
+		"tls_key":         yamlfile.Set(&s.TLSKey, path),
+		"store":           yamlfile.Set(&s.Store, parseStore),
+		"webhook":         yamlfile.Set(&s.Webhook, yamlfile.Verbatim),
+		"keep_jobs":       yamlfile.Set(&s.KeepJobs, parseSpan),
+		"orphan_after":    yamlfile.Set(&s.OrphanAfter, parseSpan),
+		"spending_limit":  yamlfile.SetOptional(&s.Limit, units.ParseMoney),
+		"spending_limits": s.readLimits,
+	}
+	if err := fields.Decode(n, "the service"); err != nil {
+		return err
+	}
+	if (s.TLSCert == "") != (s.TLSKey == "") {
+		return n.Errorf("tls_cert and tls_key must be given together")
+	}
+	return nil
+}
+
+func (s *Service) readLimits(n yamlfile.Node) error {
+	if !n.IsMap() {
+		return errors.New("expected limits, written as user: amount")
+	}
+	s.Limits = map[string]float64{}
+	for key, value := range n.Pairs() {
+		user, limit := strings.ToLower(key.String()), 0.0 // as in a token
+		if _, twice := s.Limits[user]; twice {
+			return key.Errorf("%s has two spending limits", user)
+		}
+		if err := yamlfile.Set(&limit, units.ParseMoney)(value); err != nil {
+			return err
+		}
+		s.Limits[user] = limit
+	}
+	return nil
+}
+
+func parseSpan(text string) (time.Duration, error) {
+	span, err := units.ParseDuration(text)
+	if err == nil && span < time.Second {
+		err = errors.New("it must be a second at least")
+	}
+	return span, err
+}

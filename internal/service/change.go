@@ -1,0 +1,114 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/api"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/units"
+)
+
+// change calls f with a job as it stands once no one else can change its owner's.
+func (s *Service) change(ctx context.Context, id string, f func(store.Submission, *liveJob) error) error {
+	sub, _, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	unlock, err := s.lockOwner(ctx, sub.View.Owner)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	sub, j, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	return tell(f(sub, j))
+}
+
+// Cancel implements api.Backend. It stops the job even if the disk is full, since that saves money.
+func (s *Service) Cancel(ctx context.Context, id string) (client.Job, error) {
+	err := s.change(ctx, id, func(_ store.Submission, j *liveJob) error {
+		if j == nil {
+			return nil
+		}
+		s.controller.Cancel(j.run)
+		if s.state.Flush() != nil {
+			return client.Errorf(client.Unavailable, "job %s has been stopped, but that is not yet on record: %v", id, store.ErrDisk)
+		}
+		return s.await(ctx, j.ended)
+	})
+	if err != nil {
+		return client.Job{}, err
+	}
+	return s.Job(ctx, id)
+}
+
+// Retry implements api.Backend. If the deadline has passed and was written as a span, that begins again.
+func (s *Service) Retry(ctx context.Context, id string, a api.Amendment) (client.Job, error) {
+	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) error {
+		if j != nil {
+			return client.Errorf(client.Conflict, "job %s has not ended", id)
+		} else if sub.View.State == client.JobDone {
+			return client.Errorf(client.Conflict, "job %s is done, and has nothing to retry", id)
+		}
+		g, err := s.outlineOf(sub, nil)
+		if err != nil {
+			return err
+		}
+		terms, now := termsOf(sub.View), time.Now()
+		if written := g.Job().Terms.Deadline; written.After > 0 && !sub.View.Deadline.IsZero() && sub.View.Deadline.Before(now) {
+			terms.Deadline = written
+		}
+		if err := s.settleTerms(&sub, g.Job(), a.Apply(terms), now); err != nil {
+			return err
+		}
+		return s.launch(&sub, g.Graph, store.Together())
+	})
+	if err != nil {
+		return client.Job{}, err
+	}
+	return s.oncePlanned(ctx, id)
+}
+
+// Amend implements api.Backend. New terms are never refused for being out of reach: the job is then at risk.
+func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client.Job, error) {
+	over := client.Errorf(client.Conflict, "job %s has ended: retry it with the new terms", id)
+	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) error {
+		if j == nil {
+			return over
+		}
+		if err := cmp.Or(s.state.Trouble(), s.settleTerms(&sub, j.Job(), a.Apply(termsOf(sub.View)), time.Now())); err != nil {
+			return err
+		}
+		terms := termsOf(sub.View)
+		if terms.MinMIPS = j.Job().Terms.MinMIPS; !s.controller.Amend(j.run, terms) {
+			return over
+		}
+		s.mu.Lock()
+		view := &j.record.View
+		view.Deadline, view.Budget = sub.View.Deadline, sub.View.Budget
+		s.journal.record(jobEvent(*view, client.EventAmended, describeTerms(*view)), store.SetView(sub.Run.Job, *view), nil)
+		s.mu.Unlock()
+		return s.state.Flush()
+	})
+	if err != nil {
+		return client.Job{}, err
+	}
+	return s.Job(ctx, id)
+}
+
+func describeTerms(view client.Job) string {
+	deadline, budget := "no deadline", "no budget"
+	if !view.Deadline.IsZero() {
+		deadline = "a deadline of " + view.Deadline.Format(time.RFC3339)
+	}
+	if view.Budget != nil {
+		budget = "a budget of " + units.FormatMoney(*view.Budget)
+	}
+	return fmt.Sprintf("it now has %s and %s", deadline, budget)
+}

@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spillway/spillway/internal/store"
+)
+
+const (
+	expireEvery   = time.Hour
+	diskLookEvery = time.Second
+)
+
+// keepHouse expires what is old, and tells when the disk fails and when it works again.
+func (s *Service) keepHouse(ctx context.Context) {
+	var expired time.Time
+	for failing := false; ; {
+		if time.Since(expired) >= min(expireEvery, s.config.Service.KeepJobs) {
+			expired = time.Now()
+			if err := s.expire(ctx, expired); err != nil && ctx.Err() == nil {
+				s.journal.warn("could not expire old jobs: " + err.Error())
+			}
+		}
+		trouble := s.state.Trouble()
+		if trouble != nil && !failing {
+			s.journal.warn("no new job is taken, and results wait on their VMs: " + trouble.Error())
+		} else if trouble == nil && failing {
+			s.journal.warn("the state directory can be written again")
+		}
+		failing = trouble != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(diskLookEvery):
+		}
+	}
+}
+
+func (s *Service) expire(ctx context.Context, now time.Time) error {
+	release, err := s.state.HoldFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	cutoff := now.Add(-s.config.Service.KeepJobs)
+	old, err := s.state.Submissions(store.SubmissionFilter{EndedBefore: cutoff})
+	for _, was := range old {
+		err = errors.Join(err, s.change(ctx, was.View.ID, func(sub store.Submission, _ *liveJob) error {
+			if sub.Run.ID != was.Run.ID {
+				return nil // it has just been retried
+			}
+			s.log.Info("job.expired", "user", sub.View.Owner, "job", sub.View.ID)
+			return s.state.Expire(sub.Run.Job)
+		}))
+	}
+	return errors.Join(err, s.state.Commit(store.Prune(now.Add(-limitWindow), cutoff)), s.depot.Expire(ctx, now))
+}

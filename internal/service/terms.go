@@ -1,0 +1,105 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/pools"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/sla"
+)
+
+// limitWindow is how long after a job's end its bill counts against a spending limit.
+const limitWindow = 30 * 24 * time.Hour
+
+// bar returns why a user may not use a pool, or nil.
+func (s *Service) bar(pool int, admin bool) error {
+	if !admin && s.config.Backends[pool].Provider == config.Local {
+		return errors.New("only admins may use a local pool, where tasks run as the service itself")
+	}
+	return s.unusable[pool]
+}
+
+func (s *Service) barred(admin bool) []bool {
+	barred := make([]bool, len(s.unusable))
+	for pool := range barred {
+		barred[pool] = s.bar(pool, admin) != nil
+	}
+	return barred
+}
+
+// cloudFor returns the pools that a user may use.
+func (s *Service) cloudFor(admin bool) (*providers.Cloud, error) {
+	var cloud providers.Cloud
+	var reasons []string
+	for i, pool := range s.config.Cloud.Pools {
+		if err := s.bar(i, admin); err != nil {
+			reasons = append(reasons, fmt.Sprintf("pool %s: %v", pool.Name, err))
+		} else {
+			cloud.Pools = append(cloud.Pools, pool)
+		}
+	}
+	if len(cloud.Pools) == 0 {
+		return nil, client.Errorf(client.Forbidden, "there is no pool that you may use (%s)", strings.Join(reasons, "; "))
+	}
+	return &cloud, nil
+}
+
+// settleTerms checks that a job may run under some terms, and writes them into its view. A deadline
+// that is a span counts from now. The owner's lock must be held until the view is on disk.
+func (s *Service) settleTerms(sub *store.Submission, written *jobs.Job, terms sla.Terms, now time.Time) error {
+	cloud, err := s.cloudFor(sub.Admin)
+	if err != nil {
+		return err
+	}
+	left, err := s.allowance(sub)
+	if err != nil {
+		return err
+	}
+	if usual := s.config.DefaultBudget; terms.Budget == nil && usual != nil {
+		terms.Budget = new(min(*usual, left))
+	}
+	job := *written
+	job.Terms.Policy, job.Terms.Deadline, job.Terms.Budget = terms.Policy, terms.Deadline, terms.Budget
+	if err := cloud.CheckFit(&job); err != nil {
+		return err
+	}
+	if err := pools.RequireBudget(cloud, &job, job.Name); err != nil {
+		return err
+	}
+	if budget := job.Terms.Budget; budget != nil && *budget > left+moneySlack {
+		return client.Errorf(client.CannotMeet, "a budget of %s is more than the spending limit of %s allows: "+
+			"after the last 30 days' bills and the budgets of live jobs, this job may have %s",
+			units.FormatMoney(*budget), sub.View.Owner, units.FormatMoney(math.Floor(left*100+moneySlack)/100))
+	}
+	sub.View.Budget, sub.View.Deadline = job.Terms.Budget, terms.Deadline.At
+	if terms.Deadline.After > 0 {
+		sub.View.Deadline = now.Add(terms.Deadline.After)
+	}
+	return nil
+}
+
+const moneySlack = 1e-9
+
+// allowance is the largest budget that a job may have. Budgets are hard caps, so a limit that
+// covers those of all live jobs cannot be overspent. A live job may always keep what it has.
+func (s *Service) allowance(sub *store.Submission) (float64, error) {
+	limit := s.config.Service.LimitOf(sub.View.Owner)
+	if limit == nil {
+		return math.Inf(1), nil
+	}
+	spent, promised, err := s.state.Spending(sub.View.Owner, time.Now().Add(-limitWindow), sub.Run.Job)
+	held := 0.0
+	if sub.View.Budget != nil && !sub.View.State.Ended() {
+		held = *sub.View.Budget
+	}
+	return max(held, *limit-spent-promised), err
+}

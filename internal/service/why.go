@@ -1,0 +1,96 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/workflow"
+)
+
+// Why implements api.Backend.
+func (s *Service) Why(ctx context.Context, id, task string) ([]string, error) {
+	if task != "" {
+		return s.whyTask(id, task)
+	}
+	sub, j, err := s.find(id)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	if j != nil {
+		lines = s.controller.Why(j.run, workflow.None)
+		if err := s.Ready(ctx); err != nil {
+			lines = append(lines, sentence("it is held up: "+err.Error()))
+		}
+	}
+	if len(lines) == 0 {
+		lines = whyEnded(viewStored(sub))
+	}
+	paid, err := s.whyPaid(id)
+	return append(lines, paid...), err
+}
+
+func whyEnded(view client.Job) []string {
+	if !view.State.Ended() {
+		return []string{"It is being planned."}
+	}
+	lines := []string{sentence("it has ended as " + describeEnd(view))}
+	if late := view.Finish.Sub(view.Deadline).Seconds(); view.State == client.JobDone && !view.Deadline.IsZero() {
+		side := "after"
+		if late <= 0 {
+			side, late = "before", -late
+		}
+		lines = append(lines, fmt.Sprintf("It finished %s %s its deadline.", units.FormatDuration(late), side))
+	}
+	return lines
+}
+
+// whyPaid gives the reason for each paid VM that was started for a job.
+func (s *Service) whyPaid(id string) (lines []string, err error) {
+	started, err := s.state.Events(store.EventFilter{Job: id, Kinds: []client.EventKind{client.EventVMStarted}, Limit: client.MaxLimit})
+	for _, e := range started {
+		if slices.ContainsFunc(s.config.Cloud.Pools, func(p providers.Pool) bool { return p.Paid && strings.HasPrefix(e.Text, p.Name+" ") }) {
+			lines = append(lines, fmt.Sprintf("Paid VM %s was started, %s.", e.VM, e.Text))
+		}
+	}
+	return lines, err
+}
+
+func (s *Service) whyTask(id, task string) ([]string, error) {
+	j, err := s.open(id)
+	if err != nil {
+		return nil, err
+	}
+	n, t, err := s.task(j, task)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	if j.live != nil && t.State != client.TaskDone {
+		lines = s.controller.Why(j.live.run, n)
+	}
+	switch {
+	case len(lines) > 0:
+	case t.State == client.TaskDone:
+		lines = []string{fmt.Sprintf("It is done: it took %s on %s.", units.FormatDuration(t.End.Sub(t.Start).Seconds()), t.VM)}
+	case t.State == client.TaskFailed:
+		lines = []string{"It has failed, and has no retries left."}
+	case t.State == client.TaskSkipped:
+		lines = []string{sentence("it was not done, since a task before it failed or its job ended early. The job has ended as " + describeEnd(j.record.View))}
+	default:
+		lines = []string{"It waits for its job to be planned."}
+	}
+	if t.Reason != "" {
+		lines = append(lines, sentence("its last attempt "+t.Reason))
+	}
+	return lines, nil
+}
+
+// sentence needs a clause that starts with an ASCII letter.
+func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
