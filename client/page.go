@@ -10,7 +10,7 @@ const (
 
 // Paging selects one page of a list.
 type Paging struct {
-	Cursor string `query:"cursor" maxLength:"256" doc:"The next of the page before"`
+	Cursor string `query:"cursor" maxLength:"8192" doc:"The next of the page before"`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
 }
 

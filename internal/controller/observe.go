@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
-	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/workflow"
 )
 
