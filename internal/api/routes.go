@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/auth"
+	"github.com/spillway/spillway/internal/report/timeline"
 	"github.com/spillway/spillway/internal/store"
 )
 
@@ -82,6 +84,7 @@ func newHuma(mux *http.ServeMux) huma.API {
 	config.OpenAPIPath, config.RejectUnknownQueryParameters = client.Prefix+"/openapi", true
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from elsewhere
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Security = []map[string][]string{{"token": {}}}
 	format := huma.Format{
 		Marshal: writeJSON,
@@ -91,6 +94,15 @@ func newHuma(mux *http.ServeMux) huma.API {
 	}
 	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	return humago.New(mux, config)
+}
+
+// schemaName keeps a timeline's jobs, pools and VMs apart from the API's own.
+func schemaName(t reflect.Type, hint string) string {
+	name, whole := huma.DefaultSchemaNamer(t, hint), reflect.TypeFor[timeline.Timeline]()
+	if t.PkgPath() == whole.PkgPath() && t != whole {
+		return whole.Name() + name
+	}
+	return name
 }
 
 // writeJSON writes a nil list as an empty one.
