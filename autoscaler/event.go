@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
@@ -82,6 +83,10 @@ type Amend struct {
 	Goal sla.Goal
 }
 
+// Recalibrate gives the same pools and types, with corrected speeds, boot times and bandwidths.
+// The old Cloud must stay as it is, since a search may be reading it.
+type Recalibrate struct{ Cloud *providers.Cloud }
+
 // Forget drops an ended job from memory, once no VM is left that it pays for.
 type Forget struct{ Job plan.JobID }
 
@@ -101,9 +106,11 @@ type VMLost struct {
 // A Loss is why a VM is gone.
 type Loss string
 
-// A VM that met NoCapacity never existed, and is not billed.
+// A VM that met NoCapacity or OverQuota never existed, and is not billed. The one closes its offer
+// for a while, and the other its whole pool.
 const (
 	NoCapacity Loss = "no capacity"
+	OverQuota  Loss = "over quota"
 	BootFailed Loss = "boot failed"
 	Reclaimed  Loss = "reclaimed"
 	Vanished   Loss = "vanished"
@@ -131,15 +138,16 @@ type Tick struct{}
 // Shutdown cancels every job and releases every VM, even those with paid time left.
 type Shutdown struct{}
 
-func (Submit) event()    {}
-func (Restore) event()   {}
-func (Amend) event()     {}
-func (Forget) event()    {}
-func (Planned) event()   {}
-func (VMJoined) event()  {}
-func (VMLost) event()    {}
-func (VMStopped) event() {}
-func (TaskEnded) event() {}
-func (Cancel) event()    {}
-func (Tick) event()      {}
-func (Shutdown) event()  {}
+func (Submit) event()      {}
+func (Restore) event()     {}
+func (Amend) event()       {}
+func (Recalibrate) event() {}
+func (Forget) event()      {}
+func (Planned) event()     {}
+func (VMJoined) event()    {}
+func (VMLost) event()      {}
+func (VMStopped) event()   {}
+func (TaskEnded) event()   {}
+func (Cancel) event()      {}
+func (Tick) event()        {}
+func (Shutdown) event()    {}

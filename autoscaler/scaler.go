@@ -65,6 +65,8 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.restore(e)
 	case Amend:
 		s.amend(e)
+	case Recalibrate:
+		s.recalibrate(e.Cloud)
 	case Forget:
 		s.forget(s.jobs[e.Job])
 	case Planned:
@@ -93,6 +95,16 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 }
 
 func (s *Scaler) emit(a Action) { s.actions = append(s.actions, a) }
+
+func (s *Scaler) recalibrate(cloud *providers.Cloud) {
+	s.net, s.offers = plan.Network{Cloud: cloud}, cloud.Offers()
+	for _, v := range s.fleet {
+		v.offer = &s.offers[v.offer.Index]
+	}
+	for _, j := range s.active {
+		s.replan(j, "the cloud has been measured anew")
+	}
+}
 
 func (s *Scaler) shutdown() {
 	s.closing = true

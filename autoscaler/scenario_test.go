@@ -114,6 +114,9 @@ func (s *stage) obey(verb string, args []string) {
 		goal := s.submits[0].Goal
 		goal.Deadline = must(strconv.ParseFloat(args[0], 64))
 		s.step(autoscaler.Amend{Goal: goal})
+	case "measure":
+		s.cloud = &must(config.Load(filepath.Join(s.dir, args[0]))).Cloud
+		s.step(autoscaler.Recalibrate{Cloud: s.cloud})
 	case "why":
 		s.why(args)
 	case "restart":

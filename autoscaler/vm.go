@@ -119,10 +119,12 @@ func (s *Scaler) lost(id plan.VMID, cause Loss) {
 	if v == nil || !v.exists() {
 		return
 	}
-	s.markets[v.offer.Index].fail(s.now, v, cause)
-	if cause == NoCapacity {
-		v.waived = true
+	for i, o := range s.offers {
+		if i == v.offer.Index || cause == OverQuota && o.Pool == v.offer.Pool {
+			s.markets[i].fail(s.now, v, cause)
+		}
 	}
+	v.waived = cause == NoCapacity || cause == OverQuota
 	s.abandon(v, cause)
 }
 

@@ -104,3 +104,23 @@ func TestOwnersTakeTurnsOnOneVM(t *testing.T) {
 		t.Errorf("the long job ends at %v and the short one at %v", long, short)
 	}
 }
+
+func TestPlansKnowHowFastVMsCanStart(t *testing.T) {
+	for _, rule := range policies {
+		cloud, spec := hybrid(), bag(200, 600, 1000)
+		cloud.Pools[1].StartBurst, cloud.Pools[1].StartRate, spec.Terms.Policy = 2, 0.5, rule
+		r := run(t, cloud, []simulator.Job{{Graph: link(spec)}}, simulator.Options{TrustEstimates: true})
+		rented := 0
+		for _, vm := range r.Trace.VMs {
+			if vm.Cost == 0 {
+				continue
+			}
+			if rented++; vm.Requested < float64(rented-2)/0.5-moment {
+				t.Fatalf("%s requests VM %d at %v", rule, rented, vm.Requested)
+			}
+		}
+		if !r.Jobs[0].OnTime() || rented < 3 {
+			t.Errorf("%s rents %d VMs and ends at %v", rule, rented, r.Jobs[0].Finish)
+		}
+	}
+}

@@ -23,6 +23,7 @@ type board struct {
 	inherited int // the machines that came from the site
 	shelves   []shelf
 	census    plan.Census
+	launches  []int // by pool: the machines that the board has opened
 	groups    map[string]*plan.Calendar
 	slots     []plan.Slot
 	shipped   []bool
@@ -63,7 +64,7 @@ func (o option) found() bool { return o.machine != nowhere }
 
 func newBoard(p *problem) *board {
 	b := &board{problem: p, shelves: make([]shelf, len(p.Offers)), slots: make([]plan.Slot, p.g.Nodes())}
-	b.access = make([]access, len(p.Pools))
+	b.access, b.launches = make([]access, len(p.Pools)), make([]int, len(p.Pools))
 	for n, t := range p.job.Tasks {
 		b.slots[n] = plan.Slot{Start: t.Start, End: t.End, Lease: nowhere, Pool: int32(t.Pool)}
 		if t.State == plan.Running || t.State == plan.Done {
@@ -92,6 +93,7 @@ func (b *board) reset() {
 	b.shipped = append(b.shipped[:0], b.job.Shipped...)
 	b.outcome = outcome{finish: b.Now}
 	b.groups = nil
+	clear(b.launches)
 	for _, n := range b.running {
 		b.finish = max(b.finish, b.slots[n].End)
 		if group := b.group(b.g.Spec(n)); group != nil {

@@ -14,7 +14,7 @@ const forever = 1e14
 // open puts a new machine on the board. If its pool or type is at its limit, it takes the place
 // of the machine that ends first, and is requested no sooner. It returns nowhere if none ends.
 func (b *board) open(id plan.VMID, o *providers.Offer, from, until float64) int32 {
-	from = max(from, b.soonest(o))
+	from = max(from, b.nextLaunch(o))
 	if !b.census.HasRoom(o) {
 		before, end := b.firstToEnd(o, func(m *machine) float64 { return m.until })
 		if from = max(from, end); from+o.Pool.Boot >= until {
@@ -29,7 +29,17 @@ func (b *board) open(id plan.VMID, o *providers.Offer, from, until float64) int3
 	index := int32(len(b.machines) - 1)
 	b.shelves[o.Index].add(b, index)
 	b.census.Add(o)
+	b.launches[o.PoolIndex]++
 	return index
+}
+
+// nextLaunch is when one more VM can be requested, behind those that the board has opened.
+func (b *board) nextLaunch(o *providers.Offer) float64 {
+	queued := b.launches[o.PoolIndex] + 1 - o.Pool.StartBurst
+	if o.Pool.StartRate == 0 || queued <= 0 {
+		return b.soonest(o)
+	}
+	return b.soonest(o) + float64(queued)/o.Pool.StartRate
 }
 
 // firstToEnd finds the machine whose end would soonest make room for one of an offer.
@@ -107,7 +117,7 @@ func (b *board) vacancy(o *providers.Offer) (at float64) {
 
 // startOnNew is when the task in hand could start on a VM that is not yet on the board.
 func (b *board) startOnNew(o *providers.Offer) float64 {
-	return max(b.access[o.PoolIndex].ready, b.soonest(o)+o.Pool.Boot)
+	return max(b.access[o.PoolIndex].ready, b.nextLaunch(o)+o.Pool.Boot)
 }
 
 // copies is how many tasks with one need a VM holds at once.
