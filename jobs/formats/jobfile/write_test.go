@@ -79,13 +79,17 @@ func drawTask(t *rapid.T) jobs.Task {
 		task.Each = drawSweep(t)
 	}
 	task.Inputs, task.Outputs = drawFiles(t, task.Each != nil), drawFiles(t, task.Each != nil)
+	if task.Each == nil && rapid.Bool().Draw(t, "listed") {
+		task.Run = "echo '$a' # b"
+		task.Each = &jobs.Sweep{Commands: []jobs.Command{{Line: rapid.IntRange(1, 3).Draw(t, "line"), Run: task.Run}, {Line: 4, Run: "- é:\t\""}}}
+	}
 	return task
 }
 
 func drawJob(t *rapid.T, dir string) *jobs.Job {
 	amount := rapid.Float64Range(0, math.MaxInt32)
 	return &jobs.Job{
-		Name: anyText.Draw(t, "name"), Dir: dir, InferNeeds: rapid.Bool().Draw(t, "infer"),
+		Name: anyText.Draw(t, "name"), Dir: dir, InferNeeds: rapid.Bool().Draw(t, "infer"), DoneStaysDone: rapid.Bool().Draw(t, "stays"),
 		Terms: sla.Terms{
 			Policy: rapid.SampledFrom([]sla.Policy{"", sla.Cost, sla.Workflow}).Draw(t, "policy"),
 			Deadline: rapid.SampledFrom([]sla.Deadline{
@@ -123,6 +127,12 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 			if diff := cmp.Diff(want, got, options); diff != "" {
 				t.Fatalf("%s\n%s", diff, text)
 			}
+		}
+		text, err := jobfile.Pack(want)
+		got, errBack := jobfile.Unpack(text)
+		want.Dir = ""
+		if diff := cmp.Diff(want, got, options); diff != "" {
+			t.Fatalf("packed: %v, %v\n%s", err, errBack, diff)
 		}
 	})
 }
