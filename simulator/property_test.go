@@ -199,9 +199,10 @@ func (a auditor) checkJob(job int, g *workflow.Graph) {
 				a.Fatalf("%+v started before the files of %+v were there", r, parent)
 			}
 		}
-		if r.Outcome == trace.Done {
+		switch r.Outcome {
+		case trace.Done:
 			done[r.Node] = r
-		} else if r.Outcome == trace.Failed {
+		case trace.Failed:
 			failures[r.Node]++
 		}
 	}

@@ -2,13 +2,11 @@ package policy
 
 import "math"
 
-// Temperatures are shares of the best cost.
-var (
-	hot  = tune("hot", 0.01)
-	cold = tune("cold", 0.0005)
-
-	lateValue  = tune("late", 1.5)
-	slackValue = tune("slack", 0.5)
+const (
+	// Temperatures are shares of the best cost.
+	hot, cold = 0.01, 0.0005
+	// Lateness is charged at more than a second's worth, and slack credited at less.
+	lateValue, slackValue = 1.5, 0.5
 )
 
 // anneal spends the remaining steps on random changes to the best recipe. It lets a recipe get a

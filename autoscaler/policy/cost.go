@@ -16,10 +16,13 @@ const searches = 2
 // balanceRounds is how often the last plan's leases are resized before anything else is tried.
 const balanceRounds = 3
 
+// usualCaution is where a search starts from. See plan.Hints.
+const usualCaution = 0.5
+
 // cheapest looks for the cheapest schedule that meets the deadline. It sizes a fleet of each
 // type, then anneals the best of them.
 func (p *problem) cheapest() *board {
-	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: caution}}
+	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: usualCaution}}
 	var best *board
 	if math.IsInf(p.deadline, 1) || p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
 		if best = newBoard(p).cook(&plain); best.safe() && best.cost == 0 {

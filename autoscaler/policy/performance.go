@@ -46,7 +46,9 @@ func (p *problem) untilInTime(build func(rule)) *board {
 	}
 	var best *board
 	for i, r := range rules {
-		if r.only != nil && !best.hitLimit || i > 2 && i < len(rules)-3 && i*len(p.todo) > int(mostSteps) {
+		// A job too large for all the rules skips to the last few, which are the surest.
+		tooMany := i > 2 && i < len(rules)-3 && i*len(p.todo) > mostSteps
+		if tooMany || r.only != nil && !best.hitLimit {
 			continue
 		}
 		r.board = newBoard(p)

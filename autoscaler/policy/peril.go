@@ -2,16 +2,16 @@ package policy
 
 import "math"
 
-// Real tasks straggle far more often than a bell curve allows. So this share of their variance is
-// put down to a few that take twice as long, and the rest to the scatter of all.
-var (
-	stragglerShare = tune("straggle", 0.36)
-	mostStragglers = 0.2
+const (
 	// missPrice is how many times its bill it is worth paying to keep a job from being late.
-	missPrice = tune("miss", 2.5)
-	mostDoubt = 0.3
-	waitValue = tune("wait", 1)
-	timePrice = tune("timeprice", 1.5)
+	missPrice = 3.5
+	// Real tasks straggle far more often than a bell curve allows. So this share of their variance
+	// is put down to a few that take twice as long, and the rest to the scatter of all.
+	stragglerShare = 0.36
+	mostStragglers = 0.2
+	// A second gained costs the private work that is given up for it, and this much in all with
+	// the boots and the idle cores of the VMs that do it instead.
+	timePrice = 1.5
 )
 
 // A peril is about the chance of being late, and how fast one more second would lower it.
@@ -55,22 +55,9 @@ func (b *board) weigh() {
 	b.peril.add(1, b.aim()-b.finish, b.jitter)
 	stake := missPrice * max(b.job.Committed+b.cost, b.rent*b.work)
 	b.score += b.peril.chance * stake
-	for i := range b.machines {
-		if m := &b.machines[i]; m.offer.Pool.Paid && m.inUse() {
-			b.score -= m.cost(0) * b.deferral(m) * waitValue * (0.05 + min(b.doubt, mostDoubt))
-		}
-	}
 	// The peril falls about exponentially with the time in hand.
 	const tiny = 1e-9
 	price := timePrice * b.rent * max(b.privateRate, b.work/(b.deadline-b.Now+1)/8)
 	worthBuying := (b.peril.chance + tiny) / (b.peril.slope + tiny/b.jitter) * math.Log(stake*b.peril.slope/price+tiny)
 	b.risk = max(b.risk, min(b.finish-b.Now, worthBuying))
-}
-
-// deferral is the share of the time left that passes before a machine's cost is committed.
-// A later cost is worth a little less, since by then it may prove needless.
-func (b *board) deferral(m *machine) float64 {
-	first := max(m.requested, b.Now)
-	last := max(first, m.paidThrough()-m.offer.Pool.Billing.Increment)
-	return min(1, ((first+last)/2-b.Now)/(b.deadline-b.Now+1))
 }

@@ -53,7 +53,6 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job) (p *plan.Plan, harm float64
 			p.Jobs = append(p.Jobs, plan.Schedule{Job: job.ID, Refusal: refusal})
 			continue
 		}
-		debug(b)
 		site.adopt(b)
 		p.Jobs = append(p.Jobs, b.schedule(refusal))
 	}

@@ -99,8 +99,6 @@ func (b *board) favourite() option {
 	return best
 }
 
-var caution = tune("caution", 0.5)
-
 // outputs sizes the files that the task in hand makes.
 func (b *board) outputs() (largest, total float64) {
 	for _, i := range b.g.Writes(b.node) {
@@ -129,5 +127,5 @@ func (b *board) appendLeases(leases []lease) []lease {
 func (r *recipe) copyFrom(other *recipe) {
 	own := r.leases[:0]
 	*r = *other
-	r.leases = append(own, r.leases...) //nolint:gocritic // it reuses r's memory
+	r.leases = append(own, r.leases...)
 }

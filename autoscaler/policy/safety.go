@@ -10,15 +10,15 @@ import (
 // A task is in danger if an overrun would leave too little time for what follows it, even on the
 // fastest VMs. No more has to be kept in hand, because a new plan can always rent those. So the
 // margin falls on long and critical tasks, and shrinks as their runtimes become known.
-var (
+const (
 	// margin is the standard deviations that a task should have to spare.
-	margin = tune("margin", 5)
+	margin = 5
 	// A wrong scale shows early and can be made up for, so doubt counts for less than scatter.
-	doubtWeight = tune("doubt", 0.4)
+	doubtWeight = 0.4
 	// A slip in the last moments cannot be made up for, since no VM boots in time. Its standard
 	// deviation is taken as a share of the boot time, and at most a share of the job's time.
-	jitterOfBoot = tune("jitter", 0.15)
-	jitterOfSpan = tune("jitterspan", 0.01)
+	jitterOfBoot = 0.25
+	jitterOfSpan = 0.015
 	// unknownShare is the part of the time left that is kept for tasks of which nothing is known.
 	unknownShare = 0.2
 )
@@ -28,7 +28,6 @@ type safety struct {
 	own     []float64 // by class: the variance of a task that is expected to take a second
 	jitter  float64
 	unknown float64
-	doubt   float64 // about the total of the work
 }
 
 func newSafety(p *problem) safety {
@@ -49,7 +48,6 @@ func newSafety(p *problem) safety {
 		if !p.g.IsBarrier(n) {
 			class := p.nodes[n].class
 			own = s.own[class] * square(p.nodes[n].quickest)
-			s.doubt += p.job.Forecast[class].Doubt * p.nodes[n].runtime * float64(p.nodes[n].shape.CPUs) / p.work
 			if p.job.Forecast[class].Guessed {
 				s.unknown = unknownShare
 			}

@@ -109,13 +109,14 @@ func (p *problem) solve(deadline, effort float64) *board {
 	return b
 }
 
-// Steps are placements of one task, of which a core makes a few million a second.
-var (
-	mostSteps      = tune("steps", 2.5e6)
+// Steps are placements of one task, of which a core makes a few million a second. A plan with
+// margins will be revised many times, so it and each revision get only a share.
+const (
+	mostSteps      = 3e6
 	stepsPerSecond = 3000.0 // of the time left, so that a short job is not kept waiting
 	stepsPerTask   = 12.0   // for a job too large for mostSteps
-	cautiousShare  = tune("cautious", 0.15)
-	replanShare    = tune("replan", 0.025)
+	cautiousShare  = 0.2
+	replanShare    = 0.035
 )
 
 // allowance is the steps that a search may take. A plan that will be revised gets fewer.
