@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build test test-clouds lint referee bench demo install clean
+.PHONY: build test test-services test-clouds lint referee bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -14,6 +14,10 @@ build:
 
 test:
 	$(GO) test ./...
+
+# Staging against MinIO, Apptainer and Montage, which must be in the PATH.
+test-services:
+	AWS_EC2_METADATA_DISABLED=true $(GO) test -tags services $(ARGS) ./internal/staging
 
 # Against real OpenStack services and moto, or the clouds that the environment names.
 test-clouds:

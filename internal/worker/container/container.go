@@ -90,7 +90,7 @@ func (t *Task) apptainer(program, image string) *Launch {
 	default:
 		image = "docker://" + t.Image
 	}
-	l := &Launch{Args: append([]string{program, "--silent", "exec", "--cleanenv", "--no-eval", "--no-home", "--pwd", t.Dir}, t.mounts()...)}
+	l := &Launch{Args: append([]string{program, "--silent", "exec", "--cleanenv", "--no-eval", "--no-home", "--no-privs", "--pwd", t.Dir}, t.mounts()...)}
 	if t.GPUs != "" {
 		l.Args = append(l.Args, "--nv")
 	}
