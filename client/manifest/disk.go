@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"unicode/utf8"
 )
 
 // ErrMismatch means that content is not what its size and hash say.
@@ -50,6 +51,9 @@ func IsAbsent(err error) bool {
 func Walk(tree fs.FS, name string, visit func(name string, info fs.FileInfo, err error) error) error {
 	var walk func(name string, above []fs.FileInfo) error
 	walk = func(name string, above []fs.FileInfo) error {
+		if !utf8.ValidString(name) {
+			return notText(name)
+		}
 		info, err := fs.Stat(tree, name)
 		if err != nil {
 			return visit(name, nil, err)

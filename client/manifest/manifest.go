@@ -63,7 +63,7 @@ func (f *File) Validate() error {
 	case !filepath.IsLocal(f.Path) || f.Path == "." || path.Clean(f.Path) != f.Path:
 		return fmt.Errorf("%q is not a plain path inside the job's folder", f.Path)
 	case !utf8.ValidString(f.Path) || strings.ContainsRune(f.Path, 0):
-		return fmt.Errorf("the name %q is not UTF-8 text", f.Path)
+		return notText(f.Path)
 	case f.Mode != Plain && f.Mode != Executable && f.Mode != Folder:
 		return fmt.Errorf("%q has the unknown mode %q", f.Path, f.Mode)
 	case f.Size < 0 || f.Mode == Folder && f.Size != 0:
@@ -71,6 +71,8 @@ func (f *File) Validate() error {
 	}
 	return nil
 }
+
+func notText(name string) error { return fmt.Errorf("the name %q is not UTF-8 text", name) }
 
 // A Manifest is a list of files, sorted by path.
 type Manifest []File

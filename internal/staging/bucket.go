@@ -51,7 +51,10 @@ func openBucket(ctx context.Context, address, installation string) (*bucket, err
 		blobs, err := fileblob.OpenBucket(dir, &fileblob.Options{CreateDir: true, DirFileMode: 0o700, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
 		return &bucket{blobs: blobs, dir: dir}, err
 	case u.Scheme == s3blob.Scheme:
-		blobs, err := blob.OpenBucket(ctx, address)
+		query := u.Query()
+		query.Set("response_checksum_validation", "when_required") // we check hashes, and the SDK would log each part that it cannot
+		u.RawQuery = query.Encode()
+		blobs, err := blob.OpenBucket(ctx, u.String())
 		if err != nil {
 			return nil, err
 		}

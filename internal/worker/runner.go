@@ -32,7 +32,7 @@ type runner struct {
 }
 
 func newRunner(config Config, client *http.Client) (*runner, error) {
-	r := &runner{environ: config.Environ, harmless: Harmless(config.Environ), gpus: gpu.NewSet("")}
+	r := &runner{environ: config.Environ, harmless: harmless(config.Environ), gpus: gpu.NewSet("")}
 	for _, entry := range config.Environ {
 		if visible, ok := strings.CutPrefix(entry, gpu.Variable+"="); ok {
 			r.gpus = gpu.NewSet(visible)
@@ -113,7 +113,7 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, environ []stri
 	if err != nil {
 		return -1, err
 	}
-	if exitCode, err = r.supervise(ctx, task, [][]string{launch.Args}, environ, log); err != nil {
+	if exitCode, err = r.supervise(ctx, task, [][]string{launch.Args}, r.environ, log); err != nil { // the runtime passes none of it on
 		launch.Stop()
 	}
 	return exitCode, err

@@ -18,8 +18,8 @@ import (
 // Any other might be a token or a cloud's credential.
 var inherited = []string{"PATH", "LD_LIBRARY_PATH", "LANG", "TZ", "TMPDIR", "USER", "LOGNAME", gpu.Variable}
 
-// Harmless returns those entries of an environment that staged tasks may see.
-func Harmless(environ []string) []string {
+// harmless returns those entries of an environment that staged tasks may see.
+func harmless(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_")
