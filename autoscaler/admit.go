@@ -23,12 +23,12 @@ func (s *Scaler) enter(e Submit) *job {
 	g := e.Graph
 	j := &job{
 		id: e.Job, graph: g, goal: e.Goal, rights: plan.Rights{Owner: e.Owner, Barred: e.Barred},
-		submitted: s.now - e.Age, bestEffort: e.BestEffort, trust: e.TrustEstimates, state: JobPlanning,
+		submitted: s.now - e.Age, bestEffort: e.BestEffort, state: JobPlanning,
 		tasks: make([]plan.Task, g.Nodes()), awaiting: make([]int32, g.Nodes()), shipped: make([]bool, len(g.Files())),
 		tries: map[workflow.Node]Tries{}, inGroup: map[string]int{}, account: account{carried: e.Spent},
 	}
 	maps.Copy(j.tries, e.Tries)
-	j.startWatch(s.now, e.Lessons, e.NoMonitor)
+	j.startWatch(s.now, e)
 	for n := range j.tasks {
 		j.tasks[n] = plan.Task{VM: plan.NoVM, Pool: plan.Home}
 		j.awaiting[n] = int32(len(g.Parents(workflow.Node(n))))

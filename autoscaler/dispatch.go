@@ -77,7 +77,7 @@ func (s *Scaler) readyOn(v *vm, e entry) bool {
 		return false
 	}
 	at := s.atHand(v, e)
-	if spec.Group != "" && j.goal.HasDeadline() && (j.trust || j.groupIsFull(spec.Group, 1)) {
+	if spec.Group != "" && j.goal.HasDeadline() && (j.estimator.Exact() || j.groupIsFull(spec.Group, 1)) {
 		at = max(at, e.task().Start) // an early start could take the turn of a task that is due sooner
 	}
 	v.wakeBy(at, s.now)

@@ -30,7 +30,7 @@ type Submit struct {
 	Barred []bool
 	// BestEffort accepts the job even if its deadline or budget cannot be met.
 	BestEffort bool
-	// TrustEstimates drops the safety margin.
+	// TrustEstimates drops the safety margin, until an estimate proves wrong.
 	TrustEstimates bool
 	// NoMonitor keeps every task where the first plan put it, unless a VM is lost. It is there to
 	// show what the monitor is worth.

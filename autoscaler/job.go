@@ -13,14 +13,14 @@ import (
 
 // A job is the state of one submission.
 type job struct {
-	id                plan.JobID
-	graph             *workflow.Graph
-	goal              sla.Goal
-	rights            plan.Rights
-	submitted, ended  float64
-	bestEffort, trust bool
-	state             JobState
-	why               string
+	id               plan.JobID
+	graph            *workflow.Graph
+	goal             sla.Goal
+	rights           plan.Rights
+	submitted, ended float64
+	bestEffort       bool
+	state            JobState
+	why              string
 
 	tasks    []plan.Task // by node
 	awaiting []int32     // by node: the parents that are not done

@@ -26,7 +26,7 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 		snap.Jobs = append(snap.Jobs, plan.Job{
 			ID: j.id, Graph: j.graph, Goal: j.goal, Submitted: j.submitted, Committed: j.committed(),
 			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Starved: j.starvedPlans,
-			Rights: j.rights, Served: j.served, HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.trust,
+			Rights: j.rights, Served: j.served, HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
 			Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
 		})
 	}

@@ -68,7 +68,7 @@ func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
 	}
 	here, there := e.length(taker), e.length(holder)
 	end, gone := s.now+here, s.now+here+s.sendingTime(e, to.PoolIndex)
-	if !j.trust {
+	if !j.estimator.Exact() {
 		gone += slowerRisk * max(0, here-there)
 	}
 	if gone >= max(e.task().Start, holderFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {

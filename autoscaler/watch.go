@@ -46,10 +46,10 @@ type watch struct {
 	alarm        alarm
 }
 
-func (j *job) startWatch(now float64, lessons []sla.Lesson, unwatched bool) {
+func (j *job) startWatch(now float64, e Submit) {
 	classes := plan.Classes(j.graph)
-	j.estimator, j.left = sla.NewEstimator(classes, lessons, j.trust), make([]float64, len(classes))
-	j.alarm.job, j.unwatched, j.finish, j.lastStart = j, unwatched, now, now
+	j.estimator, j.left = sla.NewEstimator(classes, e.Lessons, e.TrustEstimates), make([]float64, len(classes))
+	j.alarm.job, j.unwatched, j.finish, j.lastStart = j, e.NoMonitor, now, now
 	for n := range workflow.Node(j.graph.Tasks()) {
 		class, base := plan.ClassOf(j.graph, n)
 		j.left[class] += base
@@ -115,7 +115,7 @@ func (s *Scaler) reading(j *job) sla.Reading {
 	}
 	work, margin := j.outlook(s.forecast(j))
 	if plannedWork, plannedMargin := j.outlook(j.forecast); plannedWork > 0 {
-		if r.Growth = work / plannedWork; plannedMargin > 0 && !j.trust {
+		if r.Growth = work / plannedWork; plannedMargin > 0 && !j.estimator.Exact() {
 			r.Margin = margin / plannedMargin
 		}
 	}

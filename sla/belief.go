@@ -7,6 +7,8 @@ type Belief struct {
 	Scale  float64 // the expected runtime over the estimate; with no estimate, the runtime
 	Spread float64 // how tasks differ from each other: a standard deviation of log runtime
 	Doubt  float64 // how far off Scale may be, likewise
+	// Worst is the most times its expected runtime that a task has taken, or 0.
+	Worst float64
 	// Guessed is set while there is neither an estimate nor a finished sibling.
 	Guessed bool
 }

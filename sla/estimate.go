@@ -45,8 +45,8 @@ type Sample struct {
 type Estimator struct {
 	classes []Class
 	seen    []moments
-	// exact holds while estimates are trusted and none has proved wrong.
-	exact bool
+	worst   []float64 // by class: the largest ratio in this run
+	exact   bool
 }
 
 // moments are the weighted sums of a class's log ratios.
@@ -68,7 +68,7 @@ func (m moments) scatter() float64 {
 // NewEstimator starts from the lessons of earlier runs. If trust is set, stated estimates are
 // taken as exact until one proves wrong.
 func NewEstimator(classes []Class, lessons []Lesson, trust bool) *Estimator {
-	e := &Estimator{classes: classes, seen: make([]moments, len(classes)), exact: trust}
+	e := &Estimator{classes: classes, seen: make([]moments, len(classes)), worst: make([]float64, len(classes)), exact: trust}
 	learned := make(map[Class]Lesson, len(lessons))
 	for _, l := range lessons {
 		learned[Class{Kind: l.Kind, Stated: l.Stated}] = l
@@ -81,12 +81,18 @@ func NewEstimator(classes []Class, lessons []Lesson, trust bool) *Estimator {
 	return e
 }
 
+// Exact reports whether the estimates are trusted, and none has yet proved wrong.
+func (e *Estimator) Exact() bool { return e.exact }
+
 // Observe learns from a task that has finished.
 func (e *Estimator) Observe(s Sample) {
 	if e.classes[s.Class].Stated && math.Abs(s.Took-s.Base) > tolerance(s.Base) {
 		e.exact = false
 	}
 	e.seen[s.Class].add(e.weight(s), logRatio(s), 0)
+	if e.weight(s) > 0.5 {
+		e.worst[s.Class] = max(e.worst[s.Class], s.Took/s.Base)
+	}
 }
 
 func tolerance(estimate float64) float64 { return 0.001*estimate + 10*Instant }
@@ -190,7 +196,7 @@ func (e *Estimator) infer(class int, prior gauss, spread float64, unfinished []S
 		}
 		mean += slope / precision
 	}
-	return Belief{Scale: math.Exp(mean), Spread: spread, Doubt: 1 / math.Sqrt(precision)}
+	return Belief{Scale: math.Exp(mean), Spread: spread, Doubt: 1 / math.Sqrt(precision), Worst: e.worst[class] / math.Exp(mean)}
 }
 
 // fromUnfinished is all that can be said of a class with no estimate and no result: its tasks

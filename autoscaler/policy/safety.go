@@ -13,6 +13,9 @@ import (
 const (
 	// margin is the standard deviations that a task should have to spare.
 	margin = 5
+	// Where most tasks keep to their estimates, a few bad stragglers hardly show in the spread.
+	// So the margin also covers the worst that has been seen, up to this many times the runtime.
+	worstCovered = 3.0
 	// A wrong scale shows early and can be made up for, so doubt counts for less than scatter.
 	doubtWeight = 0.4
 	// A slip in the last moments cannot be made up for, since no VM boots in time. Its standard
@@ -73,7 +76,8 @@ func (p *problem) padded(n workflow.Node, length float64) float64 {
 	if p.own == nil || p.g.IsBarrier(n) {
 		return length
 	}
-	return length + margin*math.Sqrt(p.variance(n)*square(length)+p.nodes[n].after)
+	worst := min(p.job.Forecast[p.nodes[n].class].Worst, worstCovered)
+	return max(worst*length, length+margin*math.Sqrt(p.variance(n)*square(length)+p.nodes[n].after))
 }
 
 // aim is the deadline less what is kept for the unknown.

@@ -32,7 +32,7 @@ func (f *worldFlags) addWorld(cmd *cobra.Command) {
 }
 
 func addTrust(cmd *cobra.Command, options *simulator.Options) {
-	cmd.Flags().BoolVar(&options.TrustEstimates, "trust-estimates", false, "take the estimates as exact, and keep no safety margin")
+	cmd.Flags().BoolVar(&options.TrustEstimates, "trust-estimates", false, "keep no safety margin, until an estimate proves wrong")
 }
 
 func (f *worldFlags) readSpotTrace() error {

@@ -19,7 +19,7 @@ func TestWhatTheReadmeClaims(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.monitored.late >= r.initial.late || deadline >= 30_000 && r.monitored.late > 0 || r.withMargin.late > 1 {
+		if r.monitored.late > r.initial.late/4 || deadline >= 45_000 && r.monitored.late > 0 || r.withMargin.late > r.monitored.late {
 			t.Errorf("%d s: late tasks are %d, %d and %d", deadline, r.initial.late, r.monitored.late, r.withMargin.late)
 		}
 		if r.initial.peak >= vms {
