@@ -1,0 +1,187 @@
+package main
+
+import (
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/webhook"
+)
+
+func TestASubmissionWithAKeyIsMadeOnce(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1))
+	const text = "tasks: [{id: a, run: echo a >> LAB/ran}]"
+	again := func() {
+		if job, err := l.offer(l.Client, "name: n\n"+text, client.SubmitOptions{Key: "k"}); err != nil || job.ID != "1" || job.Quote == nil {
+			t.Errorf("got %+v, %v", job, err)
+		}
+	}
+	var together sync.WaitGroup
+	for range 5 {
+		together.Go(again)
+	}
+	together.Wait()
+	l.stop(syscall.SIGKILL)
+	l.start()
+	again()
+	l.expectEnd("1", client.JobDone)
+	l.expectOnce("ran", 1)
+	_, err := l.offer(l.Client, "name: other\n"+text, client.SubmitOptions{Key: "k"})
+	l.expectCode(err, client.Conflict)
+}
+
+func TestARetryRunsOnlyWhatIsNotDone(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1))
+	id := l.submit(`
+tasks:
+  - {id: good, run: echo good >> LAB/ran; echo 1 > x, outputs: [x]}
+  - {id: bad, run: 'echo try$SPILLWAY_ATTEMPT | tee -a LAB/ran; test -e LAB/fixed', retries: 1}
+  - {id: last, needs: [good, bad], run: cat x >> LAB/ran}`)
+	if got, want := l.expectEnd(id, client.JobFailed).Tasks, (client.TaskCounts{Total: 3, Done: 1, Failed: 1, Skipped: 1}); got != want {
+		t.Errorf("the tasks are %+v, want %+v", got, want)
+	}
+	failed, err := l.Tasks(l.ctx, id, client.TaskQuery{State: client.TaskFailed})
+	if err != nil || len(failed.Items) != 1 || failed.Items[0].ID != "bad" || failed.Items[0].Attempts != 2 {
+		t.Errorf("the failed tasks are %+v, %v", failed, err)
+	}
+	l.expectWhy(id, "bad", "exited with status 1")
+	l.write("fixed", "")
+	_, err = l.Retry(l.ctx, id, client.Amendment{})
+	l.must(err)
+	l.expectEnd(id, client.JobDone)
+	l.expectOnce("ran", 5)
+	for attempt, want := range []string{"try3\n", "try1\n", "try2\n"} {
+		if log, err := l.Log(l.ctx, id, client.LogQuery{Task: "bad", Attempt: attempt}); string(log.Data) != want || !log.Complete {
+			t.Errorf("the log of attempt %d is %+v, %v", attempt, log, err)
+		}
+	}
+	if timeline, err := l.Timeline(l.ctx, id); err != nil || !strings.Contains(string(timeline), `"last"`) {
+		t.Errorf("the timeline is %s, %v", timeline, err)
+	}
+	_, err = l.Retry(l.ctx, id, client.Amendment{})
+	l.expectCode(err, client.Conflict)
+}
+
+func TestACancellationIsFinal(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1))
+	id := l.submit("tasks: [{id: a, each: {i: 1..3}, run: echo $$ >> LAB/pids; sleep 300}]")
+	task := l.pid("pids")
+	var waiting []string
+	for cursor, more := "", true; more; more = cursor != "" {
+		page, err := l.Tasks(l.ctx, id, client.TaskQuery{State: client.TaskWaiting, Paging: client.Paging{Limit: 1, Cursor: cursor}})
+		l.must(err)
+		waiting, cursor = append(waiting, page.Items[0].ID), page.Next
+	}
+	if !slices.Equal(waiting, []string{"a[2]", "a[3]"}) {
+		t.Errorf("the waiting tasks are %q", waiting)
+	}
+	_, err := l.Cancel(l.ctx, id)
+	l.must(err)
+	l.stop(syscall.SIGKILL)
+	l.start()
+	l.expectEnd(id, client.JobCanceled)
+	l.await("the task to end", func() bool { return hasGone(task) })
+	l.expectOnce("pids", 1)
+}
+
+func TestTheWebhookHearsOfRiskAndOfTheEnd(t *testing.T) {
+	t.Parallel()
+	heard := make(chan client.EventKind, 9)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var n webhook.Notification
+		if json.NewDecoder(r.Body).Decode(&n) == nil {
+			heard <- n.Event.Kind
+		}
+	}))
+	defer hook.Close()
+	l := openLab(t, pool(1, 1)+"service: {webhook: '"+hook.URL+"'}")
+	expect := func(want client.EventKind) {
+		l.await(string(want), func() bool { return len(heard) > 0 })
+		if got := <-heard; got != want {
+			t.Errorf("heard %s, want %s", got, want)
+		}
+	}
+	const slow = "tasks: [{id: a, runtime: 10m, run: until test -e LAB/go; do sleep 0.05; done}]"
+	if job, err := l.offer(l.Client, "deadline: 1m\n"+slow, client.SubmitOptions{}); job.State != client.JobRefused || !strings.Contains(job.Why, "cannot be met") {
+		t.Errorf("a hopeless job is %+v, %v", job, err)
+	}
+	id := l.submit("deadline: 2h\n" + slow)
+	amended, err := l.Amend(l.ctx, id, client.Amendment{Deadline: "1m"})
+	l.must(err)
+	expect(client.EventAtRisk)
+	l.stop(syscall.SIGUSR1)
+	l.start()
+	expect(client.EventAtRisk) // a new service tells of the risks that it finds
+	l.write("go", "")
+	if job := l.expectEnd(id, client.JobDone); !job.Deadline.Equal(amended.Deadline) {
+		t.Errorf("the deadline is %v, want %v", job.Deadline, amended.Deadline)
+	}
+	expect(client.EventEnded)
+}
+
+func TestASpendingLimitCoversBillsAndBudgets(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, `
+service: {spending_limit: 100, spending_limits: {Admin: 5}, keep_jobs: 1s}
+pools:
+- {name: paid, provider: local, max_vms: 1, billing: {increment: 1h}, types: [{name: box, cpus: 4, price: 1}]}`)
+	refused := func(budget string) {
+		t.Helper()
+		_, err := l.offer(l.Client, "budget: "+budget+gatedJob, client.SubmitOptions{})
+		l.expectCode(err, client.CannotMeet)
+	}
+	refused("6")
+	id := l.submit("budget: 3" + gatedJob)
+	refused("2.5")
+	_, err := l.Amend(l.ctx, id, client.Amendment{Budget: new(5.5)})
+	l.expectCode(err, client.CannotMeet)
+	_, err = l.Amend(l.ctx, id, client.Amendment{Budget: new(5.0)})
+	l.must(err)
+	refused("1")
+	l.write("go", "")
+	l.await("the job to expire", func() bool { _, err := l.Job(l.ctx, id); return client.CodeOf(err) == client.NotFound })
+	refused("4.5")
+	l.submit("budget: 4" + gatedJob)
+}
+
+func TestAnExpiredJobLeavesNoFiles(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1)+"service: {keep_jobs: 1s}")
+	count := func() (files int) {
+		for _, folder := range []string{"files", "logs"} {
+			_ = filepath.WalkDir(filepath.Join(l.state, folder), func(_ string, entry fs.DirEntry, err error) error {
+				if err == nil && !entry.IsDir() {
+					files++
+				}
+				return nil
+			})
+		}
+		return files
+	}
+	l.submit("tasks: [{id: a, run: echo a | tee out, outputs: [out]}, {id: b, needs: [a], run: until test -e LAB/go; do sleep 0.05; done}]")
+	l.await("an output and a log", func() bool { return count() == 2 })
+	l.write("go", "")
+	l.await("them to expire", func() bool { return count() == 0 })
+}
+
+func TestPoolsThatCannotBeUsed(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1)+"- {name: far, provider: openstack, types: [{name: big, cpus: 64, max: 9}]}")
+	const job = "tasks: [{id: a, each: {i: 1..3}, run: 'true'}]"
+	l.expectEnd(l.submit(job), client.JobDone)
+	_, err := l.offer(l.user("guest", client.RoleUser), job, client.SubmitOptions{})
+	if l.expectCode(err, client.Forbidden); err == nil || !strings.Contains(err.Error(), "only admins") {
+		t.Errorf("a user's job gave %v", err)
+	}
+}
