@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -89,6 +90,9 @@ func call[T any](ctx context.Context, c *Client, r request) (answer T, err error
 
 // do makes a request, again if need be, until read has taken a good answer.
 func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) error {
+	if path.Clean(r.path) != r.path {
+		return Errorf(BadInput, "an id cannot be empty, or only dots")
+	}
 	var since time.Time
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := c.try(ctx, r, read)

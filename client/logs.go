@@ -59,28 +59,51 @@ func (r *logReader) drain(ctx context.Context, key attemptKey) (Log, error) {
 }
 
 func (r *logReader) readTask(ctx context.Context, o LogOptions) error {
-	for key, over := (attemptKey{o.Task, o.Attempt}), false; ; {
-		log, err := r.drain(ctx, key)
-		if err != nil || !o.Follow || o.Attempt != 0 && (log.Complete || over) {
-			return err
+	log, err := r.drain(ctx, attemptKey{o.Task, o.Attempt})
+	for number := log.Attempt; err == nil && o.Follow; {
+		if number > 0 && !log.Complete {
+			err = r.follow(ctx, attemptKey{o.Task, number})
 		}
-		if key.number = max(key.number, log.Attempt); o.Attempt == 0 && (log.Complete || log.Attempt == 0 || over) {
-			switch task, err := r.task(ctx, o.Task); {
-			case err != nil:
-				return err
-			case task.Attempts > key.number:
-				key.number++
-				continue
-			case over || task.State != TaskWaiting && task.State != TaskRunning:
-				return nil
-			}
+		if err != nil || o.Attempt != 0 {
+			break
 		}
-		job, err := r.client.await(ctx, r.job, pollEvery)
-		if err != nil {
-			return err
-		}
-		over = job.State.Ended()
+		number, log.Complete = number+1, false
+		o.Follow, err = r.starts(ctx, attemptKey{o.Task, number})
 	}
+	return err
+}
+
+// follow reads an attempt to its end.
+func (r *logReader) follow(ctx context.Context, key attemptKey) error {
+	for over := false; ; {
+		log, err := r.drain(ctx, key)
+		if err != nil || log.Complete || over {
+			return err
+		}
+		if over, err = r.pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// starts waits until an attempt has started, or never will.
+func (r *logReader) starts(ctx context.Context, key attemptKey) (bool, error) {
+	for over := false; ; {
+		task, err := r.task(ctx, key.task)
+		started := task.Attempts >= key.number
+		if err != nil || started || over || task.State != TaskWaiting && task.State != TaskRunning {
+			return started, err
+		}
+		if over, err = r.pause(ctx); err != nil {
+			return false, err
+		}
+	}
+}
+
+// pause waits a moment, and reports whether the job has ended.
+func (r *logReader) pause(ctx context.Context) (bool, error) {
+	job, err := r.client.await(ctx, r.job, pollEvery)
+	return job.State.Ended(), err
 }
 
 func (r *logReader) task(ctx context.Context, id string) (Task, error) {

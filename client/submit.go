@@ -37,7 +37,7 @@ type SubmitOptions struct {
 func (c *Client) Submit(ctx context.Context, job *jobs.Job, o SubmitOptions) (Job, error) {
 	text, err := jobfile.Pack(job)
 	if err != nil {
-		return Job{}, Errorf(BadInput, "the job cannot be sent: %v", err)
+		return Job{}, err
 	}
 	if _, err := c.Summary(ctx); err != nil { // before the inputs are read, which may take long
 		return Job{}, err

@@ -78,11 +78,8 @@ func (i impatient) Read(p []byte) (int, error) {
 }
 
 func (h *handlers) upload(ctx context.Context, in *uploadRequest) (*nothing, error) {
-	switch {
-	case in.size < 0:
-		return nil, client.Errorf(client.BadInput, "an upload needs a Content-Length")
-	case in.size > maxBlob:
-		return nil, client.Errorf(client.TooLarge, "the file is larger than the limit of 1 TiB")
+	if in.size <= 0 {
+		return nil, client.Errorf(client.BadInput, "an upload needs a Content-Length, and an empty file needs no upload")
 	}
 	err := h.uploads.Upload(ctx, callOf(ctx).user().Name, in.Hash, in.size, in.content)
 	if errors.Is(err, manifest.ErrMismatch) {

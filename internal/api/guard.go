@@ -76,10 +76,12 @@ func (h *handlers) guard(r route, ctx huma.Context, next func(huma.Context)) {
 	request, w := humago.Unwrap(ctx)
 	c, began := callOf(ctx.Context()), time.Now()
 	c.target = ctx.Param("id")
-	release, refusal := h.limits.admit(ctx.Context(), c.user().Name, r.class)
+	release, refusal := h.limits.admit(ctx.Context(), c.user().Name, r.class, request.ContentLength)
 	if refusal != nil {
 		h.metrics.count(r.id, refusal.Status)
-		w.Header().Set("Retry-After", "1")
+		if refusal.Code == client.TooFast {
+			w.Header().Set("Retry-After", "1")
+		}
 		writeError(w, refusal)
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/client/manifest"
 )
 
 type operation struct{ method, pattern, path string }
@@ -149,6 +150,7 @@ func TestBadRequests(t *testing.T) {
 		{"POST /jobs", job(`{"tasks": [{"id": "a", "each": {"rows": "a.csv"}}]}`), 400, "cannot name a folder"},
 		{"POST /jobs", job(`{"tasks": [{"id": "a", "each": {"n": "1..99999999"}}]}`), 400, "limit"},
 		{"POST /jobs", job(`{"tasks": ` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}"), 400, "nested"},
+		{"POST /jobs", `{"inputs": [` + strings.Repeat("{},", manifest.MaxFiles) + "{}]}", 400, "limit"},
 		{"PATCH /jobs/1", `{"budget": -1}`, 400, "budget"},
 		{"PATCH /jobs/1", `{"deadline": "soon"}`, 400, "not a deadline"},
 		{"PATCH /jobs/1", `{"deadline": "2001-01-01T00:00:00Z"}`, 400, "has passed"},
@@ -173,7 +175,7 @@ func TestBadRequests(t *testing.T) {
 func TestAFloodSlowsOnlyItsOwnUser(t *testing.T) {
 	l, admitted := newLimits(), 0
 	for ; ; admitted++ {
-		release, refusal := l.admit(t.Context(), "ada", ordinary)
+		release, refusal := l.admit(t.Context(), "ada", ordinary, 0)
 		if refusal != nil {
 			break
 		}
@@ -183,7 +185,7 @@ func TestAFloodSlowsOnlyItsOwnUser(t *testing.T) {
 		t.Errorf("only %d requests were admitted", admitted)
 	}
 	for _, other := range []account{{"bob", ordinary}, {"ada", bulk}} {
-		if _, refusal := l.admit(t.Context(), other.user, other.class); refusal != nil {
+		if _, refusal := l.admit(t.Context(), other.user, other.class, 0); refusal != nil {
 			t.Errorf("%v: %v", other, refusal)
 		}
 	}

@@ -53,6 +53,10 @@ func (h *handlers) submit(ctx context.Context, in *submitRequest) (client.Job, e
 	if len(body.Job) == 0 {
 		return client.Job{}, client.Errorf(client.BadInput, `the body needs a job, as in {"job": {"tasks": [...]}}`)
 	}
+	if len(body.Job) > largeJob {
+		h.limits.large.Lock()
+		defer h.limits.large.Unlock()
+	}
 	parsed, err := jobfile.Unpack(body.Job)
 	if err != nil {
 		return client.Job{}, err
@@ -73,6 +77,7 @@ func (h *handlers) submit(ctx context.Context, in *submitRequest) (client.Job, e
 func (h *handlers) listJobs(ctx context.Context, q *client.JobQuery) (client.Page[client.Job], error) {
 	scope := callOf(ctx).scope()
 	if q.Owner = cmp.Or(strings.ToLower(q.Owner), scope); scope != "" && q.Owner != scope {
+		callOf(ctx).denied = true
 		return client.Page[client.Job]{}, client.Errorf(client.Forbidden, "only an admin may list another's jobs")
 	}
 	return h.backend.Jobs(ctx, *q)

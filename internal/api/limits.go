@@ -5,17 +5,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/spillway/spillway/client"
 )
 
-// Limits on the size of a request.
 const (
-	maxBody       = 1 << 20
-	maxSubmission = 256 << 20
-	maxBlob       = 1 << 40
+	maxBody = 1 << 20
+	// A job larger than this waits its turn with everyone's, since parsing takes many times its size.
+	largeJob = 16 << 20
 )
 
 // A class is a kind of request, which has an allowance of its own for each user.
@@ -30,20 +30,23 @@ const (
 )
 
 var allowances = [classes]struct {
+	bytes     int64
 	perSecond rate.Limit
 	burst     int
 	atOnce    int64
 	queues    bool // a request waits for its turn, and is not refused
 }{
-	ordinary:   {200, 2000, 64, true},
-	submission: {50, 1000, 4, true},
-	bulk:       {5000, 50_000, 128, true},
-	lasting:    {500, 5000, 2000, false},
+	ordinary:   {maxBody, 200, 2000, 64, true},
+	submission: {256 << 20, 50, 1000, 4, true},
+	bulk:       {1 << 40, 5000, 50_000, 128, true},
+	lasting:    {maxBody, 500, 5000, 2000, false},
 }
 
 // limits keeps one user from starving the rest. Only an admin can make a user, so the map stays small.
 type limits struct {
 	strangers *rate.Limiter // what those with no token can have written down
+	unready   rate.Sometimes
+	large     sync.Mutex
 
 	mutex  sync.Mutex
 	meters map[account]*meter
@@ -60,7 +63,10 @@ type meter struct {
 }
 
 func newLimits() *limits {
-	return &limits{strangers: rate.NewLimiter(rate.Every(10*time.Second), 100), meters: map[account]*meter{}}
+	return &limits{
+		strangers: rate.NewLimiter(rate.Every(10*time.Second), 100), unready: rate.Sometimes{Interval: time.Minute},
+		meters: map[account]*meter{},
+	}
 }
 
 func (l *limits) meter(key account) *meter {
@@ -72,11 +78,13 @@ func (l *limits) meter(key account) *meter {
 	return l.meters[key]
 }
 
-func (l *limits) admit(ctx context.Context, user string, c class) (release func(), refusal *client.Error) {
+func (l *limits) admit(ctx context.Context, user string, c class, bytes int64) (release func(), refusal *client.Error) {
 	m, a := l.meter(account{user, c}), allowances[c]
 	switch {
 	case !m.rate.Allow():
 		return nil, client.Errorf(client.TooFast, "more than %v such requests a second: slow down", a.perSecond)
+	case bytes > a.bytes:
+		return nil, client.Errorf(client.TooLarge, "the request is larger than the limit of %s", humanize.IBytes(uint64(a.bytes)))
 	case m.slots.TryAcquire(1) || a.queues && m.slots.Acquire(ctx, 1) == nil:
 		return func() { m.slots.Release(1) }, nil
 	default:

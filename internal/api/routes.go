@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -14,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/auth"
 	"github.com/spillway/spillway/internal/report/timeline"
 	"github.com/spillway/spillway/internal/store"
@@ -69,9 +72,7 @@ func (h *handlers) mount(outer *http.ServeMux) {
 // ready needs no token, so it keeps the reason for the log.
 func (h *handlers) ready(w http.ResponseWriter, r *http.Request) {
 	if err := h.backend.Ready(r.Context()); err != nil {
-		if h.limits.strangers.Allow() {
-			h.log.Warn("not ready", "error", err)
-		}
+		h.limits.unready.Do(func() { h.log.Warn("not ready", "error", err) })
 		http.Error(w, "not ready", http.StatusServiceUnavailable)
 		return
 	}
@@ -86,12 +87,7 @@ func newHuma(mux *http.ServeMux) huma.API {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Security = []map[string][]string{{"token": {}}}
-	format := huma.Format{
-		Marshal: writeJSON,
-		Unmarshal: func(text []byte, value any) error {
-			return json.Unmarshal(text, value, json.RejectUnknownMembers(true))
-		},
-	}
+	format := huma.Format{Marshal: writeJSON, Unmarshal: readJSON}
 	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	return humago.New(mux, config)
 }
@@ -103,6 +99,18 @@ func schemaName(t reflect.Type, hint string) string {
 		return whole.Name() + name
 	}
 	return name
+}
+
+// readJSON counts files as it goes, since each takes far more memory than the least that it can be written in.
+func readJSON(text []byte, value any) error {
+	files := 0
+	count := json.UnmarshalFromFunc(func(*jsontext.Decoder, *client.File) error {
+		if files++; files > manifest.MaxFiles {
+			return fmt.Errorf("more than the limit of %d files", manifest.MaxFiles)
+		}
+		return errors.ErrUnsupported // leaves the reading to the decoder
+	})
+	return json.Unmarshal(text, value, json.RejectUnknownMembers(true), json.WithUnmarshalers(count))
 }
 
 // writeJSON writes a nil list as an empty one.
@@ -133,13 +141,13 @@ func addRaw[I, O any](h *handlers, r route, op huma.Operation, do func(context.C
 func (r route) operation() huma.Operation {
 	op := huma.Operation{
 		OperationID: r.id, Method: r.method, Path: client.Prefix + r.path, Summary: r.summary, DefaultStatus: r.status,
-		MaxBodyBytes: maxBody, BodyReadTimeout: time.Minute,
+		MaxBodyBytes: allowances[r.class].bytes, BodyReadTimeout: time.Minute,
 	}
 	if r.admin {
 		op.Description = "For admins only."
 	}
 	if r.class == submission { // Validating would parse the whole job a second time.
-		op.MaxBodyBytes, op.BodyReadTimeout, op.SkipValidateBody = maxSubmission, 10*time.Minute, true
+		op.BodyReadTimeout, op.SkipValidateBody = 10*time.Minute, true
 	}
 	return op
 }

@@ -32,7 +32,7 @@ func Quote(job client.Job) *terminal.Page {
 func Job(job client.Job, failed []client.Task) *terminal.Page {
 	p := new(terminal.Page)
 	p.Line(fmt.Sprintf("job %s: %s, %s", job.ID, job.Name, state(job)))
-	if job.Why != "" {
+	if job.Why != "" && job.Why != string(job.State) {
 		p.Row("why", job.Why)
 	}
 	p.Row("owner", job.Owner)

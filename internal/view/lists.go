@@ -68,7 +68,14 @@ func Explanation(e client.Explanation) *terminal.Page {
 // Event is one line, which needs no others to be aligned.
 func Event(e client.Event) *terminal.Page {
 	p := new(terminal.Page)
-	p.Line(fmt.Sprintf("%s  %-13s  job %s: %s", moment(e.Time), e.Kind, cmp.Or(e.Job, "-"), e.Text))
+	text := e.Text
+	if about := cmp.Or(e.Task, e.VM); about != "" {
+		text = about + ": " + text
+	}
+	if e.Job != "" {
+		text = "job " + e.Job + ": " + text
+	}
+	p.Line(fmt.Sprintf("%s  %-13s  %s", moment(e.Time), e.Kind, text))
 	return p
 }
 

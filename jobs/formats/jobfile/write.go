@@ -31,10 +31,17 @@ func Marshal(job *jobs.Job, folder string, syntax Syntax) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return marshal(job, dir, syntax, spelledOut)
+}
+
+// marshal writes each task as the entries that stand for it.
+func marshal(job *jobs.Job, dir string, syntax Syntax, entries func(*jobs.Task) []jobs.Task) (_ []byte, err error) {
 	tasks := func(yield func(*yaml.Node) bool) {
 		for i := range job.Tasks {
-			if !yield(taskNode(&job.Tasks[i])) {
-				return
+			for _, t := range entries(&job.Tasks[i]) {
+				if !yield(taskNode(&t)) {
+					return
+				}
 			}
 		}
 	}
@@ -57,6 +64,19 @@ func dirFrom(folder, dir string) (string, error) {
 		return "", err
 	}
 	return filepath.Rel(from, to)
+}
+
+// spelledOut makes a task of each of a list's commands, so that a person can edit them one by one.
+func spelledOut(t *jobs.Task) []jobs.Task {
+	if t.Each == nil || t.Each.Commands == nil {
+		return []jobs.Task{*t}
+	}
+	tasks := make([]jobs.Task, t.Len())
+	for k := range tasks {
+		tasks[k] = t.Instance(k)
+		tasks[k].Kind = cmp.Or(t.Kind, t.ID)
+	}
+	return tasks
 }
 
 func jobNode(job *jobs.Job, dir string) *yaml.Node {

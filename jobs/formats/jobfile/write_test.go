@@ -79,10 +79,6 @@ func drawTask(t *rapid.T) jobs.Task {
 		task.Each = drawSweep(t)
 	}
 	task.Inputs, task.Outputs = drawFiles(t, task.Each != nil), drawFiles(t, task.Each != nil)
-	if task.Each == nil && rapid.Bool().Draw(t, "listed") {
-		task.Run = "echo '$a' # b"
-		task.Each = &jobs.Sweep{Commands: []jobs.Command{{Line: rapid.IntRange(1, 3).Draw(t, "line"), Run: task.Run}, {Line: 4, Run: "- é:\t\""}}}
-	}
 	return task
 }
 
@@ -127,6 +123,10 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 			if diff := cmp.Diff(want, got, options); diff != "" {
 				t.Fatalf("%s\n%s", diff, text)
 			}
+		}
+		if list := &want.Tasks[0]; list.Each == nil {
+			list.Run = "echo '$a' # b"
+			list.Each = &jobs.Sweep{Commands: []jobs.Command{{Line: rapid.IntRange(1, 3).Draw(t, "line"), Run: list.Run}, {Line: 4, Run: "- é:\t\""}}}
 		}
 		text, err := jobfile.Pack(want)
 		got, errBack := jobfile.Unpack(text)
