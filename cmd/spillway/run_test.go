@@ -85,7 +85,7 @@ func (r *hangingRun) await(what string, happened func() bool) {
 
 func (r *hangingRun) allGone() bool {
 	for _, pid := range r.pids {
-		if state, _ := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output(); len(state) > 0 && state[0] != 'Z' {
+		if !hasGone(pid) {
 			return false
 		}
 	}

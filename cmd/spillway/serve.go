@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -53,9 +52,8 @@ func serveCommand() *cobra.Command {
 	f.addSlots(cmd)
 	cmd.Flags().StringVarP(&f.config, "config", "c", "", "the configuration `file` (default: "+config.FileName+" here, else this machine)")
 	cmd.Flags().BoolVar(&f.json, "json", false, "write the log as JSON")
-	cmd.Flags().Func("listen", "the `address` to serve on, with TLS unless it is loopback (default: a port of 127.0.0.1)", func(text string) error {
-		f.listen = text
-		_, _, err := net.SplitHostPort(text)
+	cmd.Flags().Func("listen", "the `address` to serve on, with TLS unless it is loopback (default: a port of 127.0.0.1)", func(text string) (err error) {
+		f.listen, err = config.ParseListen(text)
 		return err
 	})
 	return cmd

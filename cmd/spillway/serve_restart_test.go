@@ -74,6 +74,9 @@ tasks:
 	}
 	l.expectEnd(id, client.JobDone)
 	l.expectOnce("ran", 300)
+	if attempts, err := l.Attempts(l.ctx, id, client.AttemptQuery{Paging: client.Paging{Limit: 999}}); len(attempts.Items) != 300 {
+		t.Errorf("%d attempts are on record, %v", len(attempts.Items), err)
+	}
 	if outputs, err := l.Outputs(l.ctx, id, client.OutputQuery{Paging: client.Paging{Limit: 999}}); err != nil || len(outputs.Items) != 200 {
 		t.Errorf("there are %d outputs, %v", len(outputs.Items), err)
 	}

@@ -20,8 +20,10 @@ const FileName = "spillway.yaml"
 
 // A Config is a valid configuration, with its defaults filled in.
 type Config struct {
-	Path  string // "" for the default, which is this machine
-	Cloud providers.Cloud
+	Path string // "" for the default, which is this machine
+	// Implied is set if no pool was stated, so that the only one is this machine.
+	Implied bool
+	Cloud   providers.Cloud
 	// Backends say who runs each of Cloud.Pools, in the same order.
 	Backends []Backend
 	// DefaultBudget caps the jobs that have no budget of their own.
@@ -76,7 +78,7 @@ func parse(file *source.File) (*Config, error) {
 	}
 	if root.Get("pools").IsNull() && !root.Get("service").IsNull() {
 		machine := thisMachine()
-		c.Cloud.Pools, c.Backends = machine.Cloud.Pools, machine.Backends
+		c.Cloud.Pools, c.Backends, c.Implied = machine.Cloud.Pools, machine.Backends, true
 	}
 	if len(c.Cloud.Pools) == 0 {
 		return nil, root.Errorf("the configuration has no pools")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -63,6 +64,7 @@ pools:
 	want := &config.Config{
 		Path:          config.FileName,
 		DefaultBudget: new(20.0),
+		Service:       config.Service{KeepJobs: 30 * 24 * time.Hour, OrphanAfter: time.Hour},
 		Backends: []config.Backend{
 			{Provider: config.OpenStack}, {Provider: config.EC2}, {Provider: config.EC2, Store: "s3://bucket"}, {Provider: config.Local},
 		},
@@ -115,6 +117,26 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	}
 }
 
+func TestServiceSettings(t *testing.T) {
+	s := mustLoad(t, "service: {keep_jobs: 7d, spending_limit: 10, spending_limits: {Imaging: $0}}").Service
+	if s.KeepJobs != 7*24*time.Hour || *s.LimitOf("imaging") != 0 || *s.LimitOf("other") != 10 {
+		t.Errorf("got %+v", s)
+	}
+	for settings, want := range map[string]string{
+		"keep_jobs: 0s":                 "a second at least",
+		"tls_cert: a.pem":               "given together",
+		"spending_limits: 5":            "user: amount",
+		"spending_limits: {a: 1, A: 2}": "two spending limits",
+		"spending_limits: {a: }":        "needs an amount",
+		"listen: 7077":                  "host:port",
+	} {
+		_, err := load(t, "service: {"+settings+"}")
+		if _, bad := errors.AsType[*jobs.Error](err); !bad || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", settings, err, want)
+		}
+	}
+}
+
 func TestLocalPoolsMoveFilesAtOnce(t *testing.T) {
 	for _, text := range []string{"", "pools: [{name: p, provider: local, types: [{name: t, cpus: 1}]}]"} {
 		cloud := mustLoad(t, text).Cloud
@@ -147,7 +169,7 @@ func TestLimitSlots(t *testing.T) {
 	for _, c := range []struct {
 		text        string
 		slots, want int // cores of the first type; 0 is a refusal
-	}{{"", 999, 999}, {"", -1, 0}, {one, 0, 20}, {one, 99, 20}, {one, 9, 8}, {one, 3, 3}, {two, 8, 8}, {two, 7, 0}} {
+	}{{"", 999, 999}, {"service: {keep_jobs: 1d}", 999, 999}, {"", -1, 0}, {one, 0, 20}, {one, 99, 20}, {one, 9, 8}, {one, 3, 3}, {two, 8, 8}, {two, 7, 0}} {
 		cfg := mustLoad(t, c.text)
 		got, err := 0, cfg.LimitSlots(c.slots)
 		if first := cfg.Cloud.Pools[0].Types[0]; err == nil {

@@ -29,6 +29,7 @@ func thisMachine() *Config {
 	pool.Name, pool.KeepsFiles = "local", true
 	pool.Types = []providers.Type{{Name: "machine", Resources: size, MIPS: providers.ReferenceMIPS, Max: 1}}
 	return &Config{
+		Implied:  true,
 		Cloud:    providers.Cloud{Pools: []providers.Pool{pool}, WAN: math.Inf(1)},
 		Backends: []Backend{{Provider: Local}},
 		Service:  usualService(),
@@ -45,7 +46,7 @@ func (c *Config) LimitSlots(slots int) error {
 	case slots < 0 || slots > maxSlots:
 		return jobs.Position{}.Errorf("-j must be from 1 to %d, not %d", maxSlots, slots)
 	case slots == 0:
-	case c.Path == "":
+	case c.Implied:
 		only.CPUs = int32(slots)
 	case c.cores() <= float64(slots):
 	case len(c.Cloud.Pools) == 1 && len(c.Cloud.Pools[0].Types) == 1:

@@ -2,7 +2,9 @@ package config
 
 import (
 	"errors"
+	"net"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +46,7 @@ func (c *Config) readService(n yamlfile.Node) error {
 		return filepath.Join(filepath.Dir(c.Path), text), nil
 	}
 	fields := yamlfile.Fields{
-		"listen":          yamlfile.Set(&s.Listen, yamlfile.Verbatim),
+		"listen":          yamlfile.Set(&s.Listen, ParseListen),
 		"tls_cert":        yamlfile.Set(&s.TLSCert, path),
 		"tls_key":         yamlfile.Set(&s.TLSKey, path),
 		"store":           yamlfile.Set(&s.Store, parseStore),
@@ -73,12 +75,24 @@ func (s *Service) readLimits(n yamlfile.Node) error {
 		if _, twice := s.Limits[user]; twice {
 			return key.Errorf("%s has two spending limits", user)
 		}
+		if value.IsNull() {
+			return key.Errorf("the spending limit of %s needs an amount", user)
+		}
 		if err := yamlfile.Set(&limit, units.ParseMoney)(value); err != nil {
 			return err
 		}
 		s.Limits[user] = limit
 	}
 	return nil
+}
+
+// ParseListen checks the form of an address to listen on.
+func ParseListen(text string) (string, error) {
+	_, port, err := net.SplitHostPort(text)
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		return "", errors.New("expected host:port, or :port for every interface")
+	}
+	return text, nil
 }
 
 func parseSpan(text string) (time.Duration, error) {

@@ -40,7 +40,7 @@ func (c *Controller) runTask(run autoscaler.RunTask) {
 		a.files, task.Stage = files.Begin(run.Task, &a.task.Task, run.Number, a.vm.offer.Pool, a.log)
 		task.Files.Dir, task.Log = "", ""
 	}
-	a.vm.pool.Engine.Run(a.vm.name, task)
+	c.dispatch(j, a, task)
 }
 
 func environment(t *jobs.Task, run autoscaler.RunTask) []jobs.Var {
@@ -82,7 +82,6 @@ func (c *Controller) takeResult(from *vm, result *engines.Result) {
 	}
 }
 
-// recordAttempt lets the VM forget a result only when it is on disk.
 func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	j, a := c.jobs[ended.Job], c.attempts[ended.Attempt]
 	delete(c.attempts, ended.Attempt)
@@ -101,11 +100,7 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	if a.files != nil {
 		change = a.files.End(ended.Outcome == trace.Done && a.result != nil && a.result.HandedIn, change)
 	}
-	c.config.Store.Queue(change, func(err error) {
-		if c.check(err); err == nil {
-			a.vm.drop(ended.Attempt)
-		}
-	})
+	c.saveResult(j, ended.Attempt, a.vm, change)
 	if ended.Outcome == trace.Done {
 		j.pools[a.vm.offer.PoolIndex].Done++
 		if j.lessonsDue.IsZero() {

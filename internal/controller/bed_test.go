@@ -40,6 +40,9 @@ type bed struct {
 	startErrors, stopErrors, listErrors []error
 	faults                              []error // of the next VMs to be listed
 	mute                                int
+	lasting                             bool
+	reruns                              store.JobID
+	began                               []string // the VM of each attempt
 }
 
 func withBed(t *testing.T, test func(*bed)) {
@@ -75,18 +78,22 @@ func (b *bed) start() {
 	}}
 	var err error
 	b.Controller, err = controller.Start(b.t.Context(), controller.Config{
-		Cloud: cloud, Pools: []controller.Pool{{Provider: b, Engine: b}}, Store: b.store, Tag: tag,
+		Cloud: cloud, Pools: []controller.Pool{{Provider: b, Engine: b}}, Store: b.store, Tag: tag, Lasting: b.lasting,
 		Notify: func(n controller.Notice) { b.locked(func() { b.notices = append(b.notices, n) }) },
 	})
 	b.must(err)
 }
 
-func (b *bed) submit(name string) *controller.Job {
+func (b *bed) graph(name string) *workflow.Graph {
 	graph, err := workflow.Build(&jobs.Job{Name: name, Dir: "/nowhere", Tasks: []jobs.Task{
 		{ID: "task", Run: "work", Resources: jobs.Resources{CPUs: 1}, Runtime: taskTime, HasRuntime: true},
 	}})
 	b.must(err)
-	job, err := b.Submit(b.t.Context(), controller.Submission{Source: name, Graph: graph})
+	return graph
+}
+
+func (b *bed) submit(name string) *controller.Job {
+	job, err := b.Submit(b.t.Context(), controller.Submission{Source: name, Graph: b.graph(name)})
 	b.must(err)
 	return job
 }
@@ -144,7 +151,11 @@ func (b *bed) Start(_ context.Context, r providers.Request) error {
 	if listener := b.listeners[r.Name]; err == nil && b.mute > 0 {
 		b.mute--
 	} else if err == nil {
-		time.AfterFunc(bootTime, func() { listener.Reachable(true) })
+		time.AfterFunc(bootTime, func() {
+			if listener.Enroll([]byte(r.Name)) == nil {
+				listener.Reachable(true)
+			}
+		})
 	}
 	return err
 }
@@ -182,6 +193,7 @@ func (b *bed) Adopt(vm string, _ []byte, l engines.Listener) { b.Admit(vm, l) }
 func (b *bed) Dismiss(vm string) { b.locked(func() { delete(b.listeners, vm) }) }
 
 func (b *bed) Run(vm string, t *engines.Task) {
+	b.locked(func() { b.began = append(b.began, vm) })
 	time.AfterFunc(taskTime, func() {
 		b.locked(func() {
 			if l := b.listeners[vm]; l != nil && b.vms[vm] {
@@ -192,13 +204,13 @@ func (b *bed) Run(vm string, t *engines.Task) {
 	})
 }
 
-// Drop relies on each job's having one run and one task, so that their ids are the same.
+// Drop relies on each job's having one task, and an id that follows from its run's.
 func (b *bed) Drop(_ string, a autoscaler.Attempt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, delivered := b.results[a]; delivered {
 		stored := false
-		if err := b.store.Successes(store.JobID(a.Job), func(store.Success) { stored = true }); err != nil || !stored {
+		if err := b.store.Successes(store.JobID(a.Job)-b.reruns, func(store.Success) { stored = true }); err != nil || !stored {
 			b.t.Errorf("the result of %v was dropped before it was stored: %v", a, err)
 		}
 		b.results[a] = true

@@ -9,6 +9,7 @@ package controller
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,12 +46,13 @@ type Pool struct {
 
 // A Controller runs any number of jobs. Its methods are safe for concurrent use.
 type Controller struct {
-	config   Config
-	epoch    time.Time // zero on the Scaler's clock
-	inbox    *mailbox.Mailbox[func()]
-	done     chan struct{} // closed when the loop has ended
-	restored chan struct{}
-	fleet    atomic.Pointer[[]VM]
+	config     Config
+	epoch      time.Time // zero on the Scaler's clock
+	inbox      *mailbox.Mailbox[func()]
+	done       chan struct{} // closed when the loop has ended
+	restored   chan struct{}
+	fleet      atomic.Pointer[[]VM]
+	afterwards sync.Mutex // stands in for the loop once that has ended
 	// calls is the context of cloud calls. It ends when Close has waited long enough.
 	calls  context.Context
 	giveUp context.CancelFunc
@@ -68,6 +70,7 @@ type Controller struct {
 	restoring *restoration          // nil once that is over
 	withheld  []func()              // results that wait for the disk
 	errands   int                   // goroutines whose end the loop must see
+	left      bool
 	closing   bool
 	err       error // the first that made it impossible to go on
 }
@@ -81,18 +84,26 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 		jobs: map[plan.JobID]*Job{}, vms: map[plan.VMID]*vm{}, attempts: map[autoscaler.Attempt]*attempt{},
 		restored: make(chan struct{}), faults: make([]error, len(config.Pools)), deposits: map[plan.VMID]float64{},
 	}
+	c.calls, c.giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	var err error
 	if config.Lasting {
-		c.scaler.Staged = true
-		if err := c.adopt(); err != nil {
-			return nil, err
-		}
+		c.scaler.Staged, err = true, c.adopt()
+	} else {
+		err = c.clearLeftovers(ctx)
 	}
-	if err := c.clearLeftovers(ctx); err != nil {
+	if err != nil {
+		c.giveUp()
 		return nil, err
 	}
-	c.calls, c.giveUp = context.WithCancel(context.WithoutCancel(ctx))
 	go c.loop()
 	return c, nil
+}
+
+// Leave stops deciding, and leaves every VM as it is for the next lasting controller.
+func (c *Controller) Leave() {
+	c.inbox.Put(func() { c.left = true })
+	<-c.done
+	c.giveUp()
 }
 
 // Close cancels the jobs that have not ended, releases every VM and waits for that, up to a limit.
@@ -115,7 +126,7 @@ func (c *Controller) loop() {
 	defer rounds.Stop()
 	alarm, alarmAt := time.NewTimer(math.MaxInt64), math.Inf(1)
 	defer alarm.Stop()
-	for !c.closing || c.errands > 0 {
+	for !c.left && (!c.closing || c.errands > 0) {
 		select {
 		case <-c.inbox.Ready():
 			for _, handle := range c.inbox.Take() {

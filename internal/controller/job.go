@@ -65,6 +65,7 @@ type Job struct {
 	pools      []PoolStatus
 	refusal    *plan.Refusal
 	lessonsDue time.Time // zero if nothing has been learned since they were saved
+	unsaved    unsaved
 	risk       riskWatch
 }
 
@@ -103,7 +104,7 @@ func (c *Controller) Prepare(e Entry) (j *Job, err error) {
 	j = &Job{
 		id: plan.JobID(e.Run.ID), name: e.Graph.Job().Name, run: e.Run, kept: len(e.Past.Done), ended: make(chan struct{}),
 		entry: e, catalog: history.NewCatalog(e.Graph), underWay: e.Accepted, charged: e.Run.Spent,
-		pools: make([]PoolStatus, len(c.config.Pools)),
+		unsaved: unsaved{}, pools: make([]PoolStatus, len(c.config.Pools)),
 	}
 	j.learned, err = c.config.Store.Lessons(j.subject())
 	return j, err
@@ -122,7 +123,8 @@ func (c *Controller) Admit(j *Job) { c.inbox.Put(func() { c.admit(j) }) }
 
 // Cancel stops a job, and returns when the notice of its end has been given.
 func (c *Controller) Cancel(j *Job) {
-	c.ask(func() { c.step(autoscaler.Cancel{Job: j.id}) })
+	c.post(autoscaler.Cancel{Job: j.id})
+	c.ask(func() {}) // the step is over, and has posted the notice
 	c.ask(func() {})
 }
 
@@ -193,7 +195,7 @@ func (c *Controller) end(j *Job) {
 	j.lessonsDue = time.Time{}
 	status := c.scaler.Job(j.id)
 	if c.config.Lasting {
-		c.leave(j, status)
+		c.retire(j, status)
 	} else if status.State == autoscaler.JobDone && status.Failed == 0 {
 		c.save(store.Finish(j.run.Job, status.Tasks, time.Now()))
 	}
@@ -204,9 +206,9 @@ func (c *Controller) end(j *Job) {
 	})
 }
 
-// leave tells of a job's end once the step is over, and its idle VMs are settled. A job that is
+// retire tells of a job's end once the step is over, and its idle VMs are settled. A job that is
 // canceled because the controller is closing has not ended: the next one takes it up.
-func (c *Controller) leave(j *Job, status autoscaler.JobStatus) {
+func (c *Controller) retire(j *Job, status autoscaler.JobStatus) {
 	if c.closing && status.State == autoscaler.JobCanceled {
 		return
 	}

@@ -34,8 +34,8 @@ type survey struct {
 	underWay bool
 }
 
-// clearLeftovers stops every VM that either the store or a provider knows of, unless it has been
-// adopted. Their tasks must have ended before the job's files are looked at.
+// clearLeftovers stops every VM that either the store or a provider knows of. Their tasks must
+// have ended before the job's files are looked at.
 func (c *Controller) clearLeftovers(ctx context.Context) error {
 	stored, err := c.config.Store.VMs(c.config.Tag)
 	if err != nil {
@@ -50,16 +50,17 @@ func (c *Controller) clearLeftovers(ctx context.Context) error {
 			return vm.Pool == pool.Name
 		})
 		if err := c.clearPool(ctx, c.config.Pools[i].Provider, names); err != nil {
-			if err = fmt.Errorf("clearing pool %s of an earlier run's VMs: %w", pool.Name, err); !c.config.Lasting {
-				return err
-			}
-			c.config.Notify(Warning(err.Error())) // its surveys will try again
+			return fmt.Errorf("clearing pool %s of an earlier run's VMs: %w", pool.Name, err)
 		}
 	}
 	for _, vm := range stored {
-		c.config.Notify(Warning(fmt.Sprintf("an earlier run may have left the VM %s in pool %s, which is not in this configuration", vm.Name, vm.Pool)))
+		c.warnOfLeftover(vm)
 	}
 	return nil
+}
+
+func (c *Controller) warnOfLeftover(vm store.VM) {
+	c.config.Notify(Warning(fmt.Sprintf("an earlier run may have left the VM %s in pool %s, which is not in this configuration", vm.Name, vm.Pool)))
 }
 
 func (c *Controller) clearPool(ctx context.Context, provider providers.Provider, stored []string) error {
@@ -69,9 +70,6 @@ func (c *Controller) clearPool(ctx context.Context, provider providers.Provider,
 	}
 	for _, name := range stored {
 		listed[name] = nil
-	}
-	for _, v := range c.vms {
-		delete(listed, v.name)
 	}
 	var stops errgroup.Group
 	stops.SetLimit(parallelStops)
@@ -175,8 +173,6 @@ func (c *Controller) stopStrays(pool int, strays listing) {
 			warning := Warning("stopped the stray VM " + name)
 			if err := stop(c.calls, c.config.Pools[pool].Provider, name); err != nil {
 				warning = Warning(err.Error())
-			} else {
-				c.save(store.RemoveVM(name))
 			}
 			c.config.Notify(warning)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/spillway/spillway/providers"
 )
 
-// Dispatch does not wait for the disk, so only the VMs know what an earlier controller had started.
+// Dispatches are not stored, so only the VMs know what an earlier controller had started.
 // Nothing is dispatched until each of them has said what it holds, or has been given up.
 
 // A restoration is the state of that wait.
@@ -25,33 +25,47 @@ type restoration struct {
 // An adoption is what is known of a VM that an earlier controller started.
 type adoption struct {
 	store.Rental
+	found bool
 	holds []autoscaler.Resumed
 }
 
-// adopt expects the VMs that had joined, and whose pools still offer their types.
+// adopt expects the VMs that had joined, and whose pools still offer their types. It has the others
+// stopped, and waits for no cloud.
 func (c *Controller) adopt() (err error) {
 	if c.requests, err = c.config.Store.LastSerial(); err != nil {
 		return err
 	}
-	rentals, err := c.config.Store.Enrolled(c.config.Tag)
+	rentals, err := c.config.Store.Unreleased(c.config.Tag)
 	offers := c.config.Cloud.Offers()
 	c.restoring = new(restoration)
 	for _, r := range rentals {
-		i := slices.IndexFunc(offers, func(o providers.Offer) bool {
+		same := slices.IndexFunc(offers, func(o providers.Offer) bool {
 			return o.Pool.Name == r.Pool && o.Type.Name == r.Type && o.Spot == r.Spot
 		})
+		i := max(same, slices.IndexFunc(offers, func(o providers.Offer) bool { return o.Pool.Name == r.Pool }))
 		if i < 0 {
+			c.warnOfLeftover(r.VM)
 			continue
 		}
 		v := &vm{
 			c: c, id: plan.NoVM - 1 - plan.VMID(len(c.vms)), // which the Scaler never uses
 			name: r.Name, label: VMLabel(r.Name), owner: r.Owner, offer: &offers[i], pool: c.config.Pools[offers[i].PoolIndex],
-			phase: existing, joined: true, awaySince: time.Now(), adoption: &adoption{Rental: r},
+			phase: existing, joined: true, adoption: &adoption{Rental: r},
 		}
-		c.vms[v.id], c.restoring.adoptees = v, append(c.restoring.adoptees, v)
+		if c.vms[v.id] = v; same < 0 || r.Badge == nil {
+			c.discard(v)
+			continue
+		}
+		c.restoring.adoptees = append(c.restoring.adoptees, v)
 		v.pool.Engine.Adopt(v.name, r.Badge, v)
 	}
 	return err
+}
+
+// discard stops a VM that the Scaler has not heard of.
+func (c *Controller) discard(v *vm) {
+	v.released = true
+	c.destroy(v)
 }
 
 // Enroll implements engines.Listener.
@@ -65,6 +79,7 @@ func (v *vm) Enroll(badge []byte) error {
 // Found implements engines.Listener.
 func (v *vm) Found(held []engines.Held) {
 	v.c.inbox.Put(func() {
+		v.adoption.found = true
 		for _, h := range held {
 			v.adoption.holds = append(v.adoption.holds, autoscaler.Resumed{Attempt: h.Attempt, Start: v.c.now() - h.Age.Seconds()})
 		}
@@ -77,6 +92,11 @@ func (c *Controller) Restore(jobs []*Job) {
 	c.inbox.Put(func() {
 		if r := c.restoring; r != nil {
 			r.jobs, r.called = jobs, true
+			for _, v := range r.adoptees {
+				if !v.adoption.found {
+					v.awaySince = time.Now() // only now can it be heard
+				}
+			}
 		}
 	})
 }
@@ -86,7 +106,7 @@ func (c *Controller) Restored() <-chan struct{} { return c.restored }
 
 func (c *Controller) restoreIfReady() {
 	r := c.restoring
-	silent := func(v *vm) bool { return v.phase == existing && !v.awaySince.IsZero() }
+	silent := func(v *vm) bool { return v.phase == existing && !v.adoption.found }
 	if r == nil || !r.called || slices.ContainsFunc(r.adoptees, silent) {
 		return
 	}
@@ -164,8 +184,7 @@ func (c *Controller) abandonRestoring() {
 	}
 	for _, v := range c.restoring.adoptees {
 		if v.phase == existing {
-			v.released = true
-			c.destroy(v)
+			c.discard(v)
 		}
 	}
 	c.restoring = nil

@@ -51,7 +51,14 @@ func (c *Controller) ask(f func()) {
 	c.inbox.Put(func() { f(); close(answered) })
 	select {
 	case <-answered:
+		return
 	case <-c.done:
+	}
+	select {
+	case <-answered:
+	default:
+		c.afterwards.Lock()
+		defer c.afterwards.Unlock()
 		f()
 	}
 }

@@ -84,7 +84,7 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	v.job.pools[v.offer.PoolIndex].Started++
 	c.config.Notify(VMRequested{v.about(), v.label, v.offer, a.Why})
 	recorded := make(chan error, 1)
-	c.config.Store.Queue(c.intent(v), func(err error) { recorded <- err })
+	c.config.Store.Queue(c.intent(v, a.Why), func(err error) { recorded <- err })
 	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Join: v.pool.Engine.Admit(v.name, v)}
 	c.errand(func() func() {
 		// The intent follows the charge for the VM, so a crash forgets neither.
@@ -101,7 +101,7 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	})
 }
 
-func (c *Controller) intent(v *vm) store.Change {
+func (c *Controller) intent(v *vm, why string) store.Change {
 	record := store.VM{Name: v.name, Pool: v.offer.Pool.Name, Type: v.offer.Type.Name, Requested: v.awaySince}
 	deposit := c.deposits[v.id]
 	delete(c.deposits, v.id)
@@ -109,7 +109,7 @@ func (c *Controller) intent(v *vm) store.Change {
 		return store.AddVM(c.config.Tag, record)
 	}
 	return store.Together(store.AddVM(c.config.Tag, record), store.AddRental(store.Rental{
-		VM: record, Serial: c.requests, Job: v.job.run.Job, Owner: v.owner, Spot: v.offer.Spot, Payer: v.job.run.ID, Cost: deposit,
+		VM: record, Serial: c.requests, Job: v.job.run.Job, Owner: v.owner, Spot: v.offer.Spot, Payer: v.job.run.ID, Cost: deposit, Why: why,
 	}))
 }
 

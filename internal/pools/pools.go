@@ -45,16 +45,16 @@ func Build(cfg *config.Config, dir string, engine engines.Engine, patience time.
 	self, lost := os.Executable()
 	gpus := gpu.NewSet(os.Getenv(gpu.Variable))
 	for i, pool := range cfg.Cloud.Pools {
-		fault := cmp.Or(check(cfg.Backends[i]), lost)
-		var provider providers.Provider = unusable{fault}
-		if fault == nil {
-			provider = &local.Provider{
-				Dir:      filepath.Join(dir, "pool-"+url.PathEscape(pool.Name)),
-				Worker:   []string{self, "worker"},
-				Boot:     time.Duration(pool.Boot * float64(time.Second)),
-				GPUs:     gpus,
-				Patience: patience,
-			}
+		here := &local.Provider{
+			Dir:      filepath.Join(dir, "pool-"+url.PathEscape(pool.Name)),
+			Worker:   []string{self, "worker"},
+			Boot:     time.Duration(pool.Boot * float64(time.Second)),
+			GPUs:     gpus,
+			Patience: patience,
+		}
+		provider, fault := providers.Provider(here), cmp.Or(check(cfg.Backends[i]), lost, here.Inherit())
+		if fault != nil {
+			provider = unusable{fault}
 		}
 		built, faults = append(built, controller.Pool{Engine: engine, Provider: provider}), append(faults, fault)
 	}

@@ -40,6 +40,9 @@ func (s *Service) enliven(sub store.Submission, g *workflow.Graph, began time.Ti
 	if err != nil {
 		return nil, err
 	}
+	if sub.View.Budget == nil && s.mayPay(sub.Admin) {
+		sub.View.Budget = new(0.0) // a paid pool has been added since it was accepted
+	}
 	terms := termsOf(sub.View)
 	terms.MinMIPS, sub.View.Tasks = g.Job().Terms.MinMIPS, countTasks(autoscaler.JobStatus{Tasks: g.Tasks(), Done: len(past.Done)})
 	j := &liveJob{

@@ -61,7 +61,7 @@ func Start(ctx context.Context, o Options) (s *Service, err error) {
 		journal: newJournal(o.State, o.Log), live: map[store.JobID]*liveJob{},
 	}
 	s.state.OutlastDisk()
-	s.state.Queue(store.DropUnsubmitted(), s.journal.complain)
+	s.journal.complain(s.state.DropUnsubmitted())
 	s.controller, err = controller.Start(ctx, controller.Config{
 		Cloud: &o.Config.Cloud, Pools: o.Pools, Store: o.State, Tag: o.Tag, Notify: s.notify, Lasting: true,
 	})
@@ -69,7 +69,8 @@ func Start(ctx context.Context, o Options) (s *Service, err error) {
 		return nil, err
 	}
 	if err := s.restore(); err != nil {
-		return nil, fmt.Errorf("taking up unfinished jobs: %w", err) // its workers are left for the next try
+		s.controller.Leave()
+		return nil, fmt.Errorf("taking up unfinished jobs: %w", err)
 	}
 	for i, fault := range s.unusable {
 		if fault != nil {
@@ -118,6 +119,7 @@ func (s *Service) Close(limit time.Duration) error {
 func (s *Service) HandOver() error {
 	s.stop()
 	s.chores.Wait()
+	s.controller.Leave()
 	return s.state.Flush()
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,11 @@ func (s *Service) barred(admin bool) []bool {
 		barred[pool] = s.bar(pool, admin) != nil
 	}
 	return barred
+}
+
+func (s *Service) mayPay(admin bool) bool {
+	cloud, err := s.cloudFor(admin)
+	return err == nil && slices.ContainsFunc(cloud.Pools, func(p providers.Pool) bool { return p.Paid })
 }
 
 // cloudFor returns the pools that a user may use.

@@ -3,13 +3,12 @@ package service
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs/units"
-	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -32,7 +31,7 @@ func (s *Service) Why(ctx context.Context, id, task string) ([]string, error) {
 	if len(lines) == 0 {
 		lines = whyEnded(viewStored(sub))
 	}
-	paid, err := s.whyPaid(id)
+	paid, err := s.whyPaid(sub.Run.Job)
 	return append(lines, paid...), err
 }
 
@@ -52,11 +51,12 @@ func whyEnded(view client.Job) []string {
 }
 
 // whyPaid gives the reason for each paid VM that was started for a job.
-func (s *Service) whyPaid(id string) (lines []string, err error) {
-	started, err := s.state.Events(store.EventFilter{Job: id, Kinds: []client.EventKind{client.EventVMStarted}, Limit: client.MaxLimit})
-	for _, e := range started {
-		if slices.ContainsFunc(s.config.Cloud.Pools, func(p providers.Pool) bool { return p.Paid && strings.HasPrefix(e.Text, p.Name+" ") }) {
-			lines = append(lines, fmt.Sprintf("Paid VM %s was started, %s.", e.VM, e.Text))
+func (s *Service) whyPaid(job store.JobID) (lines []string, err error) {
+	rentals, err := s.state.StartedFor(job)
+	for _, r := range rentals {
+		if r.Cost > 0 {
+			lines = append(lines, fmt.Sprintf("Paid VM %s was started (%s %s, %s committed): %s.",
+				controller.VMLabel(r.Name), r.Pool, r.Type, units.FormatMoney(r.Cost), r.Why))
 		}
 	}
 	return lines, err

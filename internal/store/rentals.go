@@ -10,19 +10,20 @@ type Rental struct {
 	VM
 	Serial           int
 	Job              JobID // that it was started for
+	Why              string
 	Owner            string
 	Spot             bool
 	Joined, Released time.Time // zero until then
-	Badge            []byte
-	Payer            int32 // the run that paid last
+	Badge            []byte    // nil until it has joined
+	Payer            int32     // the run that paid last
 	Cost             float64
 }
 
 // AddRental records a VM that is about to be started.
 func AddRental(r Rental) Change {
 	return func(t *tx) error {
-		return t.exec(`INSERT INTO rentals (serial, name, job, owner, pool, type, spot, requested, payer, cost) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.Serial, r.Name, r.Job, r.Owner, r.Pool, r.Type, r.Spot, r.Requested.UnixNano(), r.Payer, r.Cost)
+		return t.exec(`INSERT INTO rentals (serial, name, job, owner, pool, type, spot, requested, payer, cost, why) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.Serial, r.Name, r.Job, r.Owner, r.Pool, r.Type, r.Spot, r.Requested.UnixNano(), r.Payer, r.Cost, r.Why)
 	}
 }
 
@@ -46,10 +47,13 @@ func (s *Store) LastSerial() (serial int, err error) {
 	return serial, err
 }
 
-// Enrolled lists the VMs with a Claim's tag that have joined, and may still exist.
-func (s *Store) Enrolled(tag string) ([]Rental, error) {
-	return s.rentals("badge IS NOT NULL AND name IN (SELECT name FROM vms WHERE owner = ?)", tag)
+// Unreleased lists the VMs with a Claim's tag that may still exist.
+func (s *Store) Unreleased(tag string) ([]Rental, error) {
+	return s.rentals("name IN (SELECT name FROM vms WHERE owner = ?)", tag)
 }
+
+// StartedFor lists the VMs that were started for a job.
+func (s *Store) StartedFor(job JobID) ([]Rental, error) { return s.rentals("job = ?", job) }
 
 // RentalsOf lists the VMs that were started for a job, or have made attempts for it.
 func (s *Store) RentalsOf(job JobID) ([]Rental, error) {
@@ -60,10 +64,10 @@ func (s *Store) rentals(where string, args ...any) (list []Rental, err error) {
 	err = s.each(func(row *sql.Rows) error {
 		var r Rental
 		err := row.Scan(&r.Serial, &r.Name, &r.Job, &r.Owner, &r.Pool, &r.Type, &r.Spot,
-			(*moment)(&r.Requested), (*moment)(&r.Joined), (*moment)(&r.Released), &r.Badge, &r.Payer, &r.Cost)
+			(*moment)(&r.Requested), (*moment)(&r.Joined), (*moment)(&r.Released), &r.Badge, &r.Payer, &r.Cost, &r.Why)
 		list = append(list, r)
 		return err
-	}, `SELECT serial, name, job, owner, pool, type, spot, requested, joined, released, badge, payer, cost
+	}, `SELECT serial, name, job, owner, pool, type, spot, requested, joined, released, badge, payer, cost, why
 	    FROM rentals WHERE `+where+" ORDER BY serial", args...)
 	return list, err
 }

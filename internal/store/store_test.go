@@ -29,6 +29,26 @@ func openIn(t *testing.T, dir string) *Store {
 	return s
 }
 
+func TestAFaultyChangeFailsAlone(t *testing.T) {
+	s, err := Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	var failed []int
+	for i, name := range []string{"a", "b", "a", "c"} {
+		s.Queue(AddVM("tag", VM{Name: name}), func(err error) {
+			if err != nil {
+				failed = append(failed, i)
+			}
+		})
+	}
+	err = s.Flush()
+	if vms, _ := s.VMs("tag"); err != nil || len(vms) != 3 || len(failed) != 1 || failed[0] != 2 {
+		t.Errorf("changes %v failed, and the store has %v, %v", failed, vms, err)
+	}
+}
+
 func TestAJobIsResumedUntilItFinishes(t *testing.T) {
 	s := openIn(t, t.TempDir())
 	begin := func(source string) Run {

@@ -24,13 +24,6 @@ func (s *Store) ReserveJob() (job JobID, err error) {
 	return job, err
 }
 
-// DropUnsubmitted forgets the reserved jobs whose submissions were cut short.
-func DropUnsubmitted() Change {
-	return func(t *tx) error {
-		return t.exec("DELETE FROM jobs WHERE source = '' AND id NOT IN (SELECT job FROM submissions)")
-	}
-}
-
 // AddDocument records the text of a job.
 func AddDocument(job JobID, text []byte) Change {
 	return func(t *tx) error { return t.exec("INSERT INTO documents VALUES (?, ?)", job, text) }

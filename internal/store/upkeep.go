@@ -13,7 +13,35 @@ import (
 )
 
 // Expire forgets a submitted job that has ended, with its logs and events, and keeps only its bill.
+// If it is cut short, DropUnsubmitted does the rest.
 func (s *Store) Expire(job JobID) error {
+	err := s.Commit(func(t *tx) error {
+		return errors.Join(
+			t.exec("INSERT INTO bills SELECT owner, ended, spent FROM submissions JOIN jobs ON id = job WHERE job = ? AND spent > 0", job),
+			t.exec("DELETE FROM events WHERE job = ?", strconv.FormatInt(int64(job), 10)),
+			t.exec("DELETE FROM submissions WHERE job = ?", job))
+	})
+	if err != nil {
+		return err
+	}
+	return s.drop(job)
+}
+
+// DropUnsubmitted forgets the jobs whose submission or expiry was cut short. No job may be
+// between ReserveJob and AddRun.
+func (s *Store) DropUnsubmitted() error {
+	return s.each(func(row *sql.Rows) error {
+		var job JobID
+		if err := row.Scan(&job); err != nil {
+			return err
+		}
+		return s.drop(job)
+	}, "SELECT id FROM jobs WHERE source = '' AND id NOT IN (SELECT job FROM submissions)")
+}
+
+// drop takes many commits over a large job, so as not to hold up others' results.
+func (s *Store) drop(job JobID) error {
+	const rowsPerCommit = 2000
 	err := s.each(func(row *sql.Rows) error {
 		var run int32
 		if err := row.Scan(&run); err != nil {
@@ -21,15 +49,20 @@ func (s *Store) Expire(job JobID) error {
 		}
 		return os.RemoveAll(s.Logs(run))
 	}, "SELECT id FROM runs WHERE job = ?", job)
+	for _, table := range []string{"attempts", "outputs"} {
+		for more := true; more && err == nil; {
+			err = s.Commit(func(t *tx) error {
+				if err := t.exec("DELETE FROM "+table+" WHERE id IN (SELECT id FROM "+table+" WHERE job = ? LIMIT ?)", job, rowsPerCommit); err != nil {
+					return err
+				}
+				return t.QueryRow("SELECT changes() > 0").Scan(&more)
+			})
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return s.Commit(func(t *tx) error {
-		return errors.Join(
-			t.exec("INSERT INTO bills SELECT owner, ended, spent FROM submissions JOIN jobs ON id = job WHERE job = ? AND spent > 0", job),
-			t.exec("DELETE FROM events WHERE job = ?", strconv.FormatInt(int64(job), 10)),
-			t.exec("DELETE FROM jobs WHERE id = ?", job))
-	})
+	return s.Commit(func(t *tx) error { return t.exec("DELETE FROM jobs WHERE id = ?", job) })
 }
 
 // Prune forgets the bills from before one time. It forgets the events and VMs from before another,

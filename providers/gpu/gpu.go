@@ -2,6 +2,7 @@
 package gpu
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,6 +41,23 @@ func (s *Set) Take(n int) (visible string, free func(), ok bool) {
 		}
 	}
 	return strings.Join(names, ","), func() { s.free(mine) }, true
+}
+
+// Hold marks as taken the GPUs that an earlier process's Take gave out, and returns the function that frees them.
+func (s *Set) Hold(visible string) (free func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var held []int
+	for name := range strings.SplitSeq(visible, ",") {
+		i := slices.Index(s.names, name)
+		if number, err := strconv.Atoi(name); len(s.names) == 0 && err == nil {
+			i = number
+		}
+		if i >= 0 {
+			s.taken[i], held = true, append(held, i)
+		}
+	}
+	return func() { s.free(held) }
 }
 
 func (s *Set) name(i int) string {

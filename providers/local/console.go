@@ -17,6 +17,7 @@ type console string
 type record struct {
 	PID  int
 	Type string
+	GPUs string // as a value of gpu.Variable
 }
 
 // create returns the file locked. The lock lasts until every copy of the descriptor is closed.

@@ -39,7 +39,7 @@ type Provider struct {
 	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
 	GPUs *gpu.Set
 
-	reaped sync.Map // by VM: a channel that is closed when its process is reaped and its GPUs are free
+	tidy sync.Map // by VM: a function that returns, once it has ended, when its process is reaped and its GPUs are free
 }
 
 // A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
@@ -64,13 +64,13 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 	worker := exec.Command(p.Worker[0], p.Worker[1:]...)
 	worker.Stderr = file
 	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the controller to act on
-	freeGPUs := func() {}
+	vm, freeGPUs := record{Type: r.Type.Name}, func() {}
 	if r.Type.GPUs > 0 {
 		visible, free, ok := p.GPUs.Take(int(r.Type.GPUs))
 		if !ok {
 			return fmt.Errorf("%w: %s leaves too few GPUs free for a %s", providers.ErrNoCapacity, gpu.Variable, r.Type.Name)
 		}
-		worker.Env, freeGPUs = append(os.Environ(), gpu.Variable+"="+visible), free
+		worker.Env, vm.GPUs, freeGPUs = append(os.Environ(), gpu.Variable+"="+visible), visible, free
 	}
 	lifeline, err := worker.StdinPipe()
 	if err == nil {
@@ -81,14 +81,15 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 		return fmt.Errorf("starting a worker: %w", err)
 	}
 	reaped := make(chan struct{})
-	p.reaped.Store(r.Name, reaped)
+	p.tidy.Store(r.Name, func() { <-reaped })
 	go func() {
 		defer close(reaped)
 		_ = worker.Wait() // its console tells how it ended
 		freeGPUs()
 	}()
 	// The ticket goes last, so a worker that is not on record never works.
-	if err := json.NewEncoder(file).Encode(record{PID: worker.Process.Pid, Type: r.Type.Name}); err != nil {
+	vm.PID = worker.Process.Pid
+	if err := json.NewEncoder(file).Encode(vm); err != nil {
 		return errors.Join(err, lifeline.Close())
 	}
 	return json.NewEncoder(lifeline).Encode(ticket)
@@ -104,8 +105,8 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 			return err
 		}
 		if !alive {
-			if reaped, ours := p.reaped.LoadAndDelete(name); ours {
-				<-reaped.(chan struct{})
+			if tidy, ours := p.tidy.LoadAndDelete(name); ours {
+				tidy.(func())()
 			}
 			return c.remove()
 		}
@@ -122,22 +123,34 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 }
 
 // List implements providers.Provider.
-func (p *Provider) List(context.Context) ([]providers.Instance, error) {
+func (p *Provider) List(context.Context) (instances []providers.Instance, err error) {
+	err = p.each(func(name string, vm record) {
+		instances = append(instances, providers.Instance{Name: name, Type: vm.Type})
+	})
+	return instances, err
+}
+
+// Inherit keeps new VMs off the GPUs of those that an earlier process started, until they are stopped.
+// It must be called before Start.
+func (p *Provider) Inherit() error {
+	return p.each(func(name string, vm record) {
+		if vm.GPUs != "" {
+			p.tidy.Store(name, p.GPUs.Hold(vm.GPUs))
+		}
+	})
+}
+
+// each visits the VMs that exist.
+func (p *Provider) each(visit func(name string, vm record)) error {
 	entries, err := os.ReadDir(p.Dir)
-	if unlessAbsent(err) != nil {
-		return nil, err
-	}
-	var instances []providers.Instance
 	for _, entry := range entries {
-		vm, alive, err := p.console(entry.Name()).read()
-		if err != nil {
-			return nil, err
-		}
-		if alive {
-			instances = append(instances, providers.Instance{Name: entry.Name(), Type: vm.Type})
+		if vm, alive, err := p.console(entry.Name()).read(); err != nil {
+			return err
+		} else if alive {
+			visit(entry.Name(), vm)
 		}
 	}
-	return instances, nil
+	return unlessAbsent(err)
 }
 
 // Console implements providers.Provider.

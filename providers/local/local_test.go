@@ -2,6 +2,7 @@ package local_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -29,6 +30,21 @@ func TestContract(t *testing.T) {
 			},
 		}
 	})
+}
+
+func TestInheritedGPUsAreNotGivenOutAgain(t *testing.T) {
+	ctx, dir, withGPU := t.Context(), t.TempDir(), providers.Type{Resources: jobs.Resources{GPUs: 1}}
+	open := func() *local.Provider { return &local.Provider{Dir: dir, Worker: standIn, GPUs: gpu.NewSet("3")} }
+	next, second := open(), providers.Request{Name: "second", Type: withGPU}
+	if err := errors.Join(open().Start(ctx, providers.Request{Name: "first", Type: withGPU}), next.Inherit()); err != nil {
+		t.Fatal(err)
+	}
+	if err := next.Start(ctx, second); !errors.Is(err, providers.ErrNoCapacity) {
+		t.Errorf("starting a second VM on the only GPU gave %v", err)
+	}
+	if err := errors.Join(next.Stop(ctx, "second"), next.Stop(ctx, "first"), next.Start(ctx, second), next.Stop(ctx, "second")); err != nil {
+		t.Error(err)
+	}
 }
 
 func Example() {

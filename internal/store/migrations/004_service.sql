@@ -36,6 +36,7 @@ CREATE TABLE rentals (
     serial    INTEGER PRIMARY KEY AUTOINCREMENT,
     name      TEXT NOT NULL UNIQUE,
     job       INTEGER NOT NULL,
+    why       TEXT NOT NULL,
     owner     TEXT NOT NULL,
     pool      TEXT NOT NULL,
     type      TEXT NOT NULL,
@@ -47,6 +48,7 @@ CREATE TABLE rentals (
     payer     INTEGER NOT NULL, -- a run
     cost      REAL NOT NULL -- committed, until it is released
 ) STRICT;
+CREATE INDEX rentals_by_job ON rentals (job);
 
 CREATE TABLE events (
     seq   INTEGER PRIMARY KEY AUTOINCREMENT,
