@@ -65,6 +65,7 @@ func commands() []*cobra.Command {
 		amendCommand(),
 		fetchCommand(),
 		eventsCommand(),
+		dashboardCommand(),
 		tokenCommand(),
 		auditCommand(),
 	}

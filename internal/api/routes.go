@@ -60,6 +60,7 @@ func (h *handlers) mount(outer *http.ServeMux) {
 	h.addFleet()
 	h.addEvents()
 	h.addAdmin()
+	h.addTickets(outer)
 	mux.HandleFunc(client.Prefix+"/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, client.Errorf(client.NotFound, "there is no such call as %s %.100s: see %s/openapi.json", r.Method, r.URL.Path, client.Prefix))
 	})

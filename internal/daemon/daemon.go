@@ -19,6 +19,7 @@ import (
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/web"
 )
 
 const (
@@ -73,6 +74,7 @@ func Run(ctx context.Context, o Options) error {
 	defer back.Close()
 	front.Handle(workerPath, back.hub)
 	front.Handle(wire.Prefix, depot.Handler())
+	web.Mount(front.Handle)
 
 	set, unusable := pools.Build(o.Config, claim.Dir, back.hub, o.Config.Service.OrphanAfter)
 	s, err := service.Start(ctx, service.Options{

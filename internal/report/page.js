@@ -18,14 +18,6 @@ async function unpack(base64) {
 const byId = id => document.getElementById(id);
 const verdict = (good, text) => el("span", good ? "good" : "bad", text);
 
-// table takes headings, of which those that start with # are for numbers.
-function table(headings, rows) {
-  const line = (tag, cells) => el("tr", "", ...cells.map((c, i) => el(tag, headings[i][0] === "#" ? "number" : "", c)));
-  const body = el("tbody");
-  for (const row of rows) body.append(line("td", row));
-  return el("div", "table", el("table", "", el("thead", "", line("th", headings.map(h => h.replace("#", "")))), body));
-}
-
 const isUnfinished = job => job.done < job.tasks;
 const isLate = job => job.ended > job.deadline + 1e-6;
 const isOverBudget = job => job.cost + (job.carried ?? 0) > job.budget + 1e-9;

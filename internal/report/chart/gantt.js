@@ -4,7 +4,8 @@ const LEGEND_KINDS = 20, ZOOM_STEP = 2, KEY_PAN = 80;
 const HINT = "Drag to pan. Ctrl-scroll, pinch or double-click to zoom.";
 
 // drawGantt fills an element with a timeline's Gantt chart. The result's show(i) goes to an
-// attempt, and its stop() lets go of the page before the element is drawn again or removed.
+// attempt, its update(timeline) draws a later one of the same jobs, and its stop() lets go of the
+// page before the element is drawn again or removed.
 export function drawGantt(element, timeline) { return new Gantt(element, timeline); }
 
 class Gantt {
@@ -24,6 +25,17 @@ class Gantt {
       this.painter.restyle();
       this.painter.paint(this.marks);
     });
+  }
+
+  // update keeps the zoom and the search.
+  update(timeline) {
+    const {start, span, scroll, horizon} = this.scene;
+    Object.assign(this, {timeline, scene: new Scene(timeline), names: null});
+    this.painter = new Painter(this.canvas, this.scene);
+    this.painter.restyle();
+    if (span < horizon) Object.assign(this.scene, {start, scroll, span: Math.min(span, this.scene.horizon)}).pan(0, 0);
+    this.canvas.nextSibling.replaceWith(this.legend());
+    this.search(this.query);
   }
 
   show(attempt) {
@@ -69,6 +81,7 @@ class Gantt {
     this.names ??= task.map(name => name.toLowerCase());
     if (query) this.names.forEach((name, i) => name.includes(query) && (matches[i] = 1, found.push(i)));
     Object.assign(this.marks, {matches, found, selected: -1});
+    this.query = query;
     this.status.value = !query ? HINT : found.length ? `${counted(found.length, "attempt")} found. Enter goes to the next.` : "No task matches.";
     this.change();
   }

@@ -11,13 +11,21 @@ export function button(className, text, onclick) {
   return Object.assign(el("button", className, text), {type: "button", onclick});
 }
 
-const sum = (list, value) => list.reduce((total, item) => total + value(item), 0);
+// table takes headings, of which those that start with # are for numbers.
+export function table(headings, rows) {
+  const line = (tag, cells) => el("tr", "", ...cells.map((c, i) => el(tag, headings[i][0] === "#" ? "number" : "", c)));
+  const body = el("tbody");
+  for (const row of rows) body.append(line("td", row));
+  return el("div", "table", el("table", "", el("thead", "", line("th", headings.map(h => h.replace("#", "")))), body));
+}
+
+export const sum = (list, value) => list.reduce((total, item) => total + value(item), 0);
 const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
 const lifetime = vm => vm.released - vm.requested;
-const typeName = vm => vm.type + (vm.spot ? " (spot)" : "");
+export const typeName = vm => vm.type + (vm.spot ? " (spot)" : "");
 
 export const number = n => n.toLocaleString("en");
-const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (part, whole) => `${whole ? Math.round(100 * part / whole) : 0}%`;
 
 // money has no symbol, since the currency is that of the prices.
