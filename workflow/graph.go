@@ -2,7 +2,11 @@
 // its shape: ranks, the critical path and PCH clusters.
 package workflow
 
-import "github.com/spillway/spillway/jobs"
+import (
+	"strings"
+
+	"github.com/spillway/spillway/jobs"
+)
 
 // A Node is a task, with sweeps expanded, or a barrier. Tasks come first, in the job's order.
 // A barrier joins N tasks to M others with N + M edges. It takes no time and runs nowhere.
@@ -54,8 +58,8 @@ func (g *Graph) Obstacles() []*jobs.Error {
 		return g.job.Obstacles
 	}
 	for e := range g.job.Tasks {
-		if t := &g.job.Tasks[e]; t.Run == "" && t.Instance(0).Run == "" {
-			return []*jobs.Error{t.At.Errorf("task %q has no command to run", t.ID)}
+		if t := &g.job.Tasks[e]; strings.TrimSpace(t.Run) == "" && strings.TrimSpace(t.Instance(0).Run) == "" {
+			return []*jobs.Error{t.At.Errorf("task %q has no command to run, so the job can only be inspected, planned and simulated", t.ID)}
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkRunnable(cfg, graphs[0].Job(), path), f.records.check(path, cfg.Path)); err != nil {
+	if err := cmp.Or(checkRunnable(cfg, graphs[0], path), f.records.check(path, cfg.Path)); err != nil {
 		return err
 	}
 	economize(graphs[0].Tasks())
@@ -61,7 +61,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 	defer release()
 	display := progress.Start(os.Stderr)
 	result, err := embedded.Run(ctx, embedded.Options{
-		Config: cfg, Graph: graphs[0], File: path, State: f.state.dirFor(path),
+		Config: cfg, Graph: graphs[0], File: placeOf(path), State: f.state.dirFor(path),
 		Fresh: f.fresh, BestEffort: f.bestEffort, Record: f.records.wanted(), Watcher: display,
 	})
 	failures := display.Close()

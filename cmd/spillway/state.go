@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/spillway/spillway/jobs/source"
 )
 
 // stateFlag is the value of --state.
@@ -18,5 +20,8 @@ func (f *stateFlag) add(cmd *cobra.Command) {
 
 // dirFor returns the state directory of a job file.
 func (f *stateFlag) dirFor(job string) string {
-	return cmp.Or(string(*f), os.Getenv("SPILLWAY_STATE"), filepath.Join(filepath.Dir(job), ".spillway"))
+	return cmp.Or(string(*f), os.Getenv("SPILLWAY_STATE"), filepath.Join(source.Folder(job), ".spillway"))
 }
+
+// placeOf returns the path by which the state directory knows a job. That of a pipe differs with each process.
+func placeOf(job string) string { return filepath.Join(source.Folder(job), filepath.Base(job)) }

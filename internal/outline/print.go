@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 )
 
@@ -21,7 +21,7 @@ const shown = 12
 // Print writes the outline for a person to read.
 func (o *Outline) Print(out io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s, %s\n\n", printable(o.Name), count(o.Tasks, "task"), count(o.Edges, "edge"))
+	fmt.Fprintf(&text, "%s: %s, %s\n\n", terminal.Line(o.Name), count(o.Tasks, "task"), count(o.Edges, "edge"))
 	o.writeFacts(&text)
 	o.writeKinds(&text)
 	o.writeObstacles(&text)
@@ -65,7 +65,7 @@ func (o *Outline) writeKinds(text *strings.Builder) {
 		if k.Work > 0 {
 			work = units.FormatDuration(k.Work)
 		}
-		fmt.Fprintf(text, "%s\t%s\t%s\n", printable(k.Name), humanize.Comma(int64(k.Tasks)), work)
+		fmt.Fprintf(text, "%s\t%s\t%s\n", terminal.Line(k.Name), humanize.Comma(int64(k.Tasks)), work)
 	}
 	if len(kinds) > shown {
 		fmt.Fprintf(text, "and %s\n", count(len(kinds)-shown, "smaller kind"))
@@ -78,7 +78,7 @@ func (o *Outline) writeObstacles(text *strings.Builder) {
 	}
 	text.WriteString("\nThis job can be planned and simulated, but not run:\n")
 	for _, obstacle := range o.Obstacles[:min(len(o.Obstacles), shown)] {
-		fmt.Fprintf(text, "  %s\n", printable(obstacle))
+		fmt.Fprintf(text, "  %s\n", terminal.Line(obstacle))
 	}
 	if len(o.Obstacles) > shown {
 		fmt.Fprintf(text, "  and %s\n", count(len(o.Obstacles)-shown, "more reason"))
@@ -90,17 +90,9 @@ func path(ids []string) string {
 	if hidden := len(ids) - 2*atEachEnd; hidden > 1 {
 		ids = slices.Concat(ids[:atEachEnd], []string{"(" + count(hidden, "task") + ")"}, ids[len(ids)-atEachEnd:])
 	}
-	return printable(strings.Join(ids, " → "))
+	return terminal.Line(strings.Join(ids, " → "))
 }
 
 func count(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, noun+"s")
-}
-
-// printable quotes text that would otherwise steer the terminal or break the table.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

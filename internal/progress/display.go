@@ -14,6 +14,7 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/mailbox"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs/units"
 )
 
@@ -111,7 +112,7 @@ func (d *Display) loop() {
 
 func (d *Display) line(at time.Duration, text string) {
 	const indent = "\n         "
-	fmt.Fprintf(&d.pending, "%7s  %s\n", units.FormatDuration(at.Round(100*time.Millisecond).Seconds()), strings.ReplaceAll(printable(text), "\n", indent))
+	fmt.Fprintf(&d.pending, "%7s  %s\n", units.FormatDuration(at.Round(100*time.Millisecond).Seconds()), strings.ReplaceAll(terminal.Text(text), "\n", indent))
 }
 
 // flush makes one write, so that nothing flickers.

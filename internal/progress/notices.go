@@ -3,7 +3,6 @@ package progress
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/terminal"
@@ -114,14 +113,4 @@ func quote(printed string) string {
 	lines := strings.FieldsFunc(printed, func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = append([]string{""}, lines[max(0, len(lines)-tailLines):]...)
 	return strings.Join(lines, "\n| ")
-}
-
-// printable keeps a task's output or id from controlling the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -24,7 +24,7 @@ func panelOf(s controller.Status) []string {
 	}
 	rows := []string{""}
 	row := func(label, text string) {
-		rows = append(rows, printable(fmt.Sprintf("  %-*s  %s", width, label, text)))
+		rows = append(rows, terminal.Text(fmt.Sprintf("  %-*s  %s", width, label, text)))
 	}
 
 	filled := barWidth * (s.Done + s.Failed + s.Skipped) / max(s.Tasks, 1)

@@ -103,7 +103,7 @@ func (s *Summary) Print(w io.Writer) error {
 		row("logs", nearby(s.Logs))
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, printable(text.String())); err != nil {
+	if _, err := io.WriteString(table, terminal.Text(text.String())); err != nil {
 		return err
 	}
 	return table.Flush()

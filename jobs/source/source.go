@@ -112,6 +112,15 @@ func (f *File) Errorf(format string, args ...any) *jobs.Error {
 	return f.Line(0).Errorf(format, args...)
 }
 
+// Folder returns the folder of the file at path. For a pipe, such as /dev/stdin or a shell's <(...),
+// it is the working directory.
+func Folder(path string) string {
+	if path == "/dev/stdin" || filepath.Dir(path) == "/dev/fd" || filepath.Dir(path) == "/proc/self/fd" {
+		return "."
+	}
+	return filepath.Dir(path)
+}
+
 // Ext returns the file's extension in lower case, with its dot, looking past ".gz".
 func (f *File) Ext() string { return strings.ToLower(filepath.Ext(f.base())) }
 

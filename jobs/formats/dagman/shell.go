@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/jobs/formats/dagman/submit"
+	"github.com/spillway/spillway/jobs/formats/internal/imported"
 )
 
 // How a script learns the numbers that are known only when it runs.
@@ -46,15 +47,10 @@ func markValue(mark string) string {
 }
 
 func literal(text string) string {
-	if !strings.ContainsFunc(text, needsQuotes) {
-		return text
+	if text == "" {
+		return ""
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-func needsQuotes(r rune) bool {
-	alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-	return !alphanumeric && !strings.ContainsRune("-_./+,:=@%", r)
+	return imported.Quote(text)
 }
 
 // quotePath quotes a path so that it cannot be taken for an option, or be looked up in a PATH.
