@@ -15,6 +15,7 @@ func convertCommand() *cobra.Command {
 	var (
 		flags  jobFlags
 		output string
+		force  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "convert JOB",
@@ -22,12 +23,29 @@ func convertCommand() *cobra.Command {
 		Long: "Write a job of any format as a job file. Its tasks still run in the original's folder.\n" +
 			"What keeps the original from running is listed under obstacles, and stops the new file too.",
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return convert(cmd, &flags, args[0], output) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkOutput(args[0], output, force); err != nil {
+				return err
+			}
+			return convert(cmd, &flags, args[0], output)
+		},
 	}
 	flags.add(cmd)
 	flags.addTerms(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`, as JSON if it ends in .json (default: standard output)")
+	cmd.Flags().BoolVar(&force, "force", false, "replace the output file if it exists")
 	return cmd
+}
+
+// checkOutput protects the original, and an earlier copy that may since have been edited by hand.
+func checkOutput(input, output string, force bool) error {
+	if sameFile(input, output) {
+		return jobs.Position{File: output}.Errorf("this is the file being converted: choose another output")
+	}
+	if info, err := os.Stat(output); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !force {
+		return jobs.Position{File: output}.Errorf("the file exists: choose another output, or give --force to replace it")
+	}
+	return nil
 }
 
 func convert(cmd *cobra.Command, flags *jobFlags, input, output string) error {
@@ -37,9 +55,6 @@ func convert(cmd *cobra.Command, flags *jobFlags, input, output string) error {
 	}
 	if flags.json || strings.EqualFold(filepath.Ext(output), ".json") {
 		syntax = jobfile.JSON
-	}
-	if sameFile(input, output) {
-		return jobs.Position{File: output}.Errorf("this is the file being converted: choose another output")
 	}
 	g, err := flags.read(cmd, input)
 	if err != nil {
