@@ -72,14 +72,20 @@ func ParseSize(text string) (int64, error) {
 	return int64(bytes), nil
 }
 
-// ParseMemory is like ParseSize, but refuses a small number with no unit, which other systems
-// read as megabytes or gigabytes.
+// ParseMemory is like ParseSize, but every unit is a power of 1024, as in Slurm, HTCondor and Docker.
+// It refuses a small number with no unit, which other systems read as megabytes or gigabytes.
 func ParseMemory(text string) (int64, error) {
 	bytes, err := ParseSize(text)
-	if number, unit := cutNumber(strings.TrimSpace(text)); unit == "" && 0 < bytes && bytes < 1<<20 {
+	number, unit := cutNumber(strings.TrimSpace(text))
+	switch {
+	case err != nil || strings.EqualFold(unit, "B"):
+		return bytes, err
+	case unit != "":
+		return ParseSize(number + unit[:1] + "iB")
+	case 0 < bytes && bytes < 1<<20:
 		return 0, fmt.Errorf("%q needs a unit: write %[2]sMiB or %[2]sGiB", text, number)
 	}
-	return bytes, err
+	return bytes, nil
 }
 
 // ParseBandwidth reads a rate, such as 50MB/s, 1Gbit/s or 100Mbps, as bytes a second.

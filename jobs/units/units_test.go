@@ -49,7 +49,7 @@ func TestParseSize(t *testing.T) {
 	check(t, units.ParseSize, map[string]int64{
 		"2G": 2e9, "2GB": 2e9, "2gb": 2e9, "2 GiB": 2 << 30, "2Gi": 2 << 30, "1,5GB": 15e8, "512": 512, "1,000,000 B": 1e6,
 	}, map[string]string{"": "not a size", "GB": "not a size", "-1G": "not a size", "1,024MB": "ambiguous", "9EB": "too large"})
-	check(t, units.ParseMemory, map[string]int64{"0": 0, "2048B": 2048, "2000000000": 2e9}, map[string]string{"2048": "needs a unit"})
+	check(t, units.ParseMemory, map[string]int64{"0": 0, "2048B": 2048, "2G": 2 << 30, "2gb": 2 << 30, "2 GiB": 2 << 30, "512M": 512 << 20, "2000000000": 2e9}, map[string]string{"2048": "needs a unit"})
 }
 
 func TestParseBandwidth(t *testing.T) {

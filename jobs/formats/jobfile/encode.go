@@ -98,6 +98,17 @@ func formatSize(bytes int64) string {
 	return strconv.FormatInt(bytes, 10) + "B"
 }
 
+// formatMemory avoids MB and GB, which in an amount of memory are read as MiB and GiB.
+func formatMemory(bytes int64) string {
+	switch {
+	case bytes%(1<<30) == 0:
+		return formatSize(bytes)
+	case bytes%(1<<20) == 0:
+		return strconv.FormatInt(bytes>>20, 10) + "MiB"
+	}
+	return strconv.FormatInt(bytes, 10) + "B"
+}
+
 // writeYAML encodes one task at a time, since an encoder keeps every event of its document.
 func writeYAML(out *bytes.Buffer, job *yaml.Node, tasks iter.Seq[*yaml.Node]) error {
 	encode := func(n *yaml.Node) error {

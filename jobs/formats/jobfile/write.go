@@ -138,7 +138,7 @@ func addDemands(m mapping, t *jobs.Task) {
 		m.add("cpus", number(t.CPUs))
 	}
 	m.nonZero("gpus", float64(t.GPUs))
-	m.text("memory", formatSize(t.Memory))
+	m.text("memory", formatMemory(t.Memory))
 	m.flag("private_only", t.PrivateOnly)
 }
 
