@@ -55,7 +55,20 @@ func locate(err error, key Node) error {
 	return key.Errorf("%s: %w", key, err)
 }
 
+// synonyms are what other systems call a key, where spelling would suggest the wrong one.
+var synonyms = map[string]string{
+	"command": "run", "cmd": "run", "script": "run", "shell": "run",
+	"name": "id", "jobs": "tasks", "steps": "tasks",
+	"after": "needs", "depends": "needs", "depends_on": "needs", "dependencies": "needs", "parents": "needs",
+	"foreach": "each", "matrix": "each", "sweep": "each",
+	"retry": "retries", "max_retries": "retries", "walltime": "timeout",
+	"cores": "cpus", "threads": "cpus", "ram": "memory", "container": "image", "environment": "env",
+}
+
 func (f Fields) suggest(name string) string {
+	if key := synonyms[name]; f[key] != nil {
+		return fmt.Sprintf("did you mean %q?", key)
+	}
 	const longestWorthComparing = 64
 	name = name[:min(len(name), longestWorthComparing)]
 	known := slices.Sorted(maps.Keys(f))

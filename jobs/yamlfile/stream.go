@@ -12,8 +12,8 @@ import (
 // Parse and without holding a tree. It visits each key with its value; a list with one item a line
 // comes as many lists of one item. The nodes are valid only during the visit.
 //
-// Stream reports false, possibly after some visits, at anything else: a fault, an anchor, a tag, an
-// escape, a tab or a scalar of several lines. The caller then starts again with Parse.
+// Stream reports false, possibly after some visits, at anything else: a fault, an anchor, a tag,
+// a tab or a scalar of several lines. The caller then starts again with Parse.
 func Stream(file *source.File, visit func(key, value Node)) bool {
 	if checkText(file) != nil {
 		return false

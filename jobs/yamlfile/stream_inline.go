@@ -48,7 +48,7 @@ func (s *streamer) scalar(inBrackets bool) *yaml.Node {
 	case c == '\'':
 		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(s.quoted(c), "''", "'")
 	case c == '"':
-		n.Style, n.Value = yaml.DoubleQuotedStyle, s.quoted(c)
+		n.Style, n.Value = yaml.DoubleQuotedStyle, s.unescape(s.quoted(c))
 	case strings.IndexByte("[]{},#&*!|>%@`?:\n", c) >= 0, c == '-' && s.blank(1),
 		s.column() == 0 && (c == '-' || c == '.'): // may mark the end of the document
 		s.fail()
@@ -70,9 +70,11 @@ func (s *streamer) scalar(inBrackets bool) *yaml.Node {
 func (s *streamer) quoted(quote byte) string {
 	for start, n := s.at+1, 1; ; n++ {
 		switch c := s.peek(n); {
-		case c == '\n' || c == '\\' && quote == '"':
+		case c == '\n':
 			s.fail()
 			return ""
+		case c == '\\' && quote == '"' && s.peek(n+1) != '\n':
+			n++
 		case c == '\'' && quote == c && s.peek(n+1) == c:
 			n++
 		case c == quote:
@@ -80,6 +82,18 @@ func (s *streamer) quoted(quote byte) string {
 			return s.text[start : s.at-1]
 		}
 	}
+}
+
+// unescape leaves the escapes of one double-quoted text to the library.
+func (s *streamer) unescape(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var unescaped string
+	if yaml.Unmarshal([]byte(`"`+text+`"`), &unescaped) != nil {
+		s.fail()
+	}
+	return unescaped
 }
 
 func (s *streamer) plain(inBrackets bool) string {

@@ -12,6 +12,7 @@ import (
 )
 
 var simpleDocuments = []string{
+	`a: ["caf\xE9\n", "\"b\" \\", '\']`,
 	"a: 1\nb:\nc: ~\n",
 	"---\n# note\njobs:\n- id: a # first\n  uses:\n  - {lfn: f.a, type: input}\n\n- - x\n  - y\nlast: []",
 	"a:\r\n    - 'it''s'\r\n    - \"b c\"\r\n    -   k: v\r\n        l:\r\n          deep\r\n",
@@ -19,7 +20,7 @@ var simpleDocuments = []string{
 }
 
 var otherDocuments = []string{
-	"a: &x 1\nb: *x\n", "a: one\n  two\n", "a: |\n  text\n", "a: \"\\n\"\n", "a:\n\t- b\n", "a: [b\n", "- a\n",
+	"a: &x 1\nb: *x\n", "a: one\n  two\n", "a: |\n  text\n", "a: \"\\q\"\n", "a: \"b\\\n c\"\n", "a:\n\t- b\n", "a: [b\n", "- a\n",
 	"a: 1\n---\nb: 2\n", "a: b: c\n", "<<: {a: 1}\n", "a: ! b\n", "a: " + strings.Repeat("[", 1000),
 }
 
@@ -73,7 +74,7 @@ func spell(b *strings.Builder, n yamlfile.Node) {
 func TestStreamAgreesWithParseOnJumbledTokens(t *testing.T) {
 	tokens := rapid.SampledFrom([]string{
 		"a", "b c", "k: ", "k:", "- ", "-", " ", "  ", "\n", "\n ", "\n  ", "\n- ", "\n  - ", "\nk: ", "\n  k: ", "\n  k:\n",
-		"[", "]", "{", "}", ", ", ",", ":", "'", "''", "'q'", `"q"`, " #", "#", "~", "?", "---", "...", "é", "!", "[a, b]", "{k: v}",
+		"[", "]", "{", "}", ", ", ",", ":", "'", "''", "'q'", `"q"`, `"`, `\`, `"\t"`, " #", "#", "~", "?", "---", "...", "é", "!", "[a, b]", "{k: v}",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		if fault := disagreement("k: " + strings.Join(rapid.SliceOfN(tokens, 0, 12).Draw(t, "tokens"), "")); fault != "" {

@@ -33,6 +33,8 @@ type reader struct {
 	room     int  // for further tasks, under jobs.MaxTasks
 	packed   bool // the text is someone else's, and may not lead to this machine's files
 
+	notedShell bool
+
 	taskFields, fileFields yamlfile.Fields
 }
 
@@ -40,12 +42,12 @@ type reader struct {
 func Read(file *source.File) (*jobs.Job, error) { return new(reader).read(file) }
 
 func (r *reader) read(file *source.File) (*jobs.Job, error) {
-	root, err := yamlfile.Parse(file)
+	root, tail, err := yamlfile.ParseLong(file, "tasks")
 	if err != nil {
 		return nil, err
 	}
 	r.room = jobs.MaxTasks
-	r.job.InferNeeds, r.job.Dir, r.task.CPUs = true, filepath.Dir(file.Path), 1
+	r.job.InferNeeds, r.job.Dir, r.task.CPUs = true, source.Folder(file.Path), 1
 	r.taskFields, r.fileFields = r.fieldsOfTask(), r.fieldsOfFile()
 	var tasks []yamlfile.Node
 	if err := r.fieldsOfJob(&tasks).Decode(root, "a job"); err != nil {
@@ -55,12 +57,12 @@ func (r *reader) read(file *source.File) (*jobs.Job, error) {
 		return nil, root.Errorf("the job has no tasks")
 	}
 	r.defaults = r.task
-	r.job.Tasks = make([]jobs.Task, len(tasks))
-	for i, n := range tasks {
+	r.job.Tasks = make([]jobs.Task, 0, min(len(tasks)+tail.Len, jobs.MaxTasks))
+	for n := range tail.After(tasks) {
 		if err := r.readTask(n); err != nil {
 			return nil, err
 		}
-		r.job.Tasks[i] = r.task
+		r.job.Tasks = append(r.job.Tasks, r.task)
 	}
 	return new(r.job), nil // a copy, so that the parsed file can be freed
 }
