@@ -50,7 +50,7 @@ func (f *exportFlags) export(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer state.Close()
-	source, err := state.Source(path)
+	source, err := state.Source(placeOf(path))
 	if err != nil {
 		return err
 	}

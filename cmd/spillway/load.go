@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/spillway/spillway/internal/disk"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats"
+	"github.com/spillway/spillway/jobs/source"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
@@ -79,8 +79,9 @@ func (f *jobFlags) load(cmd *cobra.Command, paths ...string) (*config.Config, []
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := cfg.LimitSlots(f.slots); err != nil {
-		return nil, nil, err
+	unlimited := cfg.LimitSlots(f.slots)
+	if unlimited != nil && (len(paths) > 1 || !errors.Is(unlimited, config.ErrSeveralTypes)) {
+		return nil, nil, unlimited
 	}
 	graphs := make([]*workflow.Graph, len(paths))
 	for i, path := range paths {
@@ -88,6 +89,9 @@ func (f *jobFlags) load(cmd *cobra.Command, paths ...string) (*config.Config, []
 			return nil, nil, err
 		}
 		job := graphs[i].Job()
+		if unlimited != nil && !throttle(job, f.slots) {
+			return nil, nil, unlimited
+		}
 		job.Terms.Budget = cmp.Or(job.Terms.Budget, cfg.DefaultBudget)
 		if err := cfg.Cloud.CheckFit(job); err != nil {
 			return nil, nil, err
@@ -96,9 +100,23 @@ func (f *jobFlags) load(cmd *cobra.Command, paths ...string) (*config.Config, []
 	return cfg, graphs, nil
 }
 
+// throttle puts all of a job's tasks in one group, which leaves the choice of VMs to the planner.
+// A task has only one group, so it reports false if the job has limits of its own.
+func throttle(job *jobs.Job, tasks int) bool {
+	const group = "-j"
+	if len(job.Limits) > 0 {
+		return false
+	}
+	job.Limits = map[string]int{group: tasks}
+	for i := range job.Tasks {
+		job.Tasks[i].Group = group
+	}
+	return true
+}
+
 // configFor returns the path of a job's configuration, or "" if there is none.
 func (f *jobFlags) configFor(job string) string {
-	return cmp.Or(f.config, config.Find(filepath.Dir(job)))
+	return cmp.Or(f.config, config.Find(source.Folder(job)))
 }
 
 // read reads and links a job with no regard to any configuration, and prints its warnings.

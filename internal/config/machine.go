@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"math"
 	"path/filepath"
 	"runtime"
@@ -13,6 +14,9 @@ import (
 
 // maxSlots is far more tasks than one machine can run at once.
 const maxSlots = 100_000
+
+// ErrSeveralTypes is why LimitSlots leaves a configuration as it is.
+var ErrSeveralTypes = errors.New("cannot be shared out among VM types")
 
 // thisMachine is one local pool with a single VM, as large as the machine.
 func thisMachine() *Config {
@@ -53,8 +57,8 @@ func (c *Config) LimitSlots(slots int) error {
 		only.CPUs = min(only.CPUs, int32(slots))
 		only.Max = slots / int(only.CPUs)
 	default:
-		return jobs.Position{File: c.Path}.Errorf("-j %d cannot be shared out among VM types that have "+
-			"up to %.0f cores: leave out -j, or lower their max and max_vms", slots, c.cores())
+		return jobs.Position{File: c.Path}.Errorf("-j %d %w that have up to %.0f cores: "+
+			"leave out -j, or lower their max and max_vms", slots, ErrSeveralTypes, c.cores())
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func Read(path, format string) (*jobs.Job, error) {
 		job.Name = file.Stem()
 	}
 	if job.Dir == "" {
-		job.Dir = filepath.Dir(path)
+		job.Dir = source.Folder(path)
 	}
 	job.Dir, err = filepath.Abs(job.Dir)
 	return job, err

@@ -47,12 +47,12 @@ func Recognise(file *source.File) bool {
 // Read reads a DAG as if it were submitted from its own folder. Whatever would keep it from
 // running as it does under DAGMan, such as a missing submit file, is among the job's Obstacles.
 func Read(file *source.File) (*jobs.Job, error) {
-	dir, err := filepath.Abs(filepath.Dir(file.Path))
+	dir, err := filepath.Abs(source.Folder(file.Path))
 	if err != nil {
 		return nil, file.Errorf("%w", err)
 	}
 	notes := &notes{job: &jobs.Job{Name: file.Stem(), Dir: dir, DoneStaysDone: true}, seen: map[string]bool{}}
-	files := newFolder(filepath.Dir(file.Path))
+	files := newFolder(source.Folder(file.Path))
 	top, err := newParser(files, notes).parseTop(file)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,10 @@ func parseFile(f *source.File) (*abstract.Workflow, error) {
 }
 
 func (p *parser) adag() {
-	p.Name = p.get("name")
+	// The workflow generator calls everything "test", and jobs of one name share what is learned.
+	if name := p.get("name"); name != "test" {
+		p.Name = name
+	}
 	for element := range p.children(nil) {
 		switch string(element) {
 		case "job":

@@ -142,11 +142,23 @@ func (r *reader) addEnv(n yamlfile.Node) error {
 		case set[v.Name]:
 			return key.Errorf("the variable %s is set twice", v.Name)
 		}
+		r.noteShellSyntax(key, v)
 		env, set[v.Name] = append(env, v), true
 	}
 	inherited := slices.DeleteFunc(slices.Clone(r.task.Env), func(v jobs.Var) bool { return set[v.Name] })
 	r.task.Env = slices.Concat(inherited, env)
 	return nil
+}
+
+// noteShellSyntax warns, once, of a value that was surely written for a shell to fill in.
+func (r *reader) noteShellSyntax(key yamlfile.Node, v jobs.Var) {
+	value := strings.ReplaceAll(v.Value, "${", "$")
+	meant := strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "$HOME") ||
+		strings.HasPrefix(value, "$PWD") || strings.Contains(value, "$"+v.Name)
+	if meant && !r.notedShell {
+		r.notedShell = true
+		r.warn(key.Errorf("%s is set to the very text %q: to have it filled in, export it in run", v.Name, v.Value))
+	}
 }
 
 func (r *reader) readAbort(n yamlfile.Node) (err error) {

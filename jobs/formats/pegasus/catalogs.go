@@ -69,7 +69,7 @@ func (p *parser) replica(n yamlfile.Node) {
 // catalogsBeside reads the catalogs that Pegasus finds by their names. A broken one stops only a run.
 func (p *parser) catalogsBeside(workflow string) {
 	for _, name := range []string{"transformations.yml", "replicas.yml", "sites.yml"} {
-		path := filepath.Join(filepath.Dir(workflow), name)
+		path := filepath.Join(source.Folder(workflow), name)
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/source"
 )
 
 // A Catalog says where programs and input files are. The zero value is empty.
@@ -157,7 +158,7 @@ func (l Location) find() (local, error) {
 		return local{}, err
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(l.At.File), path)
+		path = filepath.Join(source.Folder(l.At.File), path)
 	}
 	return stat(path)
 }

@@ -14,7 +14,7 @@ type Parser func(*source.File) (*Workflow, error)
 
 // Compile reads the workflow in f and the sub-workflows below it as one job.
 func Compile(f *source.File, parse Parser) (*jobs.Job, error) {
-	dir, err := filepath.Abs(filepath.Dir(f.Path))
+	dir, err := filepath.Abs(source.Folder(f.Path))
 	if err != nil {
 		return nil, f.Errorf("%w", err)
 	}
