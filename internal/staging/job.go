@@ -92,7 +92,7 @@ func (j *Job) sources(n workflow.Node) []workflow.Node {
 			pending = j.needs(pending, p)
 		}
 	}
-	if g.IsBarrier(n) || len(found) <= worthKeeping && len(g.Children(n)) > 0 && len(g.Spec(n).Outputs) == 0 {
+	if g.IsBarrier(n) || len(found) <= worthKeeping && g.Spec(n).Each == nil && len(g.Spec(n).Outputs) == 0 {
 		j.behind.Store(n, found)
 	}
 	return found

@@ -118,6 +118,7 @@ func TestFailuresSayWhyAndReturnNothing(t *testing.T) {
 		`[{id: a, outputs: [x], run: 'echo half > x; echo oops; false'}]`:          "exited with status 1 oops",
 		`[{id: a, outputs: [x], run: 'ln -s ` + outside + `/private x'}]`:          "escapes",
 		`[{id: a, outputs: [d/private], run: 'rmdir d; ln -s ` + outside + ` d'}]`: "escapes",
+		`[{id: a, run: 'echo why > a.err; false'}]`:                                "the end of a.err]\nwhy",
 		`[{id: a, run: 'ln -s .. up'}]`:                                            "escapes",
 		`[{id: a, run: 'ln -s . loop'}]`:                                           "a link to a folder that it is in",
 		`[{id: a, outputs: [x], run: 'mkfifo x'}]`:                                 "is a pipe",
@@ -165,11 +166,12 @@ func TestTransfersOutlastFaults(t *testing.T) {
 		if b.count(r.Method, r.URL.Path) > 2 {
 			return false
 		}
-		if r.Method == http.MethodGet && r.URL.Path == wire.Content {
+		switch {
+		case r.Method == http.MethodGet && r.URL.Path == wire.Content:
 			_, _ = w.Write([]byte("evil\n"))
-		} else if turn.Add(1)%2 == 0 {
+		case turn.Add(1)%2 == 0:
 			w.WriteHeader(http.StatusServiceUnavailable)
-		} else {
+		default:
 			panic(http.ErrAbortHandler)
 		}
 		return true

@@ -43,6 +43,9 @@ func (r *runner) runStaged(ctx context.Context, task engines.Task) *engines.Resu
 	began := time.Now()
 	result.ExitCode, err = r.execute(ctx, &task, overlay(r.harmless, []jobs.Var{{Name: "HOME", Value: r.space.Home()}}), log)
 	result.Elapsed = time.Since(began)
+	if err != nil {
+		box.Traces(log)
+	}
 	if err = cmp.Or(err, log.close(), finishLog()); err == nil {
 		result.HandedIn, err = box.HandIn(ctx)
 	}

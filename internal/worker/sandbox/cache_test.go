@@ -11,7 +11,7 @@ import (
 
 func TestAFullCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
 	c, downloads := newCache(t.TempDir()), ""
-	defer func(real func(string) int64) { freeBytes = real }(freeBytes)
+	defer func(was func(string) int64) { freeBytes = was }(freeBytes)
 	freeBytes = func(string) int64 { return 4 - c.bytes } // so two files of one byte fit
 	for _, letter := range []byte("abacab") {
 		to, err := os.Create(filepath.Join(t.TempDir(), "copy"))

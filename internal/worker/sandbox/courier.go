@@ -20,11 +20,9 @@ import (
 const (
 	transfersAtOnce = 8 // for each attempt
 	tries           = 8
+	firstPause      = 100 * time.Millisecond // so all the tries last about ten seconds
 	longestPause    = 5 * time.Second
 )
-
-// firstPause makes all the tries last about ten seconds.
-var firstPause = 100 * time.Millisecond
 
 // stores reaches pools' stores, which have certificates of their own and never see a ticket.
 var stores = manyAtOnce(http.DefaultClient)
@@ -71,8 +69,14 @@ type courier struct {
 	ticket string
 }
 
-// ask sends a request to the service, and hands a good response to receive.
-func (c courier) ask(ctx context.Context, method, endpoint string, body *io.SectionReader, receive func(*http.Response) error) error {
+// An answer is a good response from the service.
+type answer struct {
+	io.Reader
+	elsewhere bool // it says where the content is
+}
+
+// ask sends a request to the service, and hands the answer to receive.
+func (c courier) ask(ctx context.Context, method, endpoint string, body *io.SectionReader, receive func(answer) error) error {
 	request, err := newRequest(ctx, method, c.space.service.String()+endpoint, body)
 	if err != nil {
 		return err
@@ -87,7 +91,7 @@ func (c courier) ask(ctx context.Context, method, endpoint string, body *io.Sect
 	defer response.Body.Close()
 	switch response.StatusCode {
 	case http.StatusOK, http.StatusMultipleChoices:
-		return receive(response)
+		return receive(answer{response.Body, response.StatusCode == http.StatusMultipleChoices})
 	case http.StatusServiceUnavailable:
 		return errAway
 	case http.StatusUnprocessableEntity:
@@ -117,12 +121,12 @@ func complaint(response *http.Response) string {
 	return strings.TrimSpace(string(text))
 }
 
-func decodeInto[T any](value *T) func(*http.Response) error {
-	return func(response *http.Response) error { return json.NewDecoder(response.Body).Decode(value) }
+func decodeInto[T any](value *T) func(answer) error {
+	return func(a answer) error { return json.NewDecoder(a).Decode(value) }
 }
 
 // askStore follows a signed URL, and copies the answer to a writer.
-func askStore(ctx context.Context, method string, part wire.Part, body *io.SectionReader, answer io.Writer) error {
+func askStore(ctx context.Context, method string, part wire.Part, body *io.SectionReader, to io.Writer) error {
 	request, err := newRequest(ctx, method, part.URL, body)
 	if err != nil {
 		return err
@@ -135,15 +139,15 @@ func askStore(ctx context.Context, method string, part wire.Part, body *io.Secti
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the pool's store answered %s", response.Status)
 	}
-	_, err = io.Copy(answer, response.Body)
+	_, err = io.Copy(to, response.Body)
 	return err
 }
 
 func (c courier) list(ctx context.Context) (inputs []wire.Input, err error) {
 	err = insist(ctx, func() error {
-		return c.ask(ctx, http.MethodGet, wire.Inputs, nil, func(response *http.Response) error {
+		return c.ask(ctx, http.MethodGet, wire.Inputs, nil, func(a answer) error {
 			inputs = nil
-			for decoder := json.NewDecoder(response.Body); ; {
+			for decoder := json.NewDecoder(a); ; {
 				var input wire.Input
 				if err := decoder.Decode(&input); errors.Is(err, io.EOF) {
 					return nil
@@ -159,12 +163,12 @@ func (c courier) list(ctx context.Context) (inputs []wire.Input, err error) {
 
 // download writes an input's content, and verifies it on the way.
 func (c courier) download(ctx context.Context, input *wire.Input, to io.Writer) error {
-	return c.ask(ctx, http.MethodGet, wire.Content+"?ref="+url.QueryEscape(input.Ref), nil, func(response *http.Response) error {
-		if response.StatusCode == http.StatusOK {
-			return input.Copy(to, response.Body)
+	return c.ask(ctx, http.MethodGet, wire.Content+"?ref="+url.QueryEscape(input.Ref), nil, func(a answer) error {
+		if !a.elsewhere {
+			return input.Copy(to, a)
 		}
 		var parts []wire.Part
-		if err := decodeInto(&parts)(response); err != nil {
+		if err := decodeInto(&parts)(a); err != nil {
 			return err
 		}
 		whole, joined := io.Pipe()
@@ -182,7 +186,7 @@ func (c courier) download(ctx context.Context, input *wire.Input, to io.Writer) 
 
 func (c courier) upload(ctx context.Context, missing wire.Missing, content io.ReaderAt, size int64) (err error) {
 	if len(missing.Parts) == 0 {
-		return c.ask(ctx, http.MethodPut, wire.Content+"?hash="+missing.Hash.String(), io.NewSectionReader(content, 0, size), func(*http.Response) error { return nil })
+		return c.ask(ctx, http.MethodPut, wire.Content+"?hash="+missing.Hash.String(), io.NewSectionReader(content, 0, size), func(answer) error { return nil })
 	}
 	for i := 0; i < len(missing.Parts) && err == nil; i++ {
 		part := missing.Parts[i]

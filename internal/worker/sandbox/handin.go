@@ -9,8 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -188,7 +188,8 @@ func (h *harvest) uploadAll(ctx context.Context, missing []wire.Missing, byHash 
 func (h *harvest) keep() {
 	for i := range h.outputs {
 		out := &h.outputs[i]
-		if info, err := h.root.Lstat(out.Path); err == nil && out.Size > 0 && info.Mode()&os.ModeType == 0 {
+		// A file with another name may be someone's own, outside.
+		if info, err := h.root.Lstat(out.Path); err == nil && out.Size > 0 && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink == 1 {
 			h.space.cache.adopt(filepath.Join(h.Dir, out.Path), &out.File, h.stamps[out.Path])
 		}
 	}
