@@ -2,13 +2,8 @@ package jobfile
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/yamlfile"
@@ -148,29 +143,4 @@ func readRow(n yamlfile.Node, names []string) (row []string, err error) {
 		return nil, n.Errorf("expected a row, written as name: value pairs")
 	}
 	return row, nil
-}
-
-// glob lists, in order, the paths that match pattern. Like a shell, it passes over hidden files.
-func glob(dir, pattern string) ([]string, error) {
-	base, rest := doublestar.SplitPattern(pattern)
-	paths, err := doublestar.Glob(os.DirFS(within(dir, base)), rest,
-		doublestar.WithNoHidden(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", pattern, err)
-	case len(paths) == 0:
-		return nil, fmt.Errorf("no file matches %s; a glob is read before any task runs", pattern)
-	}
-	for i := range paths {
-		paths[i] = filepath.Join(base, paths[i])
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
-}
-
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

@@ -121,6 +121,9 @@ func (r *reader) readFile(n yamlfile.Node) (jobs.File, error) {
 	if err == nil && r.file.Path == "" {
 		err = n.Errorf("a file needs a path")
 	}
+	if !r.packed {
+		r.file.Path = fromHome(r.file.Path)
+	}
 	return r.file, err
 }
 
