@@ -8,7 +8,7 @@ import (
 func TestAddresses(t *testing.T) {
 	for server, want := range map[string]string{
 		"lab.example:7077":                    "https://lab.example:7077/api/v1",
-		" HTTPS://lab.example/ \r\n":          "https://lab.example/api/v1",
+		"HTTPS://lab.example/":                "https://lab.example/api/v1",
 		"https://lab.example/spillway/api/v1": "https://lab.example/spillway/api/v1",
 		"localhost:7077":                      "http://localhost:7077/api/v1",
 		"http://[::1]:7077":                   "http://[::1]:7077/api/v1",
@@ -19,7 +19,7 @@ func TestAddresses(t *testing.T) {
 		"ftp://lab.example":                   "",
 		"https://":                            "",
 	} {
-		base, secret, pin, err := Address{server, "spw_A.pin\n"}.parse()
+		base, secret, pin, err := Address{" " + server + "\r\n", "spw_A.pin\n"}.parse()
 		if base != want || (err == nil) != (want != "") || err == nil && (secret != "spw_A" || pin != "pin") {
 			t.Errorf("%q gives %q, %q, %q, %v", server, base, secret, pin, err)
 		}

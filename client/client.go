@@ -71,6 +71,9 @@ func withJSON[T any](method, path string, value T) request {
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
 		err := encoder.Encode(value)
+		if text.Len() > MaxSubmission { // the service would hang up part-way, which looks like a fault that may pass
+			err = Errorf(TooLarge, "the request is larger than the limit of %d MiB: use sweeps, or split the job", MaxSubmission>>20)
+		}
 		return text.Bytes(), err
 	})
 	return request{

@@ -62,6 +62,9 @@ type Quote struct {
 	Notes  []string  `json:"notes,omitzero" doc:"What the quote assumes or leaves out"`
 }
 
+// MaxSubmission is the most bytes in a Submission's JSON.
+const MaxSubmission = 256 << 20
+
 // A Submission is a job whose inputs have been uploaded.
 type Submission struct {
 	Job        json.RawMessage `json:"job" doc:"A job file in JSON, with no dir, globs or CSV files"`

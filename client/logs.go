@@ -7,7 +7,10 @@ import (
 	"time"
 )
 
-const pollEvery = 250 * time.Millisecond
+const (
+	pollEvery   = 250 * time.Millisecond
+	slowestPoll = 5 * time.Second
+)
 
 // LogOptions say which logs to read.
 type LogOptions struct {
@@ -123,17 +126,19 @@ func (r *logReader) tasks(ctx context.Context, q TaskQuery) iter.Seq2[Task, erro
 }
 
 func (r *logReader) readJob(ctx context.Context, follow bool) error {
-	for span := time.Duration(0); ; span = pollEvery {
+	for span := time.Duration(0); ; {
 		job, err := r.client.await(ctx, r.job, span)
 		if err != nil {
 			return err
 		}
+		began := time.Now()
 		if err := r.readEnded(ctx); err != nil || job.State.Ended() {
 			return err
 		}
 		if err := r.readRunning(ctx); err != nil || !follow {
 			return err
 		}
+		span = min(max(pollEvery, 4*time.Since(began)), slowestPoll) // a large job costs the service more to look through
 	}
 }
 

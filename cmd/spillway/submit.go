@@ -40,9 +40,10 @@ func (f *submitFlags) submit(ctx context.Context, r *remote, args []string) erro
 	if err != nil {
 		return err
 	}
-	if obstacles := graph.Job().Obstacles; len(obstacles) > 0 {
+	if obstacles := graph.Obstacles(); len(obstacles) > 0 {
 		return obstacles[0]
 	}
+	economize(graph.Tasks())
 	f.options.OnUpload = func(files int, bytes int64) {
 		r.note(fmt.Sprintf("uploading %s (%s)", terminal.Count(files, "file"), view.Size(bytes)))
 	}

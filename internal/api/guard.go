@@ -44,8 +44,9 @@ func (h *handlers) authenticate(next http.Handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		c, good := &call{secret: strings.TrimSpace(secret)}, false
-		if c.token, good = h.tokens.Check(c.secret); !good || !strings.EqualFold(scheme, "Bearer") {
+		c := &call{secret: strings.TrimSpace(secret)}
+		token, good := h.tokens.Check(c.secret)
+		if c.token = token; !good || !strings.EqualFold(scheme, "Bearer") {
 			h.turnAway(w, r, c)
 			return
 		}

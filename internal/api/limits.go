@@ -37,8 +37,8 @@ var allowances = [classes]struct {
 	queues    bool // a request waits for its turn, and is not refused
 }{
 	ordinary:   {maxBody, 200, 2000, 64, true},
-	submission: {256 << 20, 50, 1000, 4, true},
-	bulk:       {1 << 40, 5000, 50_000, 128, true},
+	submission: {client.MaxSubmission, 50, 1000, 4, true},
+	bulk:       {16 << 40, 5000, 50_000, 128, true},
 	lasting:    {maxBody, 500, 5000, 2000, false},
 }
 

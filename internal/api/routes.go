@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/client/manifest"
@@ -90,6 +91,7 @@ func newHuma(mux *http.ServeMux) huma.API {
 	config.Security = []map[string][]string{{"token": {}}}
 	format := huma.Format{Marshal: writeJSON, Unmarshal: readJSON}
 	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
+	config.Formats["application/x-www-form-urlencoded"] = format // as curl -d calls any body
 	return humago.New(mux, config)
 }
 
@@ -116,7 +118,7 @@ func readJSON(text []byte, value any) error {
 
 // writeJSON writes a nil list as an empty one.
 func writeJSON(w io.Writer, value any) error {
-	return json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	return json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true), jsonv1.OmitEmptyWithLegacySemantics(true))
 }
 
 // add registers an operation that answers in JSON.

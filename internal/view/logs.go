@@ -36,7 +36,7 @@ func (l *Logs) Take(part client.Log) error {
 	} else if l.labeled {
 		label = terminal.Line(part.Task) + " | "
 	}
-	text := append(l.held[label], part.Data...)
+	text := slices.Concat(l.held[label], part.Data)
 	end := bytes.LastIndexAny(bytes.TrimSuffix(text, []byte("\r")), "\r\n") + 1 // a line feed may yet follow that
 	if part.Complete || len(text)-end > longestLine {
 		end = len(text)
