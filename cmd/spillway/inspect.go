@@ -50,7 +50,7 @@ func inspect(cmd *cobra.Command, flags *jobFlags, path string) (*workflow.Graph,
 	if flags.configFor(path) == "" {
 		return flags.read(cmd, path)
 	}
-	_, graphs, err := flags.load(cmd, path)
+	_, graphs, err := flags.load(cmd, asMeasured, path)
 	if err != nil {
 		return nil, err
 	}

@@ -74,8 +74,8 @@ func addBudget(cmd *cobra.Command, budget **float64) {
 
 // load reads one or more jobs and the configuration that they are to run on, which is looked for
 // beside the first. The terms of each graph's job are final, and every task fits some VM type.
-func (f *jobFlags) load(cmd *cobra.Command, paths ...string) (*config.Config, []*workflow.Graph, error) {
-	cfg, err := config.Load(f.configFor(paths[0]))
+func (f *jobFlags) load(cmd *cobra.Command, describe describer, paths ...string) (*config.Config, []*workflow.Graph, error) {
+	cfg, err := loadConfig(cmd, f.configFor(paths[0]), describe)
 	if err != nil {
 		return nil, nil, err
 	}

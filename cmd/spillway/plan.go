@@ -40,7 +40,7 @@ func planCommand() *cobra.Command {
 }
 
 func (f *planFlags) plan(cmd *cobra.Command, path string) error {
-	cfg, graphs, err := f.load(cmd, path)
+	cfg, graphs, err := f.load(cmd, asMeasured, path)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) error {
-	cfg, err := config.Load(f.config)
+	cfg, err := loadConfig(cmd, f.config, asMeasured)
 	if err != nil {
 		return err
 	}

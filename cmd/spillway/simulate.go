@@ -51,7 +51,11 @@ func simulateCommand() *cobra.Command {
 }
 
 func (f *simulateFlags) simulate(cmd *cobra.Command, paths []string) error {
-	cfg, graphs, err := f.load(cmd, paths...)
+	describe := asRecalled
+	if f.state != "" {
+		describe = asMeasured
+	}
+	cfg, graphs, err := f.load(cmd, describe, paths...)
 	if err != nil {
 		return err
 	}

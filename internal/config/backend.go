@@ -23,6 +23,7 @@ const (
 // A Backend is what running a pool needs and planning does not.
 type Backend struct {
 	Provider Provider
+	Stated   Stated
 	Store    string // a URL; "" if the pool has none
 	// Setup is a shell script that each of a cloud's VMs runs as root before it takes tasks.
 	Setup string

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/providers/openstack"
@@ -55,7 +56,7 @@ pools:
 		}},
 	}
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
-		if diff := cmp.Diff(want, mustLoad(t, saved).Backends); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, saved).Backends, cmpopts.IgnoreTypes(config.Stated{})); diff != "" {
 			t.Error(diff)
 		}
 	}

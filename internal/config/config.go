@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spillway/spillway/jobs/source"
 	"github.com/spillway/spillway/jobs/units"
@@ -24,6 +23,8 @@ type Config struct {
 	// Implied is set if no pool was stated, so that the only one is this machine.
 	Implied bool
 	Cloud   providers.Cloud
+	// StatedWAN is the file's wan_bandwidth, or zero. Measurements may correct that of Cloud.
+	StatedWAN float64
 	// Backends say who runs each of Cloud.Pools, in the same order.
 	Backends []Backend
 	// DefaultBudget caps the jobs that have no budget of their own.
@@ -68,7 +69,7 @@ func parse(file *source.File) (*Config, error) {
 	}
 	c := &Config{Path: file.Path, Service: usualService()}
 	fields := yamlfile.Fields{
-		"wan_bandwidth":  yamlfile.Set(&c.Cloud.WAN, units.ParseBandwidth),
+		"wan_bandwidth":  yamlfile.Set(&c.StatedWAN, units.ParseBandwidth),
 		"default_budget": yamlfile.SetOptional(&c.DefaultBudget, units.ParseMoney),
 		"service":        c.readService,
 		"pools":          c.addPools,
@@ -83,9 +84,9 @@ func parse(file *source.File) (*Config, error) {
 	if len(c.Cloud.Pools) == 0 {
 		return nil, root.Errorf("the configuration has no pools")
 	}
-	if c.Cloud.WAN == 0 {
+	if c.Cloud.WAN = c.StatedWAN; c.Cloud.WAN == 0 {
 		c.Cloud.WAN = math.Inf(1)
-		if slices.ContainsFunc(c.Backends, func(b Backend) bool { return b.Provider != Local }) {
+		if len(c.Remotes()) > 0 {
 			c.Cloud.WAN = usualWAN
 		}
 	}

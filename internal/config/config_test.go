@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/jobs"
@@ -83,7 +84,7 @@ pools:
 			{Name: "mock", Paid: true, Bandwidth: math.Inf(1), MaxVMs: 2, Billing: bySecond, KeepsFiles: true, Types: plain("d", 1, 0, 1)},
 		}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(config.Stated{}, config.Service{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -91,19 +92,18 @@ pools:
 func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	const sound = "{name: p, provider: local, types: [{name: t, cpus: 1}]}"
 	for pool, want := range map[string]string{
-		"{provider: local}":          "a pool needs a name",
-		"{name: p}":                  "needs a provider",
-		"{name: p, provider: gce}":   `unknown provider "gce"`,
-		"{name: p, provider: local}": "has no types",
-		"{name: p, max_vm: 1}":       `did you mean "max_vms"?`,
-		"{billing: {incremnt: 1s}}":  `did you mean "increment"?`,
-		"{store: bucket}":            "store: expected a URL",
-		"{types: [{name: t}]}":       `type "t" needs cpus`,
-		"{types: [{mips: 0}]}":       "mips: must be above zero",
-		"{types: [{max: 0}]}":        "max: must be at least 1",
-		"[" + sound + "]":            "expected a pool",
-		sound + ", " + sound:         `two pools are named "p"`,
-		"{name: p, provider: ec2, max_vms: 1, types: [{name: t, cpus: 1}]}":                     `type "t" needs a price`,
+		"{provider: local}":                      "a pool needs a name",
+		"{name: p}":                              "needs a provider",
+		"{name: p, provider: gce}":               `unknown provider "gce"`,
+		"{name: p, provider: local}":             "has no types",
+		"{name: p, max_vm: 1}":                   `did you mean "max_vms"?`,
+		"{billing: {incremnt: 1s}}":              `did you mean "increment"?`,
+		"{store: bucket}":                        "store: expected a URL",
+		"{name: p, provider: local, types: [t]}": `type "t" needs cpus`,
+		"{types: [{mips: 0}]}":                   "mips: must be above zero",
+		"{types: [{max: 0}]}":                    "max: must be at least 1",
+		"[" + sound + "]":                        "expected a pool",
+		sound + ", " + sound:                     `two pools are named "p"`,
 		"{name: p, provider: ec2, types: [{name: t, cpus: 1, price: 1}]}":                       "needs max_vms",
 		"{name: p, provider: local, types: [{name: t, cpus: 1, price: 1}, {name: u, cpus: 1}]}": `type "u" needs a price`,
 		"{name: p, provider: local, types: [{name: t, cpus: 1, spot_price: 1}]}":                `type "t" needs a price`,

@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines"
+	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
@@ -41,6 +42,7 @@ type bed struct {
 	faults                              []error // of the next VMs to be listed
 	mute                                int
 	lasting                             bool
+	gauge                               *rating.Gauge
 	reruns                              store.JobID
 	began                               []string // the VM of each attempt
 }
@@ -78,7 +80,7 @@ func (b *bed) start() {
 	}}
 	var err error
 	b.Controller, err = controller.Start(b.t.Context(), controller.Config{
-		Cloud: cloud, Pools: []controller.Pool{{Provider: b, Engine: b}}, Store: b.store, Tag: tag, Lasting: b.lasting,
+		Cloud: cloud, Pools: []controller.Pool{{Provider: b, Engine: b}}, Store: b.store, Tag: tag, Lasting: b.lasting, Gauge: b.gauge,
 		Notify: func(n controller.Notice) { b.locked(func() { b.notices = append(b.notices, n) }) },
 	})
 	b.must(err)
@@ -189,6 +191,9 @@ func (b *bed) Admit(vm string, l engines.Listener) providers.Join {
 }
 
 func (b *bed) Adopt(vm string, _ []byte, l engines.Listener) { b.Admit(vm, l) }
+
+// Rate finds every VM half as fast as the reference.
+func (b *bed) Rate(vm string, _ int) { b.locked(func() { go b.listeners[vm].Rated(500) }) }
 
 func (b *bed) Dismiss(vm string) { b.locked(func() { delete(b.listeners, vm) }) }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/policy"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/mailbox"
+	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Tag string
 	// Notify hears what is worth telling a person. It is called from any goroutine, and must not wait.
 	Notify func(Notice)
+	// Gauge, unless it is nil, corrects Cloud by what the VMs show.
+	Gauge *rating.Gauge
 	// Record keeps a trace, which grows with every attempt.
 	Record bool
 	// Lasting makes the controller a service's. It takes back the VMs of the last one, forgets the
@@ -52,27 +55,29 @@ type Controller struct {
 	done       chan struct{} // closed when the loop has ended
 	restored   chan struct{}
 	fleet      atomic.Pointer[[]VM]
+	cloud      atomic.Pointer[providers.Cloud]
 	afterwards sync.Mutex // stands in for the loop once that has ended
 	// calls is the context of cloud calls. It ends when Close has waited long enough.
 	calls  context.Context
 	giveUp context.CancelFunc
 
 	// The rest is the loop's.
-	scaler    *autoscaler.Scaler
-	recorder  *autoscaler.Recorder // nil unless a trace is being kept
-	requests  int                  // for VMs, so far
-	jobs      map[plan.JobID]*Job
-	vms       map[plan.VMID]*vm
-	attempts  map[autoscaler.Attempt]*attempt
-	surveys   []survey              // by pool
-	faults    []error               // by pool: what is wrong with its configuration
-	deposits  map[plan.VMID]float64 // charged for VMs that are about to be requested
-	restoring *restoration          // nil once that is over
-	withheld  []func()              // results that wait for the disk
-	errands   int                   // goroutines whose end the loop must see
-	left      bool
-	closing   bool
-	err       error // the first that made it impossible to go on
+	scaler          *autoscaler.Scaler
+	recorder        *autoscaler.Recorder // nil unless a trace is being kept
+	requests        int                  // for VMs, so far
+	jobs            map[plan.JobID]*Job
+	vms             map[plan.VMID]*vm
+	attempts        map[autoscaler.Attempt]*attempt
+	surveys         []survey              // by pool
+	faults          []error               // by pool: what is wrong with its configuration
+	deposits        map[plan.VMID]float64 // charged for VMs that are about to be requested
+	restoring       *restoration          // nil once that is over
+	withheld        []func()              // results that wait for the disk
+	errands         int                   // goroutines whose end the loop must see
+	left            bool
+	corrected, kept time.Time // when measurements last reached the Scaler, and the disk
+	closing         bool
+	err             error // the first that made it impossible to go on
 }
 
 // Start removes the VMs that an earlier controller with the same tag left behind, but for
@@ -86,6 +91,7 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 	}
 	c.calls, c.giveUp = context.WithCancel(context.WithoutCancel(ctx))
 	var err error
+	c.cloud.Store(config.Cloud)
 	if config.Lasting {
 		c.scaler.Staged, err = true, c.adopt()
 	} else {
@@ -122,6 +128,7 @@ func (c *Controller) Close(limit time.Duration) error {
 
 func (c *Controller) loop() {
 	defer close(c.done)
+	defer c.keepMeasurements()
 	rounds := time.NewTicker(roundEvery)
 	defer rounds.Stop()
 	alarm, alarmAt := time.NewTimer(math.MaxInt64), math.Inf(1)
@@ -148,6 +155,7 @@ func (c *Controller) loop() {
 
 func (c *Controller) round() {
 	c.checkVMs()
+	c.recalibrate()
 	c.saveLessons()
 	if !c.config.Lasting {
 		return

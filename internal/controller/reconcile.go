@@ -107,7 +107,7 @@ func (c *Controller) checkVMs() {
 		switch away := time.Since(v.awaySince); {
 		case v.joined && away > patience:
 			c.lose(v, autoscaler.Vanished, "no contact for "+units.FormatDuration(away.Seconds()))
-		case !v.joined && away > patience+bootMargin*seconds(v.offer.Pool.Boot):
+		case !v.joined && away > patience+bootMargin*seconds(c.config.Gauge.LongestBoot(v.offer)):
 			c.lose(v, autoscaler.BootFailed, "it had not joined after "+units.FormatDuration(away.Seconds()))
 		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery):
 			c.survey(v.offer.PoolIndex)

@@ -159,6 +159,9 @@ func (c *Controller) noteContact(v *vm, reachable bool) {
 		c.survey(v.offer.PoolIndex)
 		return
 	}
+	if !v.joined {
+		c.measure(v)
+	}
 	v.awaySince = time.Time{}
 	if !v.joined {
 		v.joined, c.faults[v.offer.PoolIndex] = true, nil

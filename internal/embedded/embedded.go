@@ -11,6 +11,7 @@ import (
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/pools"
+	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/workflow"
 )
@@ -67,6 +68,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	defer set.Close()
 	c, err := controller.Start(ctx, controller.Config{
 		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: state, Tag: claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,
+		Gauge: rating.Open(o.Config),
 	})
 	if err != nil {
 		return nil, err

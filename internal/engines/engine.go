@@ -29,6 +29,8 @@ type Engine interface {
 	// Drop kills an attempt if it is running, and discards its result. Until then a result
 	// is kept, so the controller drops an attempt only when its result is stored or unwanted.
 	Drop(vm string, a autoscaler.Attempt)
+	// Rate has a VM run the benchmark on this many cores, beside its tasks. No answer may come.
+	Rate(vm string, cores int)
 }
 
 // A Listener hears about one VM. Only Enroll may wait.
@@ -42,6 +44,8 @@ type Listener interface {
 	Reachable(bool)
 	// Ended delivers an attempt's result, once.
 	Ended(*Result)
+	// Rated answers Engine.Rate with the speed of one core.
+	Rated(mips float64)
 }
 
 // Held is an attempt that a VM is making, or whose result it keeps.
@@ -77,6 +81,8 @@ type Result struct {
 	Files fingerprint.Sum
 	// HandedIn tells that a staged attempt has stored some files.
 	HandedIn bool `cbor:",omitempty"`
+	// Moved is what staging has shown of the bandwidths.
+	Moved wire.Traffic `cbor:",omitzero"`
 	// Tail is the end of what a failed attempt printed.
 	Tail string
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
@@ -64,6 +65,7 @@ func Start(ctx context.Context, o Options) (s *Service, err error) {
 	s.journal.complain(s.state.DropUnsubmitted())
 	s.controller, err = controller.Start(ctx, controller.Config{
 		Cloud: &o.Config.Cloud, Pools: o.Pools, Store: o.State, Tag: o.Tag, Notify: s.notify, Lasting: true,
+		Gauge: rating.Open(o.Config),
 	})
 	if err != nil {
 		return nil, err

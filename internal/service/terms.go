@@ -46,7 +46,7 @@ func (s *Service) mayPay(admin bool) bool {
 func (s *Service) cloudFor(admin bool) (*providers.Cloud, error) {
 	var cloud providers.Cloud
 	var reasons []string
-	for i, pool := range s.config.Cloud.Pools {
+	for i, pool := range s.controller.Cloud().Pools {
 		if err := s.bar(i, admin); err != nil {
 			reasons = append(reasons, fmt.Sprintf("pool %s: %v", pool.Name, err))
 		} else {

@@ -49,6 +49,7 @@ func (r *runner) runStaged(ctx context.Context, task engines.Task) *engines.Resu
 	if err = cmp.Or(err, log.close(), finishLog()); err == nil {
 		result.HandedIn, err = box.HandIn(ctx)
 	}
+	result.Moved = box.Traffic()
 	if err != nil {
 		result.Failure, result.Tail = err.Error(), log.tail()
 	}

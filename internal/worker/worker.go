@@ -14,6 +14,7 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/protocol"
+	"github.com/spillway/spillway/internal/worker/benchmark"
 	"github.com/spillway/spillway/providers"
 )
 
@@ -120,6 +121,9 @@ func (w *worker) obey(ctx context.Context, order protocol.Order) {
 		w.start(ctx, order.Run)
 	case order.Drop != nil:
 		w.drop(*order.Drop)
+	case order.Rate > 0:
+		conn := w.conn
+		go func() { conn.Send(protocol.Report{MIPS: benchmark.MIPS(order.Rate)}) }()
 	}
 }
 

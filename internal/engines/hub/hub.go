@@ -83,6 +83,13 @@ func (h *Hub) Drop(vm string, a autoscaler.Attempt) {
 	}
 }
 
+// Rate implements engines.Engine.
+func (h *Hub) Rate(vm string, cores int) {
+	if l := h.named(vm); l != nil {
+		l.rate(cores)
+	}
+}
+
 func (h *Hub) named(vm string) *link {
 	h.mu.Lock()
 	defer h.mu.Unlock()

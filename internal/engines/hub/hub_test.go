@@ -30,11 +30,13 @@ type bed struct {
 	sockets chan net.Conn
 	contact chan bool
 	results chan *engines.Result
+	ratings chan float64
 	exited  chan error
 }
 
 func (*bed) Enroll([]byte) error       { return nil }
 func (*bed) Found([]engines.Held)      {}
+func (b *bed) Rated(mips float64)      { b.ratings <- mips }
 func (b *bed) Reachable(yes bool)      { b.contact <- yes }
 func (b *bed) Ended(r *engines.Result) { b.results <- r }
 
@@ -42,7 +44,7 @@ func newBed(t *testing.T) *bed {
 	t.Helper()
 	b := &bed{
 		t: t, dir: t.TempDir(), sockets: make(chan net.Conn, 99), contact: make(chan bool, 99),
-		results: make(chan *engines.Result, 99), exited: make(chan error, 1),
+		results: make(chan *engines.Result, 99), ratings: make(chan float64, 1), exited: make(chan error, 1),
 	}
 	server := httptest.NewUnstartedServer(nil)
 	b.Hub = hub.New("ws://" + server.Listener.Addr().String())
@@ -106,6 +108,15 @@ func TestBrokenConnectionsLoseAndRepeatNothing(t *testing.T) {
 	}
 	if ran, _ := os.ReadFile(filepath.Join(b.dir, "ran")); len(ran) != rounds*each {
 		t.Errorf("%d commands ran, want %d", len(ran), rounds*each)
+	}
+}
+
+func TestAWorkerRatesItsVMWhileTasksRun(t *testing.T) {
+	b := newBed(t)
+	b.run(1, "sleep 300")
+	b.Rate("vm", 1)
+	if mips := next(t, b.ratings); mips <= 0 {
+		t.Errorf("the rating is %v", mips)
 	}
 }
 

@@ -69,6 +69,14 @@ func (l *link) drop(a autoscaler.Attempt) {
 	}
 }
 
+func (l *link) rate(cores int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		l.conn.Send(protocol.Order{Rate: cores})
+	}
+}
+
 func (l *link) receive(from *conn, report protocol.Report) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,6 +87,8 @@ func (l *link) receive(from *conn, report protocol.Report) {
 		l.attach(from, report.Hello.Holding)
 	case result != nil:
 		l.deliver(result)
+	case report.MIPS > 0:
+		l.listener.Rated(report.MIPS)
 	}
 }
 

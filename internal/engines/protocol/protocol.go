@@ -18,12 +18,14 @@ const Version = "spillway.worker.v1"
 type Order struct {
 	Run  *engines.Task       `cbor:",omitempty"`
 	Drop *autoscaler.Attempt `cbor:",omitempty"`
+	Rate int                 `cbor:",omitempty"` // this many cores
 }
 
 // A Report goes from a worker to the hub. One of its fields is set.
 type Report struct {
 	Hello *Hello          `cbor:",omitempty"`
 	Ended *engines.Result `cbor:",omitempty"`
+	MIPS  float64         `cbor:",omitempty"`
 }
 
 // Hello is the first Report on a connection. The results among Holding are sent again after it.

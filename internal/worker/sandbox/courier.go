@@ -67,6 +67,7 @@ func insist(ctx context.Context, transfer func() error) error {
 type courier struct {
 	space  *Space
 	ticket string
+	*meter
 }
 
 // An answer is a good response from the service.
@@ -165,7 +166,7 @@ func (c courier) list(ctx context.Context) (inputs []wire.Input, err error) {
 func (c courier) download(ctx context.Context, input *wire.Input, to io.Writer) error {
 	return c.ask(ctx, http.MethodGet, wire.Content+"?ref="+url.QueryEscape(input.Ref), nil, func(a answer) error {
 		if !a.elsewhere {
-			return input.Copy(to, a)
+			return c.time(&c.traffic.Service, input.Size, func() error { return input.Copy(to, a) })
 		}
 		var parts []wire.Part
 		if err := decodeInto(&parts)(a); err != nil {
@@ -180,17 +181,21 @@ func (c courier) download(ctx context.Context, input *wire.Input, to io.Writer) 
 			}
 			joined.CloseWithError(err)
 		}()
-		return input.Copy(to, whole)
+		return c.time(&c.traffic.Store, input.Size, func() error { return input.Copy(to, whole) })
 	})
 }
 
-func (c courier) upload(ctx context.Context, missing wire.Missing, content io.ReaderAt, size int64) (err error) {
+func (c courier) upload(ctx context.Context, missing wire.Missing, content io.ReaderAt, size int64) error {
 	if len(missing.Parts) == 0 {
-		return c.ask(ctx, http.MethodPut, wire.Content+"?hash="+missing.Hash.String(), io.NewSectionReader(content, 0, size), func(answer) error { return nil })
+		return c.time(&c.traffic.Service, size, func() error {
+			return c.ask(ctx, http.MethodPut, wire.Content+"?hash="+missing.Hash.String(), io.NewSectionReader(content, 0, size), func(answer) error { return nil })
+		})
 	}
-	for i := 0; i < len(missing.Parts) && err == nil; i++ {
-		part := missing.Parts[i]
-		err = askStore(ctx, http.MethodPut, part, io.NewSectionReader(content, part.Offset, part.Size), io.Discard)
-	}
-	return err
+	return c.time(&c.traffic.Store, size, func() (err error) {
+		for i := 0; i < len(missing.Parts) && err == nil; i++ {
+			part := missing.Parts[i]
+			err = askStore(ctx, http.MethodPut, part, io.NewSectionReader(content, part.Offset, part.Size), io.Discard)
+		}
+		return err
+	})
 }

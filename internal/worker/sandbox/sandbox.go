@@ -39,7 +39,7 @@ type given struct {
 
 // Open makes a directory with an attempt's inputs, and with the folders of its outputs.
 func (s *Space) Open(ctx context.Context, stage *wire.Stage, declared *fingerprint.Files) (*Sandbox, error) {
-	b := &Sandbox{courier: courier{s, stage.Ticket}, declared: declared, given: map[string]*given{}}
+	b := &Sandbox{courier: courier{s, stage.Ticket, new(meter)}, declared: declared, given: map[string]*given{}}
 	err := s.make()
 	if err == nil {
 		b.Dir = filepath.Join(s.dir, strconv.FormatInt(s.made.Add(1), 10))
