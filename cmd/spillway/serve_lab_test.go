@@ -45,8 +45,8 @@ func newLab(t testing.TB, config string) *lab {
 		if l.service != nil {
 			l.stop(syscall.SIGTERM)
 		}
-		if log := l.read("service.log"); t.Failed() {
-			t.Log(log[max(0, len(log)-6000):])
+		if log := l.read("service.log"); t.Failed() || strings.Contains(log, "DATA RACE") { // a killed service has no exit status to say so
+			t.Error(log[max(0, len(log)-6000):])
 		}
 	})
 	return l

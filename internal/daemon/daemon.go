@@ -31,7 +31,7 @@ const (
 	claimant = "/service"
 )
 
-// ErrHandOver, as the cause of the end of Run's context, leaves the VMs at work for the next service.
+// ErrHandOver as the cause of the end of Run's context leaves the VMs at work for the next service.
 var ErrHandOver = errors.New("handing over to the next service")
 
 // Options say what to serve, and where.
