@@ -6,11 +6,17 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build test test-services test-clouds lint referee bench demo install clean
+.PHONY: build workers test test-services test-clouds lint referee bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/spillway ./cmd/spillway
+
+# What clouds' VMs fetch where they are not of this machine's kind.
+workers:
+	for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(GO) build -trimpath -o bin/spillway-linux-$$arch ./cmd/spillway || exit; \
+	done
 
 test:
 	$(GO) test ./...
@@ -44,7 +50,7 @@ demo: build
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/spillway '$(DESTDIR)$(PREFIX)/bin/spillway'
+	install -m 755 bin/spillway $(wildcard bin/spillway-linux-*) '$(DESTDIR)$(PREFIX)/bin'
 
 clean:
 	rm -rf bin $(stars)/bin $(stars)/out

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/workflow"
@@ -11,8 +12,10 @@ func checkRunnable(cfg *config.Config, g *workflow.Graph, path string) error {
 	if obstacles := g.Obstacles(); len(obstacles) > 0 {
 		return obstacles[0]
 	}
-	if err := pools.Check(cfg); err != nil {
-		return err
+	if pools.HasCloud(cfg) {
+		if err := manifest.CheckPaths(g.Job()); err != nil {
+			return err
+		}
 	}
 	return pools.RequireBudget(&cfg.Cloud, g.Job(), path)
 }

@@ -173,7 +173,7 @@ func TestAnExpiredJobLeavesNoFiles(t *testing.T) {
 
 func TestPoolsThatCannotBeUsed(t *testing.T) {
 	t.Parallel()
-	l := openLab(t, pool(1, 1)+"- {name: far, provider: openstack, types: [{name: big, cpus: 64, max: 9}]}")
+	l := openLab(t, pool(1, 1)+"- {name: far, provider: openstack, self_destruct: 0s, types: [{name: big, cpus: 64, max: 9}]}")
 	const job = "tasks: [{id: a, each: {i: 1..3}, run: 'true'}]"
 	l.expectEnd(l.submit(job), client.JobDone)
 	_, err := l.offer(l.user("guest", client.RoleUser), job, client.SubmitOptions{})

@@ -26,7 +26,8 @@ type Backend struct {
 	Stated   Stated
 	Store    string // a URL; "" if the pool has none
 	// Setup is a shell script that each of a cloud's VMs runs as root before it takes tasks.
-	Setup string
+	Setup    string
+	Callback Callback
 	// Only the provider's own settings are filled in.
 	OpenStack OpenStackSettings
 	EC2       EC2Settings
@@ -36,6 +37,13 @@ type Backend struct {
 const (
 	usualLAN = 125e6
 	usualWAN = 50e6
+)
+
+// The usual self-destruct delays, in seconds. Both outlast a restart of the service. The one that
+// costs nothing outlasts a repair of its machine too.
+const (
+	paidFuse = 120
+	freeFuse = 3600
 )
 
 func parseProvider(name string) (Provider, error) {
@@ -54,8 +62,9 @@ func (p Provider) usualPool() providers.Pool {
 	case Local:
 		pool.Boot, pool.Bandwidth = 0, math.Inf(1)
 	case EC2:
-		pool.Paid, pool.Billing.Minimum, pool.EgressPerGB, pool.SelfDestruct = true, 60, 0.09, 120
+		pool.Paid, pool.Billing.Minimum, pool.EgressPerGB, pool.SelfDestruct = true, 60, 0.09, paidFuse
 	case OpenStack:
+		pool.SelfDestruct = freeFuse
 	}
 	return pool
 }

@@ -29,7 +29,9 @@ type Config struct {
 	Backends []Backend
 	// DefaultBudget caps the jobs that have no budget of their own.
 	DefaultBudget *float64
-	Service       Service
+	// WorkerListen is the address on which clouds' VMs are answered, or "".
+	WorkerListen string
+	Service      Service
 }
 
 // Find returns the path of the configuration in jobDir, or else in the working directory.
@@ -71,6 +73,7 @@ func parse(file *source.File) (*Config, error) {
 	fields := yamlfile.Fields{
 		"wan_bandwidth":  yamlfile.Set(&c.StatedWAN, units.ParseBandwidth),
 		"default_budget": yamlfile.SetOptional(&c.DefaultBudget, units.ParseMoney),
+		"worker_listen":  yamlfile.Set(&c.WorkerListen, parseListen),
 		"service":        c.readService,
 		"pools":          c.addPools,
 	}

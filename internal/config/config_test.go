@@ -70,7 +70,7 @@ pools:
 			{Provider: config.OpenStack}, {Provider: config.EC2}, {Provider: config.EC2, Store: "s3://bucket"}, {Provider: config.Local},
 		},
 		Cloud: providers.Cloud{WAN: 50e6, Pools: []providers.Pool{
-			{Name: "lab", Boot: 60, Bandwidth: 125e6, Billing: bySecond, KeepsFiles: true, Types: plain("a", 4, 1, 0)},
+			{Name: "lab", SelfDestruct: 3600, Boot: 60, Bandwidth: 125e6, Billing: bySecond, KeepsFiles: true, Types: plain("a", 4, 1, 0)},
 			{
 				Name: "aws", Paid: true, Boot: 60, Bandwidth: 125e6, MaxVMs: 9, Billing: providers.Billing{Increment: 1, Minimum: 60},
 				SelfDestruct: 120, EgressPerGB: 0.09, Types: plain("b", 2, 0, 0.1),

@@ -33,6 +33,9 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 	stated := &backend.Stated
 	stated.At, stated.Boot, stated.Bandwidth = n.At(), pool.Boot, pool.Bandwidth
 	pool.Paid = pool.Paid || slices.ContainsFunc(stated.Types, func(t StatedType) bool { return t.Price > 0 || t.SpotPrice > 0 })
+	if pool.Paid && backend.Provider != Local && n.Get("self_destruct").IsNull() {
+		pool.SelfDestruct = paidFuse
+	}
 	pool.KeepsFiles = !pool.Paid || backend.Provider == Local || backend.Store != ""
 	var err error
 	if !backend.Discovers() {

@@ -93,6 +93,9 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	if r := a.result; r != nil {
 		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)
 		record.Reason = r.Failure
+		if a.files != nil {
+			record.Context = history.Staged
+		}
 	}
 	if ended.Outcome == trace.Failed || ended.Outcome == trace.Lost && !ended.Again {
 		c.tellFailure(a, ended)

@@ -39,6 +39,8 @@ type Config struct {
 	// Lasting makes the controller a service's. It takes back the VMs of the last one, forgets the
 	// jobs that have ended, and carries on when a pool or the disk fails. See Restore.
 	Lasting bool
+	// Staged says that jobs are submitted with a Depot, as a lasting controller's always are.
+	Staged bool
 }
 
 // A Pool is who starts a pool's VMs, and who runs tasks on them.
@@ -69,7 +71,7 @@ type Controller struct {
 	vms             map[plan.VMID]*vm
 	attempts        map[autoscaler.Attempt]*attempt
 	surveys         []survey              // by pool
-	faults          []error               // by pool: what is wrong with its configuration
+	health          []health              // by pool
 	deposits        map[plan.VMID]float64 // charged for VMs that are about to be requested
 	restoring       *restoration          // nil once that is over
 	withheld        []func()              // results that wait for the disk
@@ -87,13 +89,14 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 		config: config, epoch: time.Now(), inbox: mailbox.New[func()](), done: make(chan struct{}),
 		scaler: autoscaler.New(config.Cloud), surveys: make([]survey, len(config.Pools)),
 		jobs: map[plan.JobID]*Job{}, vms: map[plan.VMID]*vm{}, attempts: map[autoscaler.Attempt]*attempt{},
-		restored: make(chan struct{}), faults: make([]error, len(config.Pools)), deposits: map[plan.VMID]float64{},
+		restored: make(chan struct{}), health: make([]health, len(config.Pools)), deposits: map[plan.VMID]float64{},
 	}
 	c.calls, c.giveUp = context.WithCancel(context.WithoutCancel(ctx))
 	var err error
 	c.cloud.Store(config.Cloud)
+	c.scaler.Staged = config.Lasting || config.Staged
 	if config.Lasting {
-		c.scaler.Staged, err = true, c.adopt()
+		err = c.adopt()
 	} else {
 		err = c.clearLeftovers(ctx)
 	}

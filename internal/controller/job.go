@@ -26,6 +26,9 @@ type Submission struct {
 	Fresh      bool
 	Graph      *workflow.Graph
 	BestEffort bool
+	// Depot, if set, has every attempt staged. The caller then delivers the job's Folder, and only
+	// after that records the job as finished.
+	Depot *staging.Depot
 }
 
 // An Entry is a job whose run is in the store.
@@ -52,6 +55,7 @@ type Job struct {
 	run      store.Run
 	kept     int // tasks done by earlier runs
 	learned  []sla.Lesson
+	folder   *staging.Folder
 	ended    chan struct{}
 	progress atomic.Pointer[autoscaler.JobStatus]
 
@@ -86,7 +90,7 @@ func (c *Controller) Submit(ctx context.Context, s Submission) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	resumed, err := j.catalog.Resume(ctx, c.config.Store, run.Job)
+	resumed, err := c.resume(ctx, j, s.Depot)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +102,23 @@ func (c *Controller) Submit(ctx context.Context, s Submission) (*Job, error) {
 	})
 	return j, err
 }
+
+func (c *Controller) resume(ctx context.Context, j *Job, depot *staging.Depot) (r history.Resumption, err error) {
+	if depot == nil {
+		return j.catalog.Resume(ctx, c.config.Store, j.run.Job, j.catalog.InPlace())
+	}
+	if j.folder, err = depot.Folder(ctx, j.run.Job, c.config.Tag, j.entry.Graph); err != nil {
+		return r, err
+	}
+	r, err = j.catalog.Resume(ctx, c.config.Store, j.run.Job, func(n workflow.Node, t *history.Task, was history.Result) bool {
+		return was.Context == history.Staged && j.folder.Stands(n, was.Node, &t.Task)
+	})
+	j.entry.Files = j.folder.Resume(r.Done)
+	return r, err
+}
+
+// Folder returns the files of a job that was submitted with a Depot.
+func (j *Job) Folder() *staging.Folder { return j.folder }
 
 // Prepare makes a job ready for Admit or Restore.
 func (c *Controller) Prepare(e Entry) (j *Job, err error) {
@@ -170,7 +191,11 @@ func (c *Controller) accept(j *Job, unmet *plan.Refusal) {
 	status := c.status(j)
 	j.progress.Store(&status.JobStatus)
 	c.config.Notify(JobAccepted{Status: status, Redone: len(j.stale), Unmet: unmet})
-	c.save(store.Revoke(j.stale))
+	revoke := store.Revoke(j.stale)
+	if j.folder != nil {
+		revoke = j.folder.Accept(revoke)
+	}
+	c.save(revoke)
 	j.stale = nil
 }
 
@@ -196,7 +221,7 @@ func (c *Controller) end(j *Job) {
 	status := c.scaler.Job(j.id)
 	if c.config.Lasting {
 		c.retire(j, status)
-	} else if status.State == autoscaler.JobDone && status.Failed == 0 {
+	} else if status.State == autoscaler.JobDone && status.Failed == 0 && j.folder == nil {
 		c.save(store.Finish(j.run.Job, status.Tasks, time.Now()))
 	}
 	lessons := c.lessons(j)

@@ -54,6 +54,7 @@ type VMLost struct {
 	Cause   autoscaler.Loss
 	Detail  string
 	Console string // the end of what it printed
+	Log     string // the file that keeps that, or ""
 }
 
 // VMReleased tells that a VM is being stopped, why, and what it cost.

@@ -103,8 +103,8 @@ func (c *Controller) Why(j *Job, n workflow.Node) (lines []string) {
 		} else {
 			lines = []string{c.scaler.WhyTask(j.id, n)}
 		}
-		for pool, fault := range c.faults {
-			if fault != nil && (pool >= len(j.entry.Barred) || !j.entry.Barred[pool]) {
+		for pool := range c.health {
+			if fault := c.health[pool].fault; fault != nil && (pool >= len(j.entry.Barred) || !j.entry.Barred[pool]) {
 				lines = append(lines, "Pool "+c.config.Cloud.Pools[pool].Name+" cannot start VMs: "+fault.Error()+".")
 			}
 		}

@@ -17,9 +17,11 @@ import (
 
 const (
 	roundEvery = 250 * time.Millisecond
-	// A pool is listed every surveyEvery, and at least every searchEvery while one of its VMs is out of contact.
-	surveyEvery = 30 * time.Second
-	searchEvery = time.Second
+	// A pool is listed every surveyEvery, and more often while one of its VMs is out of contact:
+	// after searchEvery and a share of its boot time.
+	surveyEvery     = 30 * time.Second
+	searchEvery     = time.Second
+	searchesPerBoot = 12
 	// patience is how long a VM may be out of contact. One that is booting also gets bootMargin
 	// times its pool's boot time.
 	patience   = time.Minute
@@ -32,6 +34,7 @@ const (
 type survey struct {
 	began    time.Time
 	underWay bool
+	backoff  time.Duration // added to the pause between searches while listings fail
 }
 
 // clearLeftovers stops every VM that either the store or a provider knows of. Their tasks must
@@ -107,9 +110,9 @@ func (c *Controller) checkVMs() {
 		switch away := time.Since(v.awaySince); {
 		case v.joined && away > patience:
 			c.lose(v, autoscaler.Vanished, "no contact for "+units.FormatDuration(away.Seconds()))
-		case !v.joined && away > patience+bootMargin*seconds(c.config.Gauge.LongestBoot(v.offer)):
-			c.lose(v, autoscaler.BootFailed, "it had not joined after "+units.FormatDuration(away.Seconds()))
-		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery):
+		case !v.joined && !v.stirring() && away > patience+bootMargin*seconds(c.config.Gauge.LongestBoot(v.offer)):
+			c.noteFault(v, v.silence(away))
+		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery+seconds(v.offer.Pool.Boot)/searchesPerBoot)+c.surveys[v.offer.PoolIndex].backoff:
 			c.survey(v.offer.PoolIndex)
 		}
 	}
@@ -126,13 +129,12 @@ func (c *Controller) survey(pool int) {
 		return
 	}
 	began := time.Now()
-	c.surveys[pool] = survey{began: began, underWay: true}
+	c.surveys[pool].began, c.surveys[pool].underWay = began, true
 	before := c.vmsOf(pool)
 	go func() {
 		listed, err := list(c.calls, c.config.Pools[pool].Provider)
 		c.inbox.Put(func() {
-			if err != nil {
-				c.config.Notify(Warning(fmt.Sprintf("could not list the VMs of pool %s: %v", c.config.Cloud.Pools[pool].Name, err)))
+			if c.noteListing(pool, err); err != nil {
 				listed, before = nil, nil
 			}
 			c.compare(before, listed, began)
@@ -143,6 +145,19 @@ func (c *Controller) survey(pool int) {
 			c.stopStrays(pool, listed)
 		})
 	}()
+}
+
+// noteListing tells of a run of failures once, and eases off the cloud meanwhile.
+func (c *Controller) noteListing(pool int, err error) {
+	s := &c.surveys[pool]
+	if err == nil {
+		s.backoff = 0
+		return
+	}
+	if s.backoff == 0 {
+		c.config.Notify(Warning(fmt.Sprintf("could not list the VMs of pool %s: %v", c.config.Cloud.Pools[pool].Name, err)))
+	}
+	s.backoff = min(2*s.backoff+searchEvery, surveyEvery)
 }
 
 func (c *Controller) vmsOf(pool int) (vms []*vm) {

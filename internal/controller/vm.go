@@ -1,11 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
@@ -47,6 +46,11 @@ type vm struct {
 	adoption  *adoption // nil unless an earlier controller started it
 	phase     phase
 	started   time.Time // when Start returned
+	requested time.Time
+	stirred   time.Time // when it last said that it was booting
+	fault     error     // that it told of before Start returned
+	log       string    // the end of its own, if it has failed
+	doubtful  bool      // Start failed, and Stop has not shown what came of it
 	joined    bool
 	awaySince time.Time       // zero while it is in contact
 	loss      autoscaler.Loss // set from when it is given up until the Scaler is told
@@ -83,6 +87,11 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	c.vms[v.id], v.label = v, VMLabel(v.name)
 	v.job.pools[v.offer.PoolIndex].Started++
 	c.config.Notify(VMRequested{v.about(), v.label, v.offer, a.Why})
+	v.requested = v.awaySince
+	if why := c.health[v.offer.PoolIndex].hold(); why != "" {
+		c.turnDown(v, why)
+		return
+	}
 	recorded := make(chan error, 1)
 	c.config.Store.Queue(c.intent(v, a.Why), func(err error) { recorded <- err })
 	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Join: v.pool.Engine.Admit(v.name, v)}
@@ -93,9 +102,7 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 			err = <-recorded
 		}
 		if c.check(err); err == nil {
-			ctx, cancel := context.WithTimeout(c.calls, callTimeout)
-			defer cancel()
-			err = v.pool.Provider.Start(ctx, request)
+			err = start(c.calls, v.pool.Provider, request)
 		}
 		return func() { c.noteStart(v, err) }
 	})
@@ -121,32 +128,12 @@ func (v *vm) about() About {
 }
 
 func (c *Controller) noteStart(v *vm, err error) {
-	v.phase, v.started = existing, time.Now()
-	switch {
+	v.phase, v.started, v.doubtful = existing, time.Now(), err != nil
+	switch err = cmp.Or(err, v.fault); {
 	case v.released:
 		c.destroy(v)
 	case err != nil:
 		c.noteFault(v, err)
-	}
-}
-
-// noteFault takes a provider's reason for not starting a VM, or for giving it up.
-func (c *Controller) noteFault(v *vm, err error) {
-	switch {
-	case errors.Is(err, providers.ErrConfig):
-		c.faults[v.offer.PoolIndex] = err
-		if c.check(fmt.Errorf("pool %s: %w", v.offer.Pool.Name, err)); c.config.Lasting {
-			c.lose(v, autoscaler.NoCapacity, err.Error())
-		}
-	case errors.Is(err, providers.ErrReclaimed):
-		c.lose(v, autoscaler.Reclaimed, err.Error())
-	case v.joined:
-		c.lose(v, autoscaler.Vanished, err.Error())
-	case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrQuota), errors.Is(err, providers.ErrThrottled),
-		errors.Is(err, store.ErrDisk), errors.Is(err, syscall.ENOSPC):
-		c.lose(v, autoscaler.NoCapacity, err.Error())
-	default:
-		c.lose(v, autoscaler.BootFailed, err.Error())
 	}
 }
 
@@ -164,24 +151,10 @@ func (c *Controller) noteContact(v *vm, reachable bool) {
 	}
 	v.awaySince = time.Time{}
 	if !v.joined {
-		v.joined, c.faults[v.offer.PoolIndex] = true, nil
+		v.joined = true
+		c.health[v.offer.PoolIndex].recover()
 		c.step(autoscaler.VMJoined{VM: v.id})
 	}
-}
-
-// lose gives up on a VM. It tries to destroy it before the Scaler hears, so that a task does not
-// start again while its first attempt may still be writing.
-func (c *Controller) lose(v *vm, cause autoscaler.Loss, detail string) {
-	v.loss, v.phase = cause, stopping
-	v.released = v.id < plan.NoVM // the Scaler has never heard of it
-	about := v.about()
-	c.errand(func() func() {
-		ctx, cancel := context.WithTimeout(c.calls, consoleTimeout)
-		defer cancel()
-		console, _ := v.pool.Provider.Console(ctx, v.name) // it may have gone with the VM
-		c.config.Notify(VMLost{about, v.label, v.offer, cause, detail, console})
-		return func() { c.destroy(v) }
-	})
 }
 
 func (c *Controller) reportLoss(v *vm) {
@@ -215,12 +188,13 @@ func (c *Controller) destroy(v *vm) {
 		if c.config.Lasting {
 			_ = c.config.Store.Flush() // until then the VM has the only copy of its last results; but it must go
 		}
-		err := c.insistOnStop(v.pool.Provider, v.name, func() { c.inbox.Put(func() { c.reportLoss(v) }) })
-		v.pool.Engine.Dismiss(v.name)
+		v.pool.Engine.Dismiss(v.name) // so that it powers itself off, should its cloud not listen
+		err := c.insistOnStop(v.pool.Provider, v.name, func() { c.inbox.Put(func() { c.noteSetback(v) }) })
 		if c.check(err); err == nil {
 			c.save(store.RemoveVM(v.name))
 		}
 		return func() {
+			delete(c.health[v.offer.PoolIndex].unsettled, v)
 			if v.phase = gone; v.released {
 				c.confirmStop(v)
 			}

@@ -16,8 +16,6 @@ import (
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/service"
-	"github.com/spillway/spillway/internal/staging"
-	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/internal/web"
 )
@@ -57,7 +55,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer claim.Close()
-	depot, err := openDepot(ctx, o, state)
+	depot, err := pools.OpenDepot(ctx, o.Config, state, o.State, o.Config.Service.Store)
 	if err != nil {
 		return err
 	}
@@ -67,23 +65,22 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer front.Close()
-	back, err := listenForWorkers(o.State, claim.Dir, depot)
-	if err != nil {
-		return err
-	}
-	defer back.Close()
-	front.Handle(workerPath, back.hub)
-	front.Handle(wire.Prefix, depot.Handler())
 	web.Mount(front.Handle)
 
-	set, unusable := pools.Build(o.Config, claim.Dir, back.hub, o.Config.Service.OrphanAfter)
-	s, err := service.Start(ctx, service.Options{
-		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set, Unusable: unusable, Log: o.Log,
+	set, err := pools.Open(ctx, pools.Options{
+		Config: o.Config, State: o.State, Installation: state.Installation(), Claim: claim, Depot: depot, Lasting: true,
 	})
 	if err != nil {
 		return err
 	}
-	go back.serve(o.Log)
+	defer set.Close()
+	s, err := service.Start(ctx, service.Options{
+		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set.Pools, Unusable: set.Faults, Log: o.Log,
+	})
+	if err != nil {
+		return err
+	}
+	set.Serve(o.Log)
 	o.Log.Info("serving", "url", front.URL(), "state", o.State, "config", cmp.Or(o.Config.Path, "none: this machine"))
 	err = front.Serve(ctx, s, depot)
 	if err != nil || errors.Is(context.Cause(ctx), ErrHandOver) {
@@ -92,14 +89,6 @@ func Run(ctx context.Context, o Options) error {
 	}
 	o.Log.Info("stopping: releasing every VM; unfinished jobs go on at the next start")
 	return s.Close(releaseTimeout)
-}
-
-func openDepot(ctx context.Context, o Options, state *store.Store) (*staging.Depot, error) {
-	stores := map[string]string{}
-	for i, backend := range o.Config.Backends {
-		stores[o.Config.Cloud.Pools[i].Name] = backend.Store
-	}
-	return staging.Open(ctx, state, staging.Options{Home: o.Config.Service.Store, State: o.State, Pools: stores})
 }
 
 // listen takes the address that was asked for. With none it takes the first loopback port that is

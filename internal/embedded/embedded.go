@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/rating"
+	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -61,19 +65,35 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	defer claim.Close()
-	set, err := pools.Open(o.Config, claim.Dir)
+	s := controller.Submission{Source: source, Graph: o.Graph, Fresh: o.Fresh, BestEffort: o.BestEffort}
+	if pools.HasCloud(o.Config) {
+		if s.Depot, err = pools.OpenDepot(ctx, o.Config, state, o.State, ""); err != nil {
+			return nil, err
+		}
+		defer s.Depot.Close()
+	}
+	return control(ctx, o, state, claim, s)
+}
+
+func control(ctx context.Context, o Options, state *store.Store, claim *store.Claim, s controller.Submission) (*Result, error) {
+	set, err := pools.Open(ctx, pools.Options{Config: o.Config, State: o.State, Installation: state.Installation(), Claim: claim, Depot: s.Depot})
 	if err != nil {
 		return nil, err
 	}
 	defer set.Close()
+	if err := set.Check(); err != nil {
+		return nil, err
+	}
+	set.Serve(slog.New(slog.DiscardHandler))
 	c, err := controller.Start(ctx, controller.Config{
 		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: state, Tag: claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,
-		Gauge: rating.Open(o.Config),
+		Staged: s.Depot != nil,
+		Gauge:  rating.Open(o.Config),
 	})
 	if err != nil {
 		return nil, err
 	}
-	return supervise(ctx, c, controller.Submission{Source: source, Graph: o.Graph, Fresh: o.Fresh, BestEffort: o.BestEffort}, o.Watcher)
+	return supervise(ctx, c, s, o.Watcher)
 }
 
 func supervise(ctx context.Context, c *controller.Controller, s controller.Submission, watcher Watcher) (*Result, error) {
@@ -88,5 +108,33 @@ func supervise(ctx context.Context, c *controller.Controller, s controller.Submi
 		watcher.Notify(controller.Warning("interrupted: stopping tasks and releasing VMs"))
 	}
 	err = c.Close(releaseTimeout)
-	return &Result{c.Status(job), c.Trace()}, err
+	result := &Result{c.Status(job), c.Trace()}
+	if folder := job.Folder(); folder != nil {
+		err = errors.Join(err, deliver(ctx, folder, &result.Status, watcher))
+	}
+	return result, err
+}
+
+// deliver brings home what a staged job has made, finished or not. After an interruption that is
+// left to the run that resumes it.
+func deliver(ctx context.Context, folder *staging.Folder, status *controller.Status, watcher Watcher) error {
+	if ctx.Err() != nil || status.State == autoscaler.JobRefused {
+		return nil
+	}
+	away, err := folder.Deliver(ctx)
+	if err != nil {
+		return fmt.Errorf("bringing the outputs into the job's folder: %w; they are kept, and running the same command again delivers them", err)
+	} else if status.State != autoscaler.JobDone || status.Failed > 0 {
+		return nil
+	}
+	if err := folder.Finish(status.Tasks); err != nil {
+		return err
+	}
+	if away > 0 {
+		watcher.Notify(controller.Warning(fmt.Sprintf("%s that only passed between tasks will stay in a paid pool's store until the job next finishes", terminal.Count(away, "file"))))
+	}
+	if err := folder.Tidy(ctx, away > 0); err != nil {
+		watcher.Notify(controller.Warning(err.Error()))
+	}
+	return nil
 }

@@ -38,6 +38,10 @@ type Listener interface {
 	// Enroll keeps the badge by which a joining VM is known again. It is no secret. The VM is
 	// turned away for now if that fails.
 	Enroll(badge []byte) error
+	// Booting tells that a VM which has yet to join is at work on that.
+	Booting()
+	// Failed passes on the VM's own word that it will do no work, with the end of its log.
+	Failed(cause error, log string)
 	// Found lists what an adopted VM holds. It comes once, before all other news.
 	Found([]Held)
 	// Reachable tells that the VM has joined or is back, or that contact with it is lost.

@@ -17,22 +17,36 @@ type Resumption struct {
 	Stale []int64
 }
 
-// Resume checks a job's stored results against its tasks and files as they are now.
-func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID) (r Resumption, err error) {
-	type result struct {
-		id      int64
-		context fingerprint.Sum
+// A Result is what is known of a stored one, besides that it is of the same task as written.
+type Result struct {
+	id      int64
+	Context fingerprint.Sum
+	Node    workflow.Node // that the task had then
+}
+
+// Staged is the Context of a result whose files are a depot's business.
+var Staged = fingerprint.Sum{'s', 't', 'a', 'g', 'e', 'd'}
+
+// A Judge tells whether task n would meet what it met when it had a result.
+type Judge func(n workflow.Node, t *Task, was Result) bool
+
+// InPlace judges by the files in the job's directory.
+func (c *Catalog) InPlace() Judge {
+	var files fingerprint.Reader
+	return func(_ workflow.Node, t *Task, was Result) bool {
+		return was.Context != Staged &&
+			(c.graph.Job().DoneStaysDone || was.Context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))))
 	}
-	var stored pile[result]
-	err = s.Successes(job, func(s store.Success) { stored.add(s.Key, result{s.ID, s.Context}) })
+}
+
+// Resume checks a job's stored results against its tasks and files as they are now.
+func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID, unchanged Judge) (r Resumption, err error) {
+	var stored pile[Result]
+	err = s.Successes(job, func(s store.Success) { stored.add(s.Key, Result{s.ID, s.Context, s.Node}) })
 	if err != nil || len(stored.entries) == 0 {
 		return r, err
 	}
-	var files fingerprint.Reader
 	g := c.graph
-	unchanged := func(t *Task, was fingerprint.Sum) bool {
-		return g.Job().DoneStaysDone || was == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files)))
-	}
 	// ended holds the id of a node's standing result, or for a barrier the latest behind it. It is 0 if there is none.
 	ended := make([]int64, g.Nodes())
 	for _, n := range g.Order() {
@@ -50,7 +64,7 @@ func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID) (
 		t := c.Task(n)
 		if was, ok := stored.take(t.Key); !ok {
 			continue
-		} else if was.id > latest && unchanged(&t, was.context) {
+		} else if was.id > latest && unchanged(n, &t, was) {
 			ended[n], r.Done = was.id, append(r.Done, n)
 		} else {
 			r.Stale = append(r.Stale, was.id)

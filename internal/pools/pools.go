@@ -1,87 +1,141 @@
-// Package pools gives each pool of a configuration its provider and its engine.
+// Package pools gives each pool of a configuration its provider and its engine, and listens for
+// their workers.
 package pools
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/spillway/spillway/internal/bootstrap"
+	"github.com/spillway/spillway/internal/certs"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
-	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/hub"
+	"github.com/spillway/spillway/internal/engines/protocol"
+	"github.com/spillway/spillway/internal/staging"
+	"github.com/spillway/spillway/internal/staging/wire"
+	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/gpu"
 	"github.com/spillway/spillway/providers/local"
 )
 
-// Check refuses a configuration with a pool that can be planned but not run.
-func Check(cfg *config.Config) error {
-	for i, backend := range cfg.Backends {
-		if err := check(backend); err != nil {
-			return jobs.Position{File: cfg.Path}.Errorf("pool %s: %w", cfg.Cloud.Pools[i].Name, err)
-		}
-	}
-	return nil
+// Options say whose pools to open.
+type Options struct {
+	Config       *config.Config
+	State        string // the state directory
+	Installation string // its store's
+	Claim        *store.Claim
+	Depot        *staging.Depot // nil if nothing is staged
+	// Lasting has workers wait for a controller that restarts.
+	Lasting bool
 }
 
-func check(backend config.Backend) error {
-	if backend.Provider != config.Local {
-		return fmt.Errorf("this version cannot start %s VMs; it can plan and simulate them, and run on local pools", backend.Provider)
-	}
-	return nil
-}
-
-// Build sets up every pool that it can, and says by pool why it could not. They keep their files in
-// dir. Local workers outlive their controller by patience.
-func Build(cfg *config.Config, dir string, engine engines.Engine, patience time.Duration) (built []controller.Pool, faults []error) {
-	self, lost := os.Executable()
-	gpus := gpu.NewSet(os.Getenv(gpu.Variable))
-	for i, pool := range cfg.Cloud.Pools {
-		here := &local.Provider{
-			Dir:      filepath.Join(dir, "pool-"+url.PathEscape(pool.Name)),
-			Worker:   []string{self, "worker"},
-			Boot:     time.Duration(pool.Boot * float64(time.Second)),
-			GPUs:     gpus,
-			Patience: patience,
-		}
-		provider, fault := providers.Provider(here), cmp.Or(check(cfg.Backends[i]), lost, here.Inherit())
-		if fault != nil {
-			provider = unusable{fault}
-		}
-		built, faults = append(built, controller.Pool{Engine: engine, Provider: provider}), append(faults, fault)
-	}
-	return built, faults
-}
-
-// A Set is the pools of a configuration, and the server that their workers dial.
+// A Set is the pools of a configuration, and the listeners that their workers dial.
 type Set struct {
-	Pools  []controller.Pool
-	server *http.Server
+	Pools []controller.Pool
+	// Faults says, by pool, why it can start no VM, or holds nil.
+	Faults []error
+
+	options  Options
+	self     string
+	hub      *hub.Hub
+	mux      *http.ServeMux
+	identity *certs.Identity // nil for a run on this machine alone
+	doors    []*door
+	programs *bootstrap.Programs
 }
 
-// Open sets up the pools of a configuration for one run. They keep their files in dir.
-func Open(cfg *config.Config, dir string) (*Set, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+// HasCloud reports whether some pool's VMs are other machines.
+func HasCloud(cfg *config.Config) bool {
+	return slices.ContainsFunc(cfg.Backends, func(b config.Backend) bool { return b.Provider != config.Local })
+}
+
+// OpenDepot opens the stores of a configuration's pools, and the one at home, whose URL may be "".
+func OpenDepot(ctx context.Context, cfg *config.Config, state *store.Store, dir, home string) (*staging.Depot, error) {
+	stores := map[string]string{}
+	for i, backend := range cfg.Backends {
+		stores[cfg.Cloud.Pools[i].Name] = backend.Store
+	}
+	return staging.Open(ctx, state, staging.Options{Home: home, State: dir, Pools: stores})
+}
+
+// Open sets up every pool that it can, and calls no cloud. Workers get no answer before Serve.
+func Open(ctx context.Context, o Options) (s *Set, err error) {
+	s = &Set{options: o, mux: http.NewServeMux()}
+	if s.self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if err := s.listenAtHome(); err != nil {
 		return nil, fmt.Errorf("listening for workers: %w", err)
 	}
-	workers := hub.New("ws://" + listener.Addr().String())
-	built, faults := Build(cfg, dir, workers, 0)
-	if err := errors.Join(faults...); err != nil {
-		return nil, errors.Join(err, listener.Close())
+	s.mux.Handle(protocol.Path, s.hub)
+	if o.Depot != nil {
+		s.mux.Handle(wire.Prefix, o.Depot.Handler())
 	}
-	set := &Set{Pools: built, server: &http.Server{Handler: workers, ReadHeaderTimeout: 10 * time.Second}}
-	go func() { _ = set.server.Serve(listener) }() // it ends when the Set is closed
-	return set, nil
+	gpus, gate := gpu.NewSet(os.Getenv(gpu.Variable)), s.openGate()
+	for i, backend := range o.Config.Backends {
+		pool, opened := &o.Config.Cloud.Pools[i], controller.Pool{Engine: s.hub}
+		var fault error
+		if backend.Provider == config.Local {
+			opened.Provider, fault = s.local(pool, gpus)
+		} else {
+			opened.Provider, fault = s.cloud(ctx, pool, &backend, gate)
+		}
+		s.Pools, s.Faults = append(s.Pools, opened), append(s.Faults, fault)
+	}
+	return s, nil
+}
+
+func (s *Set) local(pool *providers.Pool, gpus *gpu.Set) (providers.Provider, error) {
+	p := &local.Provider{
+		Dir:    filepath.Join(s.options.Claim.Dir, "pool-"+url.PathEscape(pool.Name)),
+		Worker: []string{s.self, "worker"}, Boot: seconds(pool.Boot), GPUs: gpus,
+	}
+	if s.options.Lasting {
+		p.Patience = s.options.Config.Service.OrphanAfter
+	}
+	if err := p.Inherit(); err != nil {
+		return barred{unreachable{err}, err}, err
+	}
+	return p, nil
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// Check returns a *jobs.Error for each pool that can start no VM.
+func (s *Set) Check() (err error) {
+	cfg := s.options.Config
+	for i, fault := range s.Faults {
+		if fault != nil {
+			err = errors.Join(err, jobs.Position{File: cfg.Path}.Errorf("pool %s: %w", cfg.Cloud.Pools[i].Name, fault))
+		}
+	}
+	return err
+}
+
+// Serve begins to answer workers.
+func (s *Set) Serve(log *slog.Logger) {
+	for _, d := range s.doors {
+		go d.serve(log)
+	}
 }
 
 // Close stops listening.
-func (s *Set) Close() error { return s.server.Close() }
+func (s *Set) Close() {
+	for _, d := range s.doors {
+		d.close()
+	}
+	if s.programs != nil {
+		s.programs.Close()
+	}
+}

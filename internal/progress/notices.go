@@ -27,7 +27,11 @@ func (d *Display) describe(notice controller.Notice) string {
 	case controller.VMRequested:
 		return fmt.Sprintf("starting %s: %s", nameVM(n.VM, n.Offer), n.Why)
 	case controller.VMLost:
-		return fmt.Sprintf("lost %s: %s: %s", nameVM(n.VM, n.Offer), n.Cause, n.Detail) + quote(n.Console)
+		text := fmt.Sprintf("lost %s: %s: %s", nameVM(n.VM, n.Offer), n.Cause, n.Detail) + quote(n.Console)
+		if n.Log != "" {
+			text += "\nconsole: " + nearby(n.Log)
+		}
+		return text
 	case controller.VMReleased:
 		text := fmt.Sprintf("releasing %s: %s", nameVM(n.VM, n.Offer), n.Why)
 		if n.Offer.Pool.Paid {

@@ -70,6 +70,7 @@ func (s *Store) Attempts(job JobID, f AttemptFilter, visit func(*PastAttempt)) e
 // A Success is a task's standing result. Of two, the one that ended later has the higher ID.
 type Success struct {
 	ID           int64
+	Node         int32
 	VM           string
 	Started      time.Time
 	Elapsed      time.Duration
@@ -81,14 +82,14 @@ func (s *Store) Successes(job JobID, visit func(Success)) error {
 	return s.each(func(row *sql.Rows) error {
 		var r Success
 		var key, context sql.RawBytes
-		if err := row.Scan(&r.ID, &r.VM, (*moment)(&r.Started), &r.Elapsed, &key, &context); err != nil {
+		if err := row.Scan(&r.ID, &r.Node, &r.VM, (*moment)(&r.Started), &r.Elapsed, &key, &context); err != nil {
 			return err
 		}
 		copy(r.Key[:], key)
 		copy(r.Context[:], context)
 		visit(r)
 		return nil
-	}, "SELECT id, vm, started, elapsed, key, context FROM attempts WHERE job = ? AND outcome = ? ORDER BY id", job, trace.Done)
+	}, "SELECT id, node, vm, started, elapsed, key, context FROM attempts WHERE job = ? AND outcome = ? ORDER BY id", job, trace.Done)
 }
 
 // Revoke removes results that no longer stand.

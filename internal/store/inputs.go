@@ -131,3 +131,8 @@ func (h *hash) Scan(value any) error {
 	}
 	return nil
 }
+
+// OutdateUploads makes a user's uploads expire as soon as no job has them.
+func OutdateUploads(owner string) Change {
+	return func(t *tx) error { return t.exec("UPDATE uploads SET used = 0 WHERE owner = ?", owner) }
+}

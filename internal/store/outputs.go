@@ -47,6 +47,18 @@ func KeepOutputs(job JobID, task int32, with Change) Change {
 	}
 }
 
+// DropOutputs forgets what some tasks have handed in.
+func DropOutputs(job JobID, tasks []int32) Change {
+	return func(t *tx) error {
+		for _, task := range tasks {
+			if err := t.exec("DELETE FROM outputs WHERE job = ? AND task = ?", job, task); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // Writers calls visit for each of a job's tasks whose outputs count.
 func (s *Store) Writers(job JobID, visit func(task int32)) error {
 	return s.each(func(row *sql.Rows) error {

@@ -8,6 +8,8 @@ import (
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+func forbidTracing() error { return unix.PtraceDenyAttach() }
+
 func allProcesses() (pids []int) {
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // without it, signals still reach the first group
 	for i := range processes {

@@ -6,12 +6,16 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // ownSession also covers the moment before the guard knows of a new task.
 func ownSession() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 }
+
+func forbidTracing() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 
 func allProcesses() (pids []int) {
 	entries, _ := os.ReadDir("/proc") // without it, signals still reach the first group

@@ -34,6 +34,11 @@ type Config struct {
 	Sweeper []string
 	// Patience is how long the worker carries on with no controller. Zero is for ever.
 	Patience time.Duration
+	// Heard, if set, is called when the controller takes a connection, and each Pulse while it answers.
+	Heard func()
+	Pulse time.Duration
+	// Reclaimed is closed when the cloud gives notice that it will take the VM back.
+	Reclaimed <-chan struct{}
 }
 
 type worker struct {
@@ -74,8 +79,7 @@ func Run(ctx context.Context, config Config) error {
 			return fmt.Errorf("joining %s: %w", config.Join.URL, err)
 		}
 		if err == nil {
-			w.greet(conn)
-			_ = conn.Serve(ctx, func(order protocol.Order) { w.obey(ctx, order) }) // whatever broke it, dial again
+			w.converse(ctx, conn, &config)
 			pause, heard = firstRedial, time.Now()
 		} else if limit := w.patience(config.Patience); limit > 0 && time.Since(heard) > limit {
 			return fmt.Errorf("giving up after %s with no controller: %w", limit, err)
@@ -86,6 +90,24 @@ func Run(ctx context.Context, config Config) error {
 		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
+}
+
+// converse returns when the connection has broken, whatever broke it.
+func (w *worker) converse(ctx context.Context, conn *protocol.Conn[protocol.Order, protocol.Report], config *Config) {
+	if conn.Pulse, conn.Heard = config.Pulse, config.Heard; conn.Heard != nil {
+		conn.Heard()
+	}
+	w.greet(conn)
+	over := make(chan struct{})
+	defer close(over)
+	go func() {
+		select {
+		case <-config.Reclaimed:
+			conn.Send(protocol.Report{Reclaimed: true})
+		case <-over:
+		}
+	}()
+	_ = conn.Serve(ctx, func(order protocol.Order) { w.obey(ctx, order) })
 }
 
 func (w *worker) patience(limit time.Duration) time.Duration {

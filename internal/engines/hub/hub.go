@@ -96,6 +96,16 @@ func (h *Hub) named(vm string) *link {
 	return h.byName[vm]
 }
 
+// Expected returns the listener of the VM that has yet to spend a secret, or nil.
+func (h *Hub) Expected(secret string) engines.Listener {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if l := h.bySecret[hash(secret)]; l != nil {
+		return l.listener
+	}
+	return nil
+}
+
 // identify returns the VM of the worker that made a request, or nil. A secret is spent on the
 // first credential that comes with it.
 func (h *Hub) identify(r *http.Request) *link {

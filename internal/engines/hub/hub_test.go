@@ -34,6 +34,8 @@ type bed struct {
 	exited  chan error
 }
 
+func (*bed) Booting()                  {}
+func (*bed) Failed(error, string)      {}
 func (*bed) Enroll([]byte) error       { return nil }
 func (*bed) Found([]engines.Held)      {}
 func (b *bed) Rated(mips float64)      { b.ratings <- mips }

@@ -1,12 +1,14 @@
 package hub
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/protocol"
+	"github.com/spillway/spillway/providers"
 )
 
 type conn = protocol.Conn[protocol.Report, protocol.Order]
@@ -83,6 +85,8 @@ func (l *link) receive(from *conn, report protocol.Report) {
 	switch result := report.Ended; {
 	case l.dismissed:
 		go from.Close()
+	case report.Reclaimed:
+		l.listener.Failed(fmt.Errorf("%w: the cloud has given notice", providers.ErrReclaimed), "")
 	case report.Hello != nil:
 		l.attach(from, report.Hello.Holding)
 	case result != nil:

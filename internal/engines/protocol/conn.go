@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +15,10 @@ import (
 	"github.com/spillway/spillway/internal/mailbox"
 )
 
+// PingEvery is how often each end usually asks whether the other is there.
+const PingEvery = 10 * time.Second
+
 const (
-	pingEvery   = 10 * time.Second
 	pingTimeout = 20 * time.Second
 	dialTimeout = 20 * time.Second
 	maxBatch    = 256 // messages in a frame
@@ -29,6 +32,10 @@ var ErrRefused = errors.New("the controller refused this worker")
 
 // A Conn is one end of a connection, which receives In and sends Out.
 type Conn[In, Out any] struct {
+	// Pulse, if set before Serve, replaces PingEvery. Heard, if set, is called with each answer.
+	Pulse time.Duration
+	Heard func()
+
 	socket *websocket.Conn
 	outbox *mailbox.Mailbox[Out]
 }
@@ -142,13 +149,15 @@ func (c *Conn[In, Out]) ping(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(pingEvery):
+		case <-time.After(cmp.Or(c.Pulse, PingEvery)):
 		}
 		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := c.socket.Ping(limited)
 		cancel()
 		if err != nil {
 			return err
+		} else if c.Heard != nil {
+			c.Heard()
 		}
 	}
 }

@@ -14,6 +14,9 @@ import (
 // Version is the WebSocket subprotocol. It changes when old and new would misunderstand each other.
 const Version = "spillway.worker.v1"
 
+// Path is where a hub is served.
+const Path = "/worker"
+
 // An Order goes from the hub to a worker. One of its fields is set.
 type Order struct {
 	Run  *engines.Task       `cbor:",omitempty"`
@@ -23,6 +26,9 @@ type Order struct {
 
 // A Report goes from a worker to the hub. One of its fields is set.
 type Report struct {
+	// Reclaimed passes on the cloud's notice that it is about to take the VM back.
+	Reclaimed bool `cbor:",omitempty"`
+
 	Hello *Hello          `cbor:",omitempty"`
 	Ended *engines.Result `cbor:",omitempty"`
 	MIPS  float64         `cbor:",omitempty"`

@@ -1,0 +1,208 @@
+package staging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spillway/spillway/client/manifest"
+	"github.com/spillway/spillway/internal/fingerprint"
+	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/workflow"
+)
+
+const copiesAtOnce = 8
+
+// A Folder is the files of a job that is staged from a folder on this machine, and whose outputs
+// go back there. Between runs the depot is the truth about what its tasks have made.
+type Folder struct {
+	job     *Job
+	before  manifest.Manifest // the inputs of the last run
+	writers map[workflow.Node]bool
+}
+
+// Folder takes a job's inputs from its folder. It changes nothing of what earlier runs have left until Accept.
+func (d *Depot) Folder(ctx context.Context, id store.JobID, owner string, g *workflow.Graph) (f *Folder, err error) {
+	f = &Folder{job: &Job{depot: d, id: id, owner: owner, graph: g, wrote: make([]bool, g.Tasks())}, writers: map[workflow.Node]bool{}}
+	if f.before, err = d.Inputs(id); err != nil {
+		return nil, err
+	}
+	if err := d.state.Writers(id, func(task int32) { f.writers[task] = true }); err != nil {
+		return nil, err
+	}
+	found, err := manifest.Collect(ctx, g.Job())
+	if err != nil {
+		return nil, err
+	}
+	if f.job.inputs, err = f.undelivered(found); err != nil {
+		return nil, err
+	}
+	return f, f.upload(ctx)
+}
+
+// undelivered returns a manifest as it would be had no output been brought home.
+func (f *Folder) undelivered(found manifest.Manifest) (inputs manifest.Manifest, err error) {
+	made := map[string]bool{}
+	err = f.job.depot.state.KeptOutputs(f.job.id, "", func(o store.Output) bool {
+		if file, there := found.Find(o.Path); there && file == o.File {
+			made[o.Path] = true
+		}
+		return true
+	})
+	for _, file := range found {
+		wanted := true
+		if made[file.Path] {
+			file, wanted = f.before.Find(file.Path)
+		}
+		if wanted {
+			inputs = append(inputs, file)
+		}
+	}
+	return inputs, err
+}
+
+func (f *Folder) upload(ctx context.Context) error {
+	j := f.job
+	byHash := map[manifest.Hash]manifest.File{}
+	for _, file := range j.inputs {
+		if file.Size > 0 {
+			byHash[file.Hash] = file
+		}
+	}
+	missing, err := j.depot.Missing(j.owner, slices.Collect(maps.Keys(byHash)))
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(copiesAtOnce)
+	for _, hash := range missing {
+		group.Go(func() error {
+			file := byHash[hash]
+			content, err := os.Open(filepath.Join(j.graph.Job().Dir, file.Path))
+			if err != nil {
+				return err
+			}
+			defer content.Close()
+			if err := j.depot.Upload(ctx, j.owner, hash, file.Size, content); err != nil {
+				return fmt.Errorf("staging the input %s: %w", file.Path, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// Stands tells whether task n can keep the result that it had as the node was. Outputs are kept
+// under their task's number, so they are lost to a task that has moved.
+func (f *Folder) Stands(n, was workflow.Node, t *jobs.Task) bool {
+	if n != was && (f.writers[n] || f.writers[was]) {
+		return false
+	}
+	// A folder that a command names may have come into being with an output.
+	files := func(m manifest.Manifest) []manifest.File {
+		return slices.DeleteFunc(slices.Collect(m.For(t)), func(file manifest.File) bool { return file.Mode == manifest.Folder })
+	}
+	return f.job.graph.Job().DoneStaysDone || slices.Equal(files(f.before), files(f.job.inputs))
+}
+
+// Resume returns the job's files, given the tasks whose results stand.
+func (f *Folder) Resume(done []workflow.Node) *Job {
+	for _, n := range done {
+		if f.writers[n] {
+			f.job.wrote[n], f.job.anyWrote = true, true
+			delete(f.writers, n)
+		}
+	}
+	return f.job
+}
+
+// Accept extends the change that revokes the other results, to drop their outputs and record the new inputs.
+func (f *Folder) Accept(revoke store.Change) store.Change {
+	j := f.job
+	return store.Together(revoke, store.DropOutputs(j.id, slices.Collect(maps.Keys(f.writers))), store.StageJob(j.id, j.owner), store.AddInputs(j.id, j.inputs))
+}
+
+// Deliver writes the outputs into the job's folder. It returns how many it leaves in paid pools' stores.
+func (f *Folder) Deliver(ctx context.Context) (away int, err error) {
+	j := f.job
+	if err := j.depot.state.Flush(); err != nil {
+		return 0, err
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(copiesAtOnce)
+	for after, more := "", true; more && running.Err() == nil; more = after != "" {
+		var files []manifest.File
+		if files, after, err = j.depot.Outputs(j.id, after, rowsPerCommit, false); err != nil {
+			return 0, errors.Join(err, group.Wait())
+		}
+		for _, file := range files {
+			group.Go(func() error { return f.deliver(running, file) })
+		}
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return 0, err
+	}
+	err = j.depot.state.KeptOutputs(j.id, "", func(o store.Output) bool {
+		if o.Far {
+			away++
+		}
+		return true
+	})
+	return away, err
+}
+
+// deliver follows the user's own links to other disks, as a task would that ran here. No output is a link.
+func (f *Folder) deliver(ctx context.Context, file manifest.File) error {
+	if strings.Contains("/"+strings.ToLower(file.Path), "/"+fingerprint.OwnPrefix) {
+		return nil // a worker must not write into the state directory
+	}
+	folder := filepath.Join(f.job.graph.Job().Dir, path.Dir(file.Path))
+	if file.Mode == manifest.Folder {
+		return os.MkdirAll(filepath.Join(folder, path.Base(file.Path)), file.Mode.Perm())
+	}
+	if err := os.MkdirAll(folder, manifest.Folder.Perm()); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	file.Path = path.Base(file.Path)
+	return file.Write(root, func() (io.ReadCloser, error) {
+		content, _, err := f.job.depot.Read(ctx, f.job.id, file.Hash)
+		return content, err
+	})
+}
+
+// Finish records that the job has finished, and been delivered.
+func (f *Folder) Finish(tasks int) error {
+	return f.job.depot.state.Commit(store.Finish(f.job.id, tasks, time.Now()))
+}
+
+// Tidy deletes from the stores a finished job's inputs and, unless told to keep them, its outputs.
+func (f *Folder) Tidy(ctx context.Context, keepOutputs bool) error {
+	d, j := f.job.depot, f.job
+	err := d.state.Commit(store.StageJob(j.id, j.owner))
+	if err == nil && !keepOutputs {
+		err = d.remove(ctx, jobFolder(j.id), store.UnstageJob(j.id))
+	}
+	if err == nil {
+		err = d.state.Commit(store.OutdateUploads(j.owner))
+	}
+	if err != nil {
+		return err
+	}
+	return d.Expire(ctx, time.Now())
+}
