@@ -24,6 +24,7 @@ type lab struct {
 	t          testing.TB
 	ctx        context.Context
 	dir, state string
+	listen     string
 	service    *exec.Cmd // nil while there is none
 }
 
@@ -37,7 +38,7 @@ func openLab(t testing.TB, config string) *lab {
 func newLab(t testing.TB, config string) *lab {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	l := &lab{t: t, ctx: ctx, dir: t.TempDir()}
+	l := &lab{t: t, ctx: ctx, dir: t.TempDir(), listen: "127.0.0.1:0"}
 	l.state = l.path("state")
 	l.write("spillway.yaml", config)
 	t.Cleanup(func() {
@@ -102,7 +103,7 @@ func (l *lab) start() {
 	log, err := os.OpenFile(l.path("service.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	l.must(err)
 	defer log.Close()
-	l.service = l.command("serve", "--listen", "127.0.0.1:0", "--json")
+	l.service = l.command("serve", "--listen", l.listen, "--json")
 	l.service.Stderr = log
 	l.must(l.service.Start())
 	l.Client, err = client.FromEnvironment(l.state)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/browsertest"
 	"github.com/spillway/spillway/internal/report"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/workflow"
@@ -77,6 +78,6 @@ func benchmarkRedraw(b *testing.B, r report.Report) {
 	tab := newBrowser(b)
 	tab.open(tab.save(r))
 	for b.Loop() {
-		evaluate[bool](tab, `(document.querySelector("[title='Show everything']").click(), true)`)
+		browsertest.Evaluate[bool](tab.Tab, `(document.querySelector("[title='Show everything']").click(), true)`)
 	}
 }

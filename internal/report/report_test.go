@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/internal/browsertest"
 	"github.com/spillway/spillway/internal/report"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
@@ -66,8 +67,8 @@ func withLateJob(r report.Report) report.Report {
 }
 
 func (b browser) hover(colour string) {
-	at := b.patch(colour)
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
+	at := b.Patch(colour)
+	b.Do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
 }
 
 func TestPage(t *testing.T) {
@@ -79,7 +80,7 @@ func TestPage(t *testing.T) {
 		"a queue on the critical path": queueOnThePath, "names stay text": namesStayText,
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := browser{t, shared.ctx}
+			b := browser{shared.For(t)}
 			b.open(path)
 			test(b)
 		})
@@ -87,57 +88,57 @@ func TestPage(t *testing.T) {
 }
 
 func figures(b browser) {
-	b.expect("#figures", "50m", "10m before the deadline of 1h", "1.25", "within the budget of 2.00",
+	b.Expect("#figures", "50m", "10m before the deadline of 1h", "1.25", "within the budget of 2.00",
 		"1 private, 1 paid", "1 failed attempt, 1 lost attempt")
-	b.expect("#bill", "large (spot)", "Egress0.25")
-	b.expect("#critical", "3 steps", "fit (lost)", "its earlier attempt", "rank")
-	b.expect("#spending", "budget 2.00", "deadline", "1.25 in all")
-	b.expect("#fleet", "lab (private)", "aws (paid)")
+	b.Expect("#bill", "large (spot)", "Egress0.25")
+	b.Expect("#critical", "3 steps", "fit (lost)", "its earlier attempt", "rank")
+	b.Expect("#spending", "budget 2.00", "deadline", "1.25 in all")
+	b.Expect("#fleet", "lab (private)", "aws (paid)")
 }
 
 func hover(b browser) {
 	b.hover("failed")
-	b.expect("#gantt .chart-tip:not([hidden])", "fetch", "failed", "8m 20s", "vm-1")
+	b.Expect("#gantt .chart-tip:not([hidden])", "fetch", "failed", "8m 20s", "vm-1")
 	b.hover("lost")
-	b.expect("#gantt .chart-tip:not([hidden])", "fit", "lost", "vm-2")
+	b.Expect("#gantt .chart-tip:not([hidden])", "fit", "lost", "vm-2")
 }
 
 func zoomAndPan(b browser) {
 	const rank = "series-2"
-	whole := b.patch(rank)
-	b.do(chromedp.MouseClickXY(whole.X, whole.Y, chromedp.ClickCount(2)))
-	zoomed := b.patch(rank)
+	whole := b.Patch(rank)
+	b.Do(chromedp.MouseClickXY(whole.X, whole.Y, chromedp.ClickCount(2)))
+	zoomed := b.Patch(rank)
 	if ratio := zoomed.Pixels / whole.Pixels; ratio < 1.9 || ratio > 2.2 || math.Abs(zoomed.X-whole.X) > 10 {
 		b.Errorf("zooming in on %v gave %v", whole, zoomed)
 	}
-	b.do(chromedp.DragAndDropXY(640, whole.Y, 600, whole.Y))
-	if moved := zoomed.X - b.patch(rank).X; moved < 35 || moved > 45 {
+	b.Do(chromedp.DragAndDropXY(640, whole.Y, 600, whole.Y))
+	if moved := zoomed.X - b.Patch(rank).X; moved < 35 || moved > 45 {
 		b.Errorf("a drag of 40 pixels moved the chart by %g", moved)
 	}
-	b.do(chromedp.KeyEvent("0"))
-	if again := b.patch(rank); again != whole {
+	b.Do(chromedp.KeyEvent("0"))
+	if again := b.Patch(rank); again != whole {
 		b.Errorf("fitting gave %v, want %v", again, whole)
 	}
 }
 
 func search(b browser) {
-	b.do(chromedp.SendKeys(chromedp.CSS("[type=search]"), "FIT"))
-	b.expect("output", "2 attempts found")
-	if b.patch("failed").Pixels > 0 || b.patch("lost").Pixels == 0 {
+	b.Do(chromedp.SendKeys(chromedp.CSS("[type=search]"), "FIT"))
+	b.Expect("output", "2 attempts found")
+	if b.Patch("failed").Pixels > 0 || b.Patch("lost").Pixels == 0 {
 		b.Error("the matches are not the only attempts in colour")
 	}
-	b.do(chromedp.KeyEvent("\r"))
-	b.expect("output", "1 of 2: fit")
-	b.do(chromedp.KeyEvent("z"))
-	b.expect("output", "No task matches")
+	b.Do(chromedp.KeyEvent("\r"))
+	b.Expect("output", "1 of 2: fit")
+	b.Do(chromedp.KeyEvent("z"))
+	b.Expect("output", "No task matches")
 }
 
 func colours(b browser) {
-	defer b.emulate("", "light")
+	defer b.Emulate("", "light")
 	for _, c := range []struct{ media, paper string }{{"screen", "#161c25"}, {"print", "#ffffff"}} {
-		b.emulate(c.media, "dark")
-		paper := evaluate[string](b, `getComputedStyle(document.body).getPropertyValue("--paper")`)
-		if paper != c.paper || b.patch("paper").Pixels < 1000 {
+		b.Emulate(c.media, "dark")
+		paper := browsertest.Evaluate[string](b.Tab, `getComputedStyle(document.body).getPropertyValue("--paper")`)
+		if paper != c.paper || b.Patch("paper").Pixels < 1000 {
 			b.Errorf("on %s the chart's background is not %s", c.media, c.paper)
 		}
 	}
@@ -145,30 +146,30 @@ func colours(b browser) {
 
 func severalJobs(b browser) {
 	b.open(b.save(withLateJob(small(b, ""))))
-	b.expect("#figures", "1 of 2 deadlines kept", "3 not done")
-	b.expect("#jobs:not([hidden])", "late stars", "5m after the deadline of 24m", "0 of 3")
+	b.Expect("#figures", "1 of 2 deadlines kept", "3 not done")
+	b.Expect("#jobs:not([hidden])", "late stars", "5m after the deadline of 24m", "0 of 3")
 }
 
 func resumed(b browser) {
 	r := small(b, "")
 	r.Trace.Runs, r.Trace.Jobs[0].Carried = r.Trace.Runs[4:], 0.5
 	b.open(b.save(r))
-	b.expect("#figures", "2 done in earlier runs", "with 0.50 from earlier runs")
-	b.expect("#spending", "budget left 1.50")
+	b.Expect("#figures", "2 done in earlier runs", "with 0.50 from earlier runs")
+	b.Expect("#spending", "budget left 1.50")
 }
 
 func queueOnThePath(b browser) {
 	b.open(b.save(large(b, 800, 2)))
-	b.expect("#critical", "200 steps", "and 49 more", "a free core")
+	b.Expect("#critical", "200 steps", "and 49 more", "a free core")
 }
 
 func nothingRan(b browser) {
 	r := small(b, "")
 	r.Trace = &trace.Trace{Jobs: []trace.Job{{}}}
 	b.open(b.save(r))
-	b.do(chromedp.Click(chromedp.CSS(`[title="Zoom in"]`)))
-	b.expect("#figures", "0s", "no deadline", "3 not done")
-	if evaluate[bool](b, `document.querySelector("main").innerHTML.includes("NaN")`) {
+	b.Do(chromedp.Click(chromedp.CSS(`[title="Zoom in"]`)))
+	b.Expect("#figures", "0s", "no deadline", "3 not done")
+	if browsertest.Evaluate[bool](b.Tab, `document.querySelector("main").innerHTML.includes("NaN")`) {
 		b.Error("the page holds NaN")
 	}
 }
@@ -177,14 +178,14 @@ func namesStayText(b browser) {
 	const markup = `</title></script><img src=x onerror="window.ran=1"><!--'&amp;${x}{{.}}星`
 	b.open(b.save(withLateJob(small(b, markup))))
 	b.hover("failed")
-	b.expect("title", "stars"+markup)
-	b.expect("h1", "stars"+markup)
-	b.expect("#jobs", "stars"+markup)
-	b.expect("#gantt .chart-tip:not([hidden])", "fetch"+markup, "stars"+markup, "lab"+markup, "large"+markup)
-	b.expect("#bill", "aws"+markup, "large"+markup)
-	b.expect("#fleet", "aws"+markup)
-	b.expect("#critical", "rank"+markup)
-	if evaluate[bool](b, `"ran" in window || document.images.length > 0`) {
+	b.Expect("title", "stars"+markup)
+	b.Expect("h1", "stars"+markup)
+	b.Expect("#jobs", "stars"+markup)
+	b.Expect("#gantt .chart-tip:not([hidden])", "fetch"+markup, "stars"+markup, "lab"+markup, "large"+markup)
+	b.Expect("#bill", "aws"+markup, "large"+markup)
+	b.Expect("#fleet", "aws"+markup)
+	b.Expect("#critical", "rank"+markup)
+	if browsertest.Evaluate[bool](b.Tab, `"ran" in window || document.images.length > 0`) {
 		b.Error("a name became markup")
 	}
 }

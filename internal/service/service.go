@@ -39,6 +39,7 @@ type Service struct {
 	config     *config.Config
 	state      *store.Store
 	depot      *staging.Depot
+	tag        string
 	unusable   []error
 	log        *slog.Logger
 	controller *controller.Controller
@@ -58,7 +59,7 @@ type Service struct {
 // answer before it returns, since they would turn away the workers that they have yet to adopt.
 func Start(ctx context.Context, o Options) (s *Service, err error) {
 	s = &Service{
-		config: o.Config, state: o.State, depot: o.Depot, unusable: o.Unusable, log: o.Log,
+		config: o.Config, state: o.State, depot: o.Depot, tag: o.Tag, unusable: o.Unusable, log: o.Log,
 		journal: newJournal(o.State, o.Log), live: map[store.JobID]*liveJob{},
 	}
 	s.state.OutlastDisk()

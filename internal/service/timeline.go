@@ -3,9 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
 
+	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/report/timeline"
@@ -14,7 +16,7 @@ import (
 	"github.com/spillway/spillway/workflow"
 )
 
-// Timeline implements api.Backend. It shows the attempts that have ended. VMs that also served the
+// Timeline implements api.Backend. Running attempts end at the present. VMs that also served the
 // owner's other jobs are cut to this one's span.
 func (s *Service) Timeline(_ context.Context, id string) (*timeline.Timeline, error) {
 	j, err := s.open(id)
@@ -37,8 +39,20 @@ func (s *Service) Timeline(_ context.Context, id string) (*timeline.Timeline, er
 		})
 	})
 	rentals, failure := s.state.RentalsOf(j.record.Run.Job) // after the attempts, so that each has its VM
-	if err := cmp.Or(err, failure); err != nil {
+	present, lapse := s.state.Unreleased(s.tag)
+	if err := cmp.Or(err, failure, lapse); err != nil {
 		return nil, err
+	}
+	listed, others := byLabel(rentals), byLabel(present)
+	for n, task := range s.running(j, view.Tasks.Running) {
+		if listed[task.Label] == nil {
+			if others[task.Label] == nil {
+				continue // its VM has only just come
+			}
+			listed[task.Label], rentals = others[task.Label], append(rentals, *others[task.Label])
+		}
+		start := min(since(s.controller.Time(task.Start)), job.Ended)
+		t.Runs = append(t.Runs, trace.Run{Node: n, Task: j.ID(n), VM: task.Label, Start: start, End: job.Ended, Outcome: timeline.Running})
 	}
 	cloud := providers.Cloud{Pools: slices.Clone(s.config.Cloud.Pools)}
 	for _, r := range rentals {
@@ -52,4 +66,28 @@ func (s *Service) Timeline(_ context.Context, id string) (*timeline.Timeline, er
 		})
 	}
 	return timeline.Of(&t, []*workflow.Graph{j.Graph}, &cloud)
+}
+
+func byLabel(rentals []store.Rental) map[string]*store.Rental {
+	found := make(map[string]*store.Rental, len(rentals))
+	for i, r := range rentals {
+		found[controller.VMLabel(r.Name)] = &rentals[i]
+	}
+	return found
+}
+
+// running yields a job's running tasks, and looks no further once it has found so many.
+func (s *Service) running(j opened, count int) iter.Seq2[workflow.Node, controller.Task] {
+	return func(yield func(workflow.Node, controller.Task) bool) {
+		for from, end := workflow.Node(0), workflow.Node(j.Tasks()); j.live != nil && count > 0 && from < end; from += widestStride {
+			for i, task := range s.controller.Tasks(j.live.run, from, min(from+widestStride, end)) {
+				if task.State != plan.Running || task.Label == "" {
+					continue
+				}
+				if count--; !yield(from+workflow.Node(i), task) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -29,13 +29,14 @@ class Gantt {
 
   // update keeps the zoom and the search.
   update(timeline) {
-    const {start, span, scroll, horizon} = this.scene;
+    const {start, span, scroll, horizon} = this.scene, {selected} = this.marks, before = this.timeline.attempts;
     Object.assign(this, {timeline, scene: new Scene(timeline), names: null});
     this.painter = new Painter(this.canvas, this.scene);
     this.painter.restyle();
     if (span < horizon) Object.assign(this.scene, {start, scroll, span: Math.min(span, this.scene.horizon)}).pan(0, 0);
     this.canvas.nextSibling.replaceWith(this.legend());
     this.search(this.query);
+    this.marks.selected = timeline.attempts.task.indexOf(before.task[selected]);
   }
 
   show(attempt) {

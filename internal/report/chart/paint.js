@@ -8,7 +8,7 @@ class Painter {
   constructor(canvas, scene) {
     Object.assign(this, {canvas, scene, timeline: scene.timeline, pen: canvas.getContext("2d")});
     this.mishaps = [];
-    this.timeline.attempts.outcome.forEach((outcome, i) => outcome !== "done" && this.mishaps.push(i));
+    this.timeline.attempts.outcome.forEach((outcome, i) => outcome in MARKS && this.mishaps.push(i));
   }
 
   // restyle takes the canvas's size and colours anew.

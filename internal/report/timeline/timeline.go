@@ -64,6 +64,9 @@ type Attempts struct {
 	Outcome []trace.Outcome `json:"outcome"`
 }
 
+// Running is the outcome of an attempt that has none yet. Its end is the present.
+const Running trace.Outcome = "running"
+
 // A builder holds what a Timeline is made from. A run is an index in the trace's Runs.
 type builder struct {
 	*Timeline

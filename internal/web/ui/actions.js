@@ -3,7 +3,7 @@
 import {call, jobPath} from "./api.js";
 import {button, el} from "./chart.js";
 import {announce} from "./live.js";
-import {isLive} from "./standing.js";
+import {isLive, nameOf} from "./standing.js";
 import {clock} from "./time.js";
 import {note, sentence} from "./widgets.js";
 
@@ -14,7 +14,7 @@ export function actions(view, job) {
 
 function cancel(view, job) {
   ask(view, {
-    title: `Cancel ${job.name}?`, about: "Its running tasks are stopped. What is done is kept, and a retry runs the rest.",
+    title: `Cancel ${nameOf(job)}?`, about: "Its running tasks are stopped. What is done is kept, and a retry runs the rest.",
     confirm: el("button", "danger", "Cancel job"), act: () => call(jobPath(job.id, "/cancel"), {method: "POST"}),
   });
 }
@@ -22,7 +22,7 @@ function cancel(view, job) {
 function amend(view, job) {
   const {fields, changes} = termFields(job);
   ask(view, {
-    title: `Change the terms of ${job.name}`, about: "The job is planned again. What you leave empty stays as it is.", fields,
+    title: `Change the terms of ${nameOf(job)}`, about: "The job is planned again. What you leave empty stays as it is.", fields,
     confirm: el("button", "primary", "Change terms"), act: () => call(jobPath(job.id), {method: "PATCH", body: changes()}),
   });
 }
@@ -30,7 +30,7 @@ function amend(view, job) {
 function retry(view, job) {
   const {fields, changes} = termFields(job);
   ask(view, {
-    title: `Retry ${job.name}`, about: "Only tasks that are not done are run. What you leave empty stays as it is.", fields,
+    title: `Retry ${nameOf(job)}`, about: "Only tasks that are not done are run. What you leave empty stays as it is.", fields,
     confirm: el("button", "primary", "Retry"),
     act: async () => {
       const {state, why} = await call(jobPath(job.id, "/retry"), {method: "POST", body: changes()});

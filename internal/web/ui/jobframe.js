@@ -3,7 +3,7 @@ import {call, jobPath, withQuery} from "./api.js";
 import {el, number} from "./chart.js";
 import {panel} from "./live.js";
 import {keep} from "./patch.js";
-import {stateBadge} from "./standing.js";
+import {nameOf, stateBadge} from "./standing.js";
 import {relative} from "./time.js";
 import {link, tab} from "./widgets.js";
 
@@ -13,11 +13,11 @@ export function jobFrame(view, current, content) {
   let job, body;
   return panel(view.signal, async signal => {
     job = await call(jobPath(view.id), {signal});
-    view.setTitle(job.name);
+    view.setTitle(nameOf(job));
     body ??= keep(el("div", "panel", ...content(() => job)));
     return [
       el("header", "heading",
-        el("div", "", el("h1", "", job.name, stateBadge(job)),
+        el("div", "", el("h1", "", nameOf(job), stateBadge(job)),
           el("p", "", `Job ${job.id} · ${job.owner} · ${job.policy} policy · submitted `, relative(job.submitted))),
         el("div", "actions", ...actions(view, job))),
       Object.assign(el("nav", "tabs",

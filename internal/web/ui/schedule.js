@@ -16,6 +16,7 @@ export function schedule(view, job) {
   const status = panel(view.signal, async signal => {
     const {tasks, state, finish} = job(), ended = tasks.done + tasks.failed, version = `${state} ${finish} ${ended}`;
     if (version === drawn && !isLive(job())) return [];
+    if (element.querySelector(".chart-tip:not([hidden])")) return []; // hold still under the pointer
     if (ended > MANY && !asked) {
       const draw = button("", drawn ? "Draw again" : "Draw the charts", () => status.refresh(asked = true));
       return card("Schedule", "", el("div", "offer", `With ${number(ended)} tasks ended, the charts are drawn on request.`, draw));

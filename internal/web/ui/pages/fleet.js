@@ -16,7 +16,7 @@ export default {
 function pool({name, provider, paid, max_vms: most, up, booting, cpus, running, price}) {
   const fact = (term, value) => el("div", "", el("dt", "", term), el("dd", "value", value));
   return el("section", "card", el("h2", "", name, note(provider), badge(paid ? "paid" : "private")),
-    el("dl", "facts", fact("VMs up", most ? outOf(up, most) : number(up)), fact("Booting", number(booting)), fact("An hour", paid ? money(price) : "free")),
+    el("dl", "facts", fact("VMs up", most ? outOf(up, most) : number(up)), fact("Booting", number(booting)), fact("Price an hour", paid ? money(price) : "free")),
     load(running, cpus));
 }
 

@@ -33,5 +33,5 @@ function why(view) {
     const toggle = button("", all ? "Show fewer" : `Show all ${number(every.length)}`, () => lines.refresh(all = !all));
     return [reasons(all ? every : every.slice(0, FIRST_REASONS)), el("div", "", toggle)];
   });
-  return card("Why", "it stands as it does", lines);
+  return card("Why", "", lines);
 }

@@ -2,7 +2,7 @@ import {call} from "../api.js";
 import {counted, el, money, number, sum, table} from "../chart.js";
 import {choice, pagedList, search} from "../list.js";
 import {panel} from "../live.js";
-import {isLive, margin, progress, spending, stateBadge} from "../standing.js";
+import {isLive, margin, nameOf, progress, spending, stateBadge} from "../standing.js";
 import {relative} from "../time.js";
 import {empty, figure, figures, heading, jobLink, stack} from "../widgets.js";
 
@@ -37,7 +37,7 @@ function overview({jobs, at_risk: atRisk, tasks, spent, limit}, {items: vms}) {
 function row(job) {
   const free = !job.spent && !job.budget && !job.expected;
   return [
-    stack(jobLink(job.id, job.name), `${job.id} · ${job.owner}`), stateBadge(job), progress(job.tasks),
+    stack(jobLink(job.id, nameOf(job)), `${job.id} · ${job.owner}`), stateBadge(job), progress(job.tasks),
     job.deadline && isLive(job) ? stack(relative(job.deadline), margin(job)) : el("span", "muted", margin(job)),
     free ? el("span", "muted", "nothing") : spending(job, money(job.spent)), relative(job.submitted),
   ];

@@ -1,5 +1,5 @@
 import {call, jobPath} from "../api.js";
-import {duration, table} from "../chart.js";
+import {duration, el, table} from "../chart.js";
 import {jobFrame} from "../jobframe.js";
 import {panel} from "../live.js";
 import {followLog} from "../log.js";
@@ -11,11 +11,20 @@ export default {
   show(view) {
     const {id: task, attempt} = view.query;
     return [jobFrame(view, "tasks", () => [
-      card(task ?? "", "", panel(view.signal, signal => story(view.id, task, signal))),
+      card(task ?? "", "", command(view, task), panel(view.signal, signal => story(view.id, task, signal))),
       card("Output", attempt ? taskLink(view.id, task, "follow the latest attempt") : "", followLog(view, task, attempt)),
     ])];
   },
 };
+
+// A command never changes, so it is looked for only once.
+function command(view, task) {
+  let found;
+  return panel(view.signal, async signal => {
+    found ??= (await call(jobPath(view.id, "/tasks"), {query: {prefix: task}, signal})).items.filter(({id}) => id === task);
+    return found.map(({run}) => el("pre", "script", run));
+  });
+}
 
 async function story(job, task, signal) {
   const [{lines}, {items}] = await Promise.all(["/why", "/attempts"].map(rest => call(jobPath(job, rest), {query: {task}, signal})));
