@@ -8,7 +8,7 @@ import {problem} from "./widgets.js";
 
 const POLL_MS = 2000, LEAST_MS = 300, RECONNECT_MS = 1000;
 const SILENCE_MS = 40_000; // over two of the stream's heartbeats
-const REST = 5; // a slow call is followed by so many times its length in rest
+const REST = 5, LONGEST_REST_MS = 15_000; // a slow call is followed by so many times its length in rest
 
 const news = new EventTarget();
 
@@ -60,7 +60,8 @@ export function panel(signal, draw) {
         if (!(failure instanceof Failure)) reportError(failure);
         if (!stop.aborted && !(shown && failure.passing)) patch(element, [problem(failure)]);
       }
-      await Promise.all([sleep(Math.max(LEAST_MS, REST * (performance.now() - began))), Promise.race([prompted, sleep(POLL_MS)])]);
+      const rest = Math.min(LONGEST_REST_MS, Math.max(LEAST_MS, REST * (performance.now() - began)));
+      await Promise.all([sleep(rest), Promise.race([prompted, sleep(POLL_MS)])]);
       round.abort();
     }
   };
