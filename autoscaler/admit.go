@@ -57,7 +57,7 @@ func (s *Scaler) accept(j *job, unmet *plan.Refusal) {
 
 func (s *Scaler) amend(e Amend) {
 	if j := s.jobs[e.Job]; j.live() {
-		j.goal, j.hasPlan, j.starvedPlans = e.Goal, false, 0
+		j.goal, j.hasPlan, j.promised, j.starvedPlans = e.Goal, false, false, 0
 		s.replan(j, "its terms have changed")
 	}
 }

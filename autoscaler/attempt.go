@@ -28,6 +28,7 @@ func (s *Scaler) start(v *vm, e entry) bool {
 	end := s.now + e.length(v)
 	linger, homecoming := s.net.Homecoming(j.graph, n, pool)
 	fetch := s.fetchCost(e, pool)
+	s.payAsPlanned(j, v, end+linger)
 	if !s.pay(j, v, end+linger, fetch+homecoming) {
 		return false
 	}

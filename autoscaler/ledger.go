@@ -1,6 +1,10 @@
 package autoscaler
 
-import "github.com/spillway/spillway/autoscaler/plan"
+import (
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/plan"
+)
 
 // The budget is a hard cap because money is taken from it before it is spent. A paid VM exists
 // only for time that some job has funded, and is stopped when none can fund more. What a VM did
@@ -69,12 +73,38 @@ func (s *Scaler) pay(j *job, v *vm, until, egress float64) bool {
 	return true
 }
 
-func (s *Scaler) extend(j *job, v *vm, until float64) bool {
-	delay := 0.0
-	if j.goal.HasBudget() {
-		delay = v.offer.Pool.SelfDestruct
+// payAsPlanned has the jobs that were planned before j pay for v as far as they need it anyway.
+// j's plan took that time as free, so its budget may not cover it.
+func (s *Scaler) payAsPlanned(j *job, v *vm, until float64) {
+	if !v.offer.Pool.Paid || until <= v.funded || j == s.active[0] {
+		return
 	}
-	cost := v.costAt(until)
+	before, queue := s.active[:slices.Index(s.active, j)], v.queue.all()
+	for _, e := range queue[:min(len(queue), lookahead)] {
+		if e.job != j && e.waiting() && slices.Contains(before, e.job) {
+			s.pay(e.job, v, min(until, e.task().End), 0)
+		}
+	}
+}
+
+// affords reports whether a budget covers a new VM until a time, and the egress of its first task.
+// Without the second, the VM would be rented only to be refused that task.
+func (s *Scaler) affords(v *vm, first entry, until float64) bool {
+	j, pool := first.job, v.offer.PoolIndex
+	_, homecoming := s.net.Homecoming(j.graph, first.node, pool)
+	return !v.offer.Pool.Paid || v.costAt(until+j.delayOn(v))+s.fetchCost(first, pool)+homecoming <= j.unspent()+moneySlack
+}
+
+// delayOn is the self-destruct delay for which j must keep money back.
+func (j *job) delayOn(v *vm) float64 {
+	if !j.goal.HasBudget() {
+		return 0
+	}
+	return v.offer.Pool.SelfDestruct
+}
+
+func (s *Scaler) extend(j *job, v *vm, until float64) bool {
+	cost, delay := v.costAt(until), j.delayOn(v)
 	due, reserve := cost-v.charged, v.costAt(until+delay)-cost
 	if len(v.shares) > 0 && due <= 0 && until <= v.expiry() {
 		v.funded = until

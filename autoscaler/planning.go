@@ -22,10 +22,10 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 		}
 	}
 	for _, j := range s.active {
-		j.cost = j.committed() - j.reserve
+		j.cost, j.needs = j.committed()-j.reserve, j.committed()
 		snap.Jobs = append(snap.Jobs, plan.Job{
 			ID: j.id, Graph: j.graph, Goal: j.goal, Submitted: j.submitted, Committed: j.committed(),
-			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Starved: j.starvedPlans,
+			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
 			Rights: j.rights, Served: j.served, HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
 			Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
 		})
@@ -129,9 +129,9 @@ func (s *Scaler) adopt(j *job, schedule *plan.Schedule) bool {
 		return false
 	}
 	j.hints, j.pinned, j.finish = schedule.Hints, schedule.Pinned || j.unwatched, schedule.Finish
-	j.cost, j.paying = j.cost+schedule.Cost, schedule.Cost > 0
+	j.cost, j.needs, j.paying = j.cost+schedule.Cost, j.needs+schedule.Commitment, schedule.Cost > 0
 	j.hasPlan, j.alone = true, schedule.Alone
-	j.unmet, j.atRisk = schedule.Refusal, schedule.AtRisk
+	j.unmet, j.atRisk, j.promised = schedule.Refusal, schedule.AtRisk, j.promised || schedule.Refusal == nil
 	j.behind, j.ahead, j.starved, j.unplaced = 0, 0, false, schedule.Unplaced
 	if j.unplaced > 0 {
 		j.finish = s.now

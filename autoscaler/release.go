@@ -22,18 +22,32 @@ func (s *Scaler) keepOrRelease(v *vm) {
 		return
 	}
 	s.park(v)
-	if j := s.user(v); j != nil {
-		if !s.renew(v, j) {
-			for _, r := range v.running {
-				s.emit(KillTask{r.Attempt, v.id})
-			}
-			s.starve(j)
-			s.abandon(v, outOfMoney)
-		}
+	if j := s.user(v); j == nil {
+		s.releaseWhenDue(v)
+	} else if !s.renew(v, j) {
+		s.cutOff(v, j)
+	}
+}
+
+// cutOff stops a VM that nobody can pay for. It leaves that to a tick, so that tasks which end at
+// this very moment are heard of first.
+func (s *Scaler) cutOff(v *vm, user *job) {
+	if !s.ticking {
+		v.wake = s.now
 		return
 	}
+	for _, r := range v.running {
+		s.emit(KillTask{r.Attempt, v.id})
+	}
+	s.starve(user)
+	s.abandon(v, outOfMoney)
+}
+
+func (s *Scaler) releaseWhenDue(v *vm) {
 	at := v.idleSince + max(leastIdle, idleBoots*v.offer.Pool.Boot)
 	if pool := v.offer.Pool; pool.Paid {
+		// Only the billing step that has begun is paid for. Funding beyond it can still go back.
+		s.shorten(v, s.now)
 		at = min(v.expiry(), v.paidThrough()-min(longestLead, leadShare*pool.Billing.Increment))
 	}
 	switch {

@@ -36,6 +36,7 @@ type Scaler struct {
 	planning bool // a MakePlan is unanswered
 	stale    bool // another is needed
 	closing  bool
+	ticking  bool // this step's event is a Tick
 
 	alarms  alarms
 	touched []*vm // to be served before the step ends
@@ -58,6 +59,7 @@ func New(cloud *providers.Cloud) *Scaler {
 // now is in seconds on any clock. The result is valid until the next call.
 func (s *Scaler) Step(now float64, e Event) []Action {
 	s.now, s.actions = max(s.now, now), s.actions[:0]
+	_, s.ticking = e.(Tick)
 	switch e := e.(type) {
 	case Submit:
 		s.submit(e)

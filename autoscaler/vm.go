@@ -83,7 +83,7 @@ func (s *Scaler) requestWhenDue(v *vm) {
 		return
 	}
 	v.requested = s.now
-	if !s.pay(first.job, v, v.ready+first.length(v), 0) {
+	if until := v.ready + first.length(v); !s.affords(v, first, until) || !s.pay(first.job, v, until, 0) {
 		s.starve(first.job)
 		return
 	}

@@ -14,6 +14,9 @@ const (
 	// most this share of the time left. So a job starts on free capacity, and rents on evidence.
 	guessShare = 0.1
 
+	// A budget is tight if the plan needs more than this share of it.
+	tightBudget = 0.7
+
 	shortestTurn = 10.0 // seconds
 	bootsInTurn  = 10
 )
@@ -27,8 +30,10 @@ type watch struct {
 	pinned    bool
 	unwatched bool
 	hasPlan   bool // for its present terms
+	promised  bool // some plan has met them
 
 	finish, cost  float64 // as planned
+	needs         float64 // the budget that the plan takes, self-destruct delays included
 	alone         float64 // how long the private pool would take over the plan's work
 	paying        bool
 	unmet         *plan.Refusal // why the plan does not meet the terms, if it does not
@@ -64,6 +69,11 @@ func (w *watch) compare(actual, planned float64) {
 // monitor is the periodic check of one job.
 func (s *Scaler) monitor(j *job) {
 	r := s.reading(j)
+	if j.needs > tightBudget*j.goal.Budget {
+		// With no money for precautions, a plan made on suspicion could only give up the deadline.
+		// So this one stands until a task has really strayed from it.
+		r.Growth, r.Margin = 1, 1
+	}
 	switch verdict := r.Check(); {
 	case j.unplaced > 0:
 		s.replan(j, "some tasks have no VM")

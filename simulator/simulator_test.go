@@ -124,3 +124,18 @@ func TestPlansKnowHowFastVMsCanStart(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBudgetThatARefusalNamesIsEnough(t *testing.T) {
+	for _, deadline := range []float64{400, 600} {
+		spec := bag(48, 0, deadline)
+		for i := range spec.Tasks {
+			spec.Tasks[i].Runtime = seconds([]float64{100, 250, 600}[i%3])
+		}
+		spec.Terms.Budget = new(0.0)
+		options := simulator.Options{Effort: quick}
+		*spec.Terms.Budget = one(t, simulator.Job{Graph: link(spec)}, options).Unmet.Cost
+		if o := one(t, simulator.Job{Graph: link(spec)}, options); o.Unmet != nil || !o.OnTime() {
+			t.Errorf("with %v for a deadline of %v, it is %s at %v (%v)", o.Goal.Budget, deadline, o.State, o.Finish, o.Unmet)
+		}
+	}
+}

@@ -25,7 +25,11 @@ func (r *Refusal) Error() string {
 	case math.IsInf(r.Finish, 1):
 		return "no VM that can run this job is to be had"
 	case r.Finish > r.Deadline:
-		text = fmt.Sprintf("the deadline of %s cannot be met: the earliest finish is in %s", deadline, whole(r.Finish))
+		text = fmt.Sprintf("the deadline of %s cannot be met", deadline)
+		if r.Deadline < 0 {
+			text = fmt.Sprintf("the deadline had passed %s before the job was submitted", units.FormatDuration(-r.Deadline))
+		}
+		text += ": the earliest finish is in " + whole(r.Finish)
 		if r.Cost > 0 {
 			text += ", with a budget of " + cost
 		}

@@ -42,6 +42,8 @@ type Job struct {
 	Committed float64 // the part of the budget that is gone
 	// Accepted is false for a newcomer. OnTime tells whether the last plan met the deadline.
 	Accepted, OnTime bool
+	// Promised is set if any plan has met its present terms.
+	Promised bool
 	// HasPlan is set if Tasks and Hints hold a plan for the present terms.
 	HasPlan bool
 	// Starved counts the plans in a row in which the budget has refused something.

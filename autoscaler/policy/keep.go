@@ -42,6 +42,40 @@ func (p *problem) keep() *board {
 	return b.close()
 }
 
+// keepToTerms is keep, judged by the job's own deadline.
+func (p *problem) keepToTerms() *board {
+	aimed := *p
+	aimed.deadline = p.job.Goal.Deadline
+	return aimed.keep()
+}
+
+// keepPromise leaves a job its last plan while that meets its terms. A better one for this job
+// could take what the next one counts on.
+func (p *problem) keepPromise() (*board, *plan.Refusal) {
+	if claimOf(p.job, p.Now) == firmClaim && p.job.HasPlan {
+		if kept := p.keepToTerms(); p.meetsTerms(kept) {
+			return kept, nil
+		}
+	}
+	return p.settle()
+}
+
+// orAsPlanned returns the last plan instead of b if it is the sooner within the budget or, where
+// b is not within it, the cheaper. It was made for the VMs that have been paid for.
+func (p *problem) orAsPlanned(b *board) *board {
+	if !p.job.HasPlan {
+		return b
+	}
+	switch kept := p.keepToTerms(); {
+	case kept.unplaced > b.unplaced:
+		return b
+	case p.affords(kept) && kept.finish < b.finish, !p.affords(b) && kept.commitment() < b.commitment():
+		return kept
+	default:
+		return b
+	}
+}
+
 func (p *problem) asPlanned() []workflow.Node {
 	return p.ordered(func(n workflow.Node) float64 { return p.job.Tasks[n].Start })
 }

@@ -20,6 +20,7 @@ type machine struct {
 	last              float64 // when its last task has ended and its files have left
 	until             float64 // no task may hold it longer, unless there is no other place
 	retired           bool    // another takes its place in the pool's limits
+	unfunded          bool    // the job that would rent it cannot pay for all that it plans
 	seat              int32   // on its offer's shelf, or nowhere if the job may not use it
 	// follows is the other owner's machine whose place it would take, or nowhere.
 	follows int32

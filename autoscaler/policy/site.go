@@ -115,7 +115,7 @@ func throughput(o *providers.Offer) float64 { return o.Speed() * float64(o.Type.
 
 // adopt makes a job's bookings part of the site, and renumbers the board's machines to match.
 func (t *site) adopt(b *board) {
-	number := make([]int32, len(b.machines))
+	number, short := make([]int32, len(b.machines)), !b.affords(b)
 	t.machines = nil
 	for i := range b.machines {
 		if m := &b.machines[i]; m.inUse() && m.follows != nowhere {
@@ -132,6 +132,7 @@ func (t *site) adopt(b *board) {
 			m.owner = b.job.Owner
 		}
 		if m.offer.Pool.Paid && m.inUse() {
+			m.unfunded = m.unfunded || short && !m.settled
 			m.settle()
 		}
 		number[i] = int32(len(t.machines))

@@ -41,7 +41,7 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 		free.broke = true
 		got = free.solve(never, 0)
 	}
-	if p.affords(got) && got.unplaced == 0 && got.finish <= goal.Deadline+slack {
+	if p.meetsTerms(got) {
 		return got, nil
 	}
 	refusal := &plan.Refusal{
@@ -57,13 +57,17 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 	return got, refusal
 }
 
+func (p *problem) meetsTerms(b *board) bool {
+	return p.affords(b) && b.unplaced == 0 && b.finish <= p.job.Goal.Deadline+slack
+}
+
 func (p *problem) affords(b *board) bool { return b.commitment() <= p.unspent() }
 
 func (p *problem) unspent() float64 { return max(0, p.job.Goal.Budget-p.job.Committed) + moneySlack }
 
 // quickestAffordable bisects between a finish that costs too much and the one that costs least.
 func (p *problem) quickestAffordable(tooSoon float64) *board {
-	best := p.solve(never, 0)
+	best := p.orAsPlanned(p.solve(never, 0))
 	if !p.affords(best) {
 		return best
 	}

@@ -10,13 +10,14 @@ import (
 
 // viewFor returns the site's machines as one job may use them, given the offers that suit it.
 // A VM never serves two owners, so another's is closed to it. But a private one holds a place that
-// belongs to all, and the job is offered a new VM in that place from when the other ends.
+// belongs to all, and the job is offered a new VM in that place from when the other ends. Nor may it count
+// on a VM that another job plans to rent and may never pay for.
 func (t *site) viewFor(job *plan.Job, suits []bool) []machine {
 	view := slices.Clone(t.machines)
 	for i := range t.machines {
 		m := &view[i]
 		foreign := m.inUse() && m.owner != job.Owner
-		if m.seat = 0; foreign || !suits[m.offer.Index] {
+		if m.seat = 0; foreign || m.unfunded || !suits[m.offer.Index] {
 			m.seat = nowhere
 		}
 		switch {
