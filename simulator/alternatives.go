@@ -65,7 +65,9 @@ func Alternatives(ctx context.Context, cloud *providers.Cloud, job Job, expected
 	if expected.Goal.HasDeadline() && expected.OnTime() {
 		list = append(list, Alternative{expected.Goal.Deadline, expected.Finish, expected.Spent, true})
 	}
-	list = append(list, Alternative{Deadline: math.Inf(1), Finish: cheapest.Finish, Cost: cheapest.Spent})
+	if cheapest.OnTime() {
+		list = append(list, Alternative{Deadline: math.Inf(1), Finish: cheapest.Finish, Cost: cheapest.Spent})
+	}
 	slices.SortFunc(list, func(a, b Alternative) int { return cmp.Compare(a.Deadline, b.Deadline) })
 	return list, nil
 }

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
@@ -19,6 +21,9 @@ type Quote struct {
 	// Expected is the run in which every task takes what is expected of it.
 	Expected     *Result
 	Finish, Cost Range
+	// Caveat is why the quick or the slow run was not done, if one was not. The ranges then reach
+	// only as far as that run came.
+	Caveat string
 }
 
 // A Range spans the expected run, a quick one and a slow one.
@@ -69,11 +74,16 @@ func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Opt
 		return nil, err
 	}
 	expected, quick, slow := results[0].Jobs[0], results[len(results)/2].Jobs[0], results[len(results)-1].Jobs[0]
-	return &Quote{
-		Expected: results[0],
-		Finish:   rangeOf(expected.Finish, quick.Finish, slow.Finish),
-		Cost:     rangeOf(expected.Spent, quick.Spent, slow.Spent),
-	}, nil
+	quote := &Quote{Expected: results[0]}
+	for _, o := range []*Outcome{&quick, &slow} {
+		if o.State != autoscaler.JobDone {
+			quote.Caveat = cmp.Or(o.Why, "tasks run into their timeouts")
+			o.Finish, o.Spent = max(o.Finish, expected.Finish), max(o.Spent, expected.Spent)
+		}
+	}
+	quote.Finish = rangeOf(expected.Finish, quick.Finish, slow.Finish)
+	quote.Cost = rangeOf(expected.Spent, quick.Spent, slow.Spent)
+	return quote, nil
 }
 
 func (o Options) aside() Options {

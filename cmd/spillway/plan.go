@@ -67,5 +67,5 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) error {
 	if err == nil && expected.Unmet != nil {
 		return expected.Unmet
 	}
-	return err
+	return cmp.Or(err, simulatedVerdict([]string{graphs[0].Job().Name}, quote.Expected.Jobs))
 }

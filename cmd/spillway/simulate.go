@@ -123,10 +123,10 @@ func (f *simulateFlags) submission(cmd *cobra.Command, i int, g *workflow.Graph)
 
 // learn keeps nothing without --actual, since the simulation has then only echoed the estimates.
 func (f *simulateFlags) learn(names []string, outcomes []simulator.Outcome) error {
+	if f.state == "" || len(f.actual) == 0 {
+		return nil
+	}
 	for i, o := range outcomes {
-		if f.state == "" || len(f.actual) == 0 {
-			break
-		}
 		if err := writeLessons(f.state, names[i], o.Lessons); err != nil {
 			return err
 		}

@@ -45,7 +45,10 @@ func fleetOf(t *trace.Trace) []Use {
 		fleet[i].accumulate()
 	}
 	slices.SortStableFunc(fleet, func(a, b Use) int {
-		return cmp.Or(cmp.Compare(math.Ceil(min(a.Cost, 1)), math.Ceil(min(b.Cost, 1))), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Type, b.Type))
+		if aFree, bFree := a.Cost == 0, b.Cost == 0; aFree != bFree {
+			return cmp.Compare(a.Cost, b.Cost)
+		}
+		return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Type, b.Type))
 	})
 	return fleet
 }
@@ -68,6 +71,9 @@ const chartWidth = 32
 type page struct{ terminal.Page }
 
 func (p *page) fleet(fleet []Use, end float64) {
+	if len(fleet) == 0 {
+		return
+	}
 	p.Heading("Fleet")
 	p.Row("pool", "type", "peak", "VM time", "cost", fmt.Sprintf("0%*s", chartWidth-1, units.FormatDuration(end)))
 	for _, u := range fleet {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/simulator"
@@ -21,6 +22,8 @@ type Quote struct {
 	Fleet       []Use           `json:"fleet"`
 	Deadlines   []Alternative   `json:"deadlines"`
 	LeftOut     []string        `json:"left_out"`
+	// Caveat is why the job may not finish, though it does if its tasks take what is expected.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 // An Alternative is the price of another deadline, or of none.
@@ -37,6 +40,9 @@ func OfQuote(cloud *providers.Cloud, job simulator.Job, q *simulator.Quote, alte
 	quote := Quote{
 		Job: jobOf(job.Graph.Job().Name, expected), Policy: expected.Goal.Policy, FinishRange: q.Finish, CostRange: q.Cost,
 		Fleet: fleetOf(q.Expected.Trace), Deadlines: []Alternative{}, LeftOut: leftOut(cloud, job),
+	}
+	if expected.State == autoscaler.JobDone {
+		quote.Caveat = q.Caveat
 	}
 	for _, a := range alternatives {
 		row := Alternative{Finish: a.Finish, Cost: a.Cost, Asked: a.Asked}
@@ -69,10 +75,13 @@ func leftOut(cloud *providers.Cloud, job simulator.Job) []string {
 func (q Quote) Print(w io.Writer) error {
 	var p page
 	p.Line(fmt.Sprintf("%s: %d tasks, by the %s policy", q.Name, q.Tasks, q.Policy))
-	p.Row("finish", spanning(q.FinishRange, units.FormatDuration)+against("deadline", q.Deadline, units.FormatDuration))
+	p.Row("finish", q.finish())
 	p.Row("cost", spanning(q.CostRange, units.FormatMoney)+against("budget", q.Budget, units.FormatMoney))
 	if q.Egress > q.Cost/100 {
 		p.Row("egress", units.FormatMoney(q.Egress)+" of that")
+	}
+	if q.Caveat != "" {
+		p.Row("risk", "it may not finish: in a likely run, "+q.Caveat)
 	}
 	p.fleet(q.Fleet, q.Finish)
 	if len(q.Deadlines) > 1 {
@@ -87,6 +96,17 @@ func (q Quote) Print(w io.Writer) error {
 		p.Line("  - " + item)
 	}
 	return p.Print(w)
+}
+
+func (q Quote) finish() string {
+	if q.State != autoscaler.JobDone {
+		return fmt.Sprintf("never: it stops after %s with %d done (%s)", units.FormatDuration(q.Finish), q.Done, q.result())
+	}
+	finish := spanning(q.FinishRange, units.FormatDuration)
+	if q.Deadline != nil && *q.Deadline < 0 {
+		return finish + ", for a deadline that has passed"
+	}
+	return finish + against("deadline", q.Deadline, units.FormatDuration)
 }
 
 func (q Quote) cells(a Alternative) []string {
