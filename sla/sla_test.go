@@ -61,7 +61,11 @@ func TestTheFirstToFinishDoNotMakeAJobLookShort(t *testing.T) {
 		}
 	}
 	near(t, "the scale from finished tasks alone", e.Beliefs(nil)[0].Scale, 0.75, 0.05)
-	near(t, "the scale with the running ones", e.Beliefs(running)[0].Scale, 0.95, 0.1)
+	near(t, "the scale while the others may be about to end", e.Beliefs(running)[0].Scale, 0.82, 0.03)
+	for i := range running {
+		running[i].Took = 105
+	}
+	near(t, "the scale once they have not", e.Beliefs(running)[0].Scale, 0.95, 0.1)
 }
 
 func TestTrustEndsWithTheFirstWrongEstimate(t *testing.T) {
