@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spillway/spillway/internal/catalog"
 	"github.com/spillway/spillway/internal/outline"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/workflow"
@@ -51,6 +53,9 @@ func inspect(cmd *cobra.Command, flags *jobFlags, path string) (*workflow.Graph,
 		return flags.read(cmd, path)
 	}
 	_, graphs, err := flags.load(cmd, asMeasured, path)
+	if errors.Is(err, catalog.ErrNotAsked) {
+		return flags.read(cmd, path)
+	}
 	if err != nil {
 		return nil, err
 	}

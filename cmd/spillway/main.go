@@ -46,6 +46,9 @@ func main() {
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		initCommand(),
+		doctorCommand(),
+		purgeCommand(),
 		inspectCommand(),
 		runCommand(),
 		exportCommand(),

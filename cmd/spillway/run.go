@@ -49,7 +49,7 @@ func runCommand() *cobra.Command {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, path string) error {
-	cfg, graphs, err := f.load(cmd, asMeasured, path)
+	cfg, graphs, err := f.load(cmd, asAsked, path)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func serveCommand() *cobra.Command {
 	}
 	f.state.add(cmd)
 	f.addSlots(cmd)
-	cmd.Flags().StringVarP(&f.config, "config", "c", "", "the configuration `file` (default: "+config.FileName+" here, else this machine)")
+	addConfigHere(cmd, &f.config)
 	cmd.Flags().BoolVar(&f.json, "json", false, "write the log as JSON")
 	cmd.Flags().Func("listen", "the `address` to serve on, with TLS unless it is loopback (default: a port of 127.0.0.1)", func(text string) (err error) {
 		f.listen, err = config.ParseListen(text)
@@ -60,7 +60,7 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) error {
-	cfg, err := loadConfig(cmd, f.config, asMeasured)
+	cfg, err := loadConfig(cmd, f.config, asAsked)
 	if err != nil {
 		return err
 	}

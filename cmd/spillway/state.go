@@ -10,6 +10,9 @@ import (
 	"github.com/spillway/spillway/jobs/source"
 )
 
+// stateFolder is where a run keeps its state, beside its job.
+const stateFolder = ".spillway"
+
 // stateFlag is the value of --state.
 type stateFlag string
 
@@ -20,7 +23,7 @@ func (f *stateFlag) add(cmd *cobra.Command) {
 
 // dirFor returns the state directory of a job file.
 func (f *stateFlag) dirFor(job string) string {
-	return cmp.Or(string(*f), os.Getenv("SPILLWAY_STATE"), filepath.Join(source.Folder(job), ".spillway"))
+	return cmp.Or(string(*f), os.Getenv("SPILLWAY_STATE"), filepath.Join(source.Folder(job), stateFolder))
 }
 
 // placeOf returns the path by which the state directory knows a job. That of a pipe differs with each process.

@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -19,6 +20,9 @@ const (
 	askTimeout = time.Minute
 	staleAfter = 7 * 24 * time.Hour
 )
+
+// ErrNotAsked means that Recall has no answer to go by.
+var ErrNotAsked = errors.New("its types are not known yet")
 
 // An entry is a cloud's answer.
 type entry struct {
@@ -46,8 +50,8 @@ func Recall(cfg *config.Config, warn func(string)) error {
 		name := cfg.Cloud.Pools[pool].Name
 		last, found := slot(cfg, pool).Load()
 		if !found {
-			return cfg.Backends[pool].Stated.At.Errorf("the types of pool %q are not known yet: run `spillway doctor` once "+
-				"to ask its cloud, or state each type's %s", name, needs(&cfg.Backends[pool]))
+			return cfg.Backends[pool].Stated.At.Errorf("pool %q: %w: run `spillway doctor` once "+
+				"to ask its cloud, or state each type's %s", name, ErrNotAsked, needs(&cfg.Backends[pool]))
 		}
 		if err := cfg.Describe(pool, last.Types); err != nil {
 			return err
@@ -68,6 +72,23 @@ func needs(b *config.Backend) string {
 		keys = append(keys, "spot_price")
 	}
 	return strings.Join(keys, ", ")
+}
+
+// RefreshAll calls Refresh for every pool that needs it.
+func RefreshAll(ctx context.Context, cfg *config.Config, open func(context.Context, *config.Backend) (providers.Remote, error), warn func(string)) error {
+	for pool := range cfg.Backends {
+		if !cfg.Backends[pool].Discovers() {
+			continue
+		}
+		remote, err := open(ctx, &cfg.Backends[pool])
+		if err != nil {
+			return fmt.Errorf("pool %s: %w", cfg.Cloud.Pools[pool].Name, err)
+		}
+		if err := Refresh(ctx, cfg, pool, remote, warn); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Refresh describes a pool that Discovers by asking its cloud. If that fails the last answer

@@ -18,8 +18,8 @@ const maxSlots = 100_000
 // ErrSeveralTypes is why LimitSlots leaves a configuration as it is.
 var ErrSeveralTypes = errors.New("cannot be shared out among VM types")
 
-// thisMachine is one local pool with a single VM, as large as the machine.
-func thisMachine() *Config {
+// MachineSize returns what this machine has for tasks.
+func MachineSize() jobs.Resources {
 	gpus, _ := filepath.Glob("/dev/nvidia[0-9]*") // only a malformed pattern fails
 	size := jobs.Resources{
 		CPUs:   int32(runtime.GOMAXPROCS(0)), // unlike NumCPU, this heeds a container's quota
@@ -29,9 +29,14 @@ func thisMachine() *Config {
 	if size.Memory == 0 {
 		size.Memory = UnlimitedMemory
 	}
+	return size
+}
+
+// thisMachine is one local pool with a single VM, as large as the machine.
+func thisMachine() *Config {
 	pool := Local.usualPool()
 	pool.Name, pool.KeepsFiles = "local", true
-	pool.Types = []providers.Type{{Name: "machine", Resources: size, MIPS: providers.ReferenceMIPS, Max: 1}}
+	pool.Types = []providers.Type{{Name: "machine", Resources: MachineSize(), MIPS: providers.ReferenceMIPS, Max: 1}}
 	return &Config{
 		Implied:  true,
 		Cloud:    providers.Cloud{Pools: []providers.Pool{pool}, WAN: math.Inf(1)},

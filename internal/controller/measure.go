@@ -18,7 +18,7 @@ func (c *Controller) Cloud() *providers.Cloud { return c.cloud.Load() }
 
 // measure times the boot of a VM that has just joined, and has it rated.
 func (c *Controller) measure(v *vm) {
-	c.config.Gauge.Booted(v.offer, time.Since(v.awaySince).Seconds())
+	c.config.Gauge.Booted(v.offer, time.Since(v.requested).Seconds())
 	if c.config.Gauge.Rates(v.offer) {
 		v.pool.Engine.Rate(v.name, int(v.offer.Type.CPUs))
 	}

@@ -76,6 +76,15 @@ func (v *vm) Ended(result *engines.Result) {
 // VMLabel returns what people call the VM with a name.
 func VMLabel(name string) string { return "vm-" + name[strings.LastIndexByte(name, '-')+1:] }
 
+// VMTag returns the Config.Tag in a VM's name, or "" if no controller made that name.
+func VMTag(name string) string {
+	parts := strings.Split(name, "-")
+	if len(parts) != 4 || strings.Trim(parts[1], "0123456789abcdef") != "" {
+		return ""
+	}
+	return parts[1]
+}
+
 func (v *vm) drop(a autoscaler.Attempt) { v.pool.Engine.Drop(v.name, a) }
 
 func (c *Controller) startVM(a autoscaler.StartVM) {

@@ -1,6 +1,7 @@
 package staging
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -61,6 +62,24 @@ func openBucket(ctx context.Context, address, installation string) (*bucket, err
 		return &bucket{blobs: blob.PrefixedBucket(blobs, filepath.Join("/", u.Path, installation)[1:]+"/")}, nil
 	}
 	return nil, errors.New("its address must be s3://bucket or file:///folder")
+}
+
+// Probe writes a small object to the store at an address, and then lists, reads and deletes it.
+func Probe(ctx context.Context, address, installation string) error {
+	const folder, key = "probe", "probe/object"
+	b, err := openBucket(ctx, address, installation)
+	if err != nil {
+		return err
+	}
+	defer b.blobs.Close()
+	if b.dir != "" {
+		defer os.Remove(b.dir) // which leaves it if it is in use
+	}
+	if err := b.blobs.WriteAll(ctx, key, []byte(key), nil); err != nil {
+		return err
+	}
+	_, err = b.blobs.ReadAll(ctx, key)
+	return cmp.Or(err, b.removeFolder(ctx, folder))
 }
 
 // parts divides an object. The URL of each is its key.

@@ -12,6 +12,8 @@ import (
 	"github.com/spillway/spillway/internal/fingerprint"
 )
 
+const ownersFolder = "owners"
+
 // ErrClaimed means that another process holds a Claim.
 var ErrClaimed = errors.New("in use by another process")
 
@@ -28,10 +30,20 @@ type Claim struct {
 func (s *Store) Claim(owner string) (*Claim, error) {
 	sum := fingerprint.Sum{}.With(s.installation, owner)
 	c := &Claim{Tag: hex.EncodeToString(sum[:6])}
-	c.Dir = filepath.Join(s.dir, "owners", c.Tag)
+	c.Dir = filepath.Join(s.dir, ownersFolder, c.Tag)
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return nil, err
 	}
+	return c.take()
+}
+
+// ClaimTag claims the owner with a tag, and does not open the database. The error is fs.ErrNotExist
+// if the state directory has had no such owner.
+func ClaimTag(dir, tag string) (*Claim, error) {
+	return (&Claim{Tag: tag, Dir: filepath.Join(dir, ownersFolder, tag)}).take()
+}
+
+func (c *Claim) take() (*Claim, error) {
 	c.lock = flock.New(filepath.Join(c.Dir, "lock"))
 	if locked, err := c.lock.TryLock(); err != nil {
 		return nil, err

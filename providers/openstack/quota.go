@@ -71,9 +71,14 @@ func (q quota) String() string {
 	return "others use " + strings.Join(parts, ", ")
 }
 
-// quota returns what the pool may have: its own servers do not count as used.
+// quota returns what the pool may have. Spillway's own servers do not count as used, whoever started
+// them: they go when their work is done, and a restart must not find that they have left it no room.
 func (p *Provider) quota(ctx context.Context) (quota, error) {
-	c, own, err := p.find(ctx, "")
+	c, err := p.Connection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, err := c.tagged(ctx, []string{markerTag})
 	if err != nil {
 		return nil, err
 	}

@@ -98,13 +98,20 @@ func (c *Connection) findImage(ctx context.Context, wanted string) (images.Image
 			return *image, nil
 		}
 	}
+	list, err := c.images(ctx)
+	if err != nil {
+		return images.Image{}, err
+	}
+	return choose("image", wanted, list, identifyImage)
+}
+
+func (c *Connection) images(ctx context.Context) ([]images.Image, error) {
 	const pageSize = 1000 // Glance's own is 25
 	list, err := all(ctx, images.List(c.Image, images.ListOpts{Status: images.ImageStatusActive, Limit: pageSize}), images.ExtractImages)
-	if err != nil {
-		return images.Image{}, explain("listing images", err)
-	}
-	return choose("image", wanted, list, func(i images.Image) (string, string) { return i.ID, i.Name })
+	return list, explain("listing images", err)
 }
+
+func identifyImage(i images.Image) (id, name string) { return i.ID, i.Name }
 
 type network struct {
 	ID       string `json:"id"`
@@ -114,20 +121,57 @@ type network struct {
 	External bool   `json:"router:external"`
 }
 
+func identifyNetwork(n network) (id, name string) { return n.ID, n.Name }
+
 func (c *Connection) findNetwork(ctx context.Context, wanted string) (network, error) {
+	list, err := c.networks(ctx, wanted)
+	if err != nil {
+		return network{}, err
+	}
+	return choose("network", wanted, list, identifyNetwork)
+}
+
+func (c *Connection) networks(ctx context.Context, wanted string) ([]network, error) {
 	list, err := all(ctx, networks.List(c.Network, nil), func(page pagination.Page) (list []network, err error) {
 		err = networks.ExtractNetworksInto(page, &list)
 		return list, err
 	})
 	if err != nil {
-		return network{}, explain("listing networks", err)
+		return nil, explain("listing networks", err)
 	}
 	// An admin sees every project's networks, and a member sees external ones that it cannot join.
 	list = slices.DeleteFunc(list, func(n network) bool { return !n.Shared && n.Project != c.Project.ID && n.ID != wanted })
 	if wanted == "" && slices.ContainsFunc(list, func(n network) bool { return !n.External }) {
 		list = slices.DeleteFunc(list, func(n network) bool { return n.External })
 	}
-	return choose("network", wanted, list, func(n network) (string, string) { return n.ID, n.Name })
+	return list, nil
+}
+
+// Choices lists the values that Settings.Image and Settings.Network may have.
+func (c *Connection) Choices(ctx context.Context) (imageNames, networkNames []string, err error) {
+	imageList, err := c.images(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	networkList, err := c.networks(ctx, "")
+	return labels(imageList, identifyImage), labels(networkList, identifyNetwork), err
+}
+
+// labels returns, in order, each item's name or, where that does not single it out, its id.
+func labels[T any](items []T, identify func(T) (id, name string)) (labels []string) {
+	ids := map[string][]string{}
+	for _, item := range items {
+		id, name := identify(item)
+		ids[name] = append(ids[name], id)
+	}
+	for name, its := range ids {
+		if name != "" && len(its) == 1 {
+			its = []string{name}
+		}
+		labels = append(labels, its...)
+	}
+	slices.Sort(labels)
+	return labels
 }
 
 // choose returns the one item with the wanted name or id or, if none is wanted, the only item.

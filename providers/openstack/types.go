@@ -18,7 +18,7 @@ import (
 // busy cloud.
 const usefulCores = 16
 
-// Types implements providers.Remote. Max is what the quota has room for beside others' servers,
+// Types implements providers.Remote. Max is what the quota has room for beside servers that are not Spillway's,
 // or 0 if there is no quota. Named types each get all of that room, and at least one VM. Given no
 // names, Types shares the room out among a few flavors, so that all their VMs fit at once.
 func (p *Provider) Types(ctx context.Context, names []string) ([]providers.Type, error) {
