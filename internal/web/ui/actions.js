@@ -1,7 +1,7 @@
 // Cancel, retry and amend, each behind a dialog.
 
 import {call, jobPath} from "./api.js";
-import {button, el} from "./chart.js";
+import {button, el, money} from "./chart.js";
 import {announce} from "./live.js";
 import {isLive, nameOf} from "./standing.js";
 import {clock} from "./time.js";
@@ -47,9 +47,10 @@ function termFields(job) {
   });
   return {
     fields: [
-      el("label", "field", "Deadline", deadline, note("Now ", job.deadline ? clock(job.deadline) : "none",
+      el("label", "field", "Deadline", deadline, note(...job.deadline ? ["It is set to ", clock(job.deadline)] : ["It has none"],
         ". Write a span from now such as 2h, a time such as 2030-01-31 17:00 UTC, or none.")),
-      el("label", "field", "Budget", budget, note(`Now ${job.budget ?? "none"}. It includes what has been spent.`)),
+      el("label", "field", "Budget", budget,
+        note(job.budget === undefined ? "It has none" : `It is set to ${money(job.budget)}`, ". A budget includes what has been spent.")),
     ],
     changes: () => ({deadline: deadline.value.trim() || undefined, budget: budget.value ? Number(budget.value) : undefined}),
   };
