@@ -13,7 +13,9 @@ import (
 const (
 	moneySlack = 1e-9
 	// A VM that outstays its funding is funded for this share of its life more, a second at least.
-	renewalShare = 0.05
+	// If the budget does not cover that, it is halved as far as the shortest renewal.
+	renewalShare    = 0.05
+	shortestRenewal = 0.1 // seconds
 )
 
 // An account is what a job has committed.
@@ -147,7 +149,7 @@ func (s *Scaler) renew(v *vm, user *job) bool {
 		return true
 	}
 	for step := max(1, renewalShare*(s.now-v.requested)); v.expiry() <= s.now+slack; step /= 2 {
-		if step < 0.1 {
+		if step < shortestRenewal {
 			return false
 		}
 		paid := s.pay(user, v, s.now+step, 0)

@@ -9,10 +9,7 @@ import (
 
 // snapshot copies what a policy needs, so that the loop can go on while it searches.
 func (s *Scaler) snapshot() *plan.Snapshot {
-	snap := &plan.Snapshot{Now: s.now, Cloud: s.net.Cloud, Offers: s.offers, Effort: s.Effort}
-	for i := range s.markets {
-		snap.Available = append(snap.Available, s.markets[i].available(s.now))
-	}
+	snap := &plan.Snapshot{Now: s.now, Cloud: s.net.Cloud, Offers: s.offers, Available: s.availability(), Effort: s.Effort}
 	for _, j := range s.active {
 		j.forecast = s.forecast(j)
 	}

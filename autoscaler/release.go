@@ -43,6 +43,7 @@ func (s *Scaler) cutOff(v *vm, user *job) {
 	s.abandon(v, outOfMoney)
 }
 
+// releaseWhenDue releases an idle VM, or has it woken when that is due.
 func (s *Scaler) releaseWhenDue(v *vm) {
 	at := v.idleSince + max(leastIdle, idleBoots*v.offer.Pool.Boot)
 	if pool := v.offer.Pool; pool.Paid {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers/simulated"
 	"github.com/spillway/spillway/simulator"
 	"github.com/spillway/spillway/sla"
 )
@@ -137,5 +138,19 @@ func TestTheBudgetThatARefusalNamesIsEnough(t *testing.T) {
 		if o := one(t, simulator.Job{Graph: link(spec)}, options); o.Unmet != nil || !o.OnTime() {
 			t.Errorf("with %v for a deadline of %v, it is %s at %v (%v)", o.Goal.Budget, deadline, o.State, o.Finish, o.Unmet)
 		}
+	}
+}
+
+func TestAJobWithNoDeadlineDoesNotWaitForSpotVMsForEver(t *testing.T) {
+	cloud := hybrid()
+	cloud.Pools = cloud.Pools[1:]
+	cloud.Pools[0].Types[0].SpotPrice = 0.03
+	dry, err := simulated.ParseSpotTrace([]byte(`{"metadata": {"gap_seconds": 86400}, "data": [0, 4]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := simulator.Options{Effort: quick, Faults: simulator.Faults{Faults: simulated.Faults{Spot: dry}}}
+	if o := run(t, cloud, []simulator.Job{{Graph: link(bag(8, 300, 0))}}, options).Jobs[0]; !o.OnTime() || o.Finish > 3*3600 {
+		t.Errorf("it is %s at %v", o.State, o.Finish)
 	}
 }

@@ -20,6 +20,12 @@ const (
 	// their silence suggests a bias that their results then deny, and VMs rented on it stay rented.
 	grace = 1.2
 
+	// With nothing else to go by, a class's tasks are taken to last this many times as long as its
+	// running ones have so far.
+	outlasting = 1.5
+
+	newtonSteps = 6
+
 	// Instant is the runtime below which tasks are not told apart.
 	Instant = 1e-4
 )
@@ -185,7 +191,7 @@ func (e *Estimator) finished(class int, spread float64) gauss {
 func (e *Estimator) infer(class int, prior gauss, spread float64, unfinished []Sample) Belief {
 	known := prior.times(e.finished(class, spread))
 	mean, precision := known.mean(), known.precision
-	for range 6 {
+	for range newtonSteps {
 		slope := known.weighted - known.precision*mean
 		precision = known.precision
 		for _, s := range unfinished {
@@ -204,7 +210,7 @@ func (e *Estimator) infer(class int, prior gauss, spread float64, unfinished []S
 func fromUnfinished(unfinished []Sample) Belief {
 	b := Belief{Spread: unstatedSpread, Doubt: unstatedSpread, Guessed: true}
 	for _, s := range unfinished {
-		b.Scale += 1.5 * s.Took / float64(len(unfinished))
+		b.Scale += outlasting * s.Took / float64(len(unfinished))
 	}
 	return b
 }

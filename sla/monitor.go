@@ -6,7 +6,7 @@ import "math"
 type Reading struct {
 	Now, Submitted, Deadline float64
 	Finish                   float64 // as planned
-	// Behind and Ahead are the largest gaps, each way, between an actual and a planned start.
+	// Behind and Ahead are the largest gaps, each way, between an actual and a planned start or end.
 	Behind, Ahead float64
 	// Growth is the work that is left by today's estimates, over the same by the plan's.
 	Growth float64
@@ -34,7 +34,13 @@ const (
 	// Shares of the time left by which a job may stray from its plan.
 	tightTolerance = 0.01
 	looseTolerance = 0.2
-	marginToSave   = 0.8
+
+	// A margin that has shrunk to this share of the plan's is worth a new plan.
+	marginToSave = 0.8
+	// A job that pays nothing may use up this share of its time in hand before a new plan.
+	spareToLose = 1.0 / 8
+	// The time left counts as this share of the job's age at least.
+	leastLeft = 1.0 / 8
 )
 
 // Expected is when the job will finish if the plan is kept.
@@ -46,8 +52,7 @@ func (r Reading) Expected() float64 {
 func (r Reading) Check() Verdict {
 	left, slip := r.timeLeft(), r.Expected()-r.Finish
 	gain := max(r.Ahead, -slip)
-	// A job with time in hand can let some of it go before a new plan is worth making.
-	inHand := max(0, r.Deadline-r.Finish) / 8
+	inHand := spareToLose * max(0, r.Deadline-r.Finish)
 	if r.Paying {
 		inHand = 0
 	}
@@ -76,5 +81,5 @@ func (r Reading) timeLeft() float64 {
 	if math.IsInf(end, 1) || end < r.Now {
 		end = r.Expected()
 	}
-	return max(end-r.Now, (r.Now-r.Submitted)/8)
+	return max(end-r.Now, leastLeft*(r.Now-r.Submitted))
 }
