@@ -65,6 +65,9 @@ type Charged struct {
 	OfVM float64
 }
 
+// EgressDecided answers Egress. Unless it is refused, the job has been Charged.
+type EgressDecided struct{ Refused *Shortfall }
+
 // Accepted says that a job has a plan and is under way.
 type Accepted struct {
 	Job plan.JobID
@@ -87,14 +90,15 @@ type Replanned struct {
 // JobEnded says that a job will run nothing more. Its Status tells how it ended.
 type JobEnded struct{ Job plan.JobID }
 
-func (MakePlan) action()     {}
-func (StartVM) action()      {}
-func (StopVM) action()       {}
-func (RunTask) action()      {}
-func (KillTask) action()     {}
-func (AttemptEnded) action() {}
-func (Charged) action()      {}
-func (Accepted) action()     {}
-func (Refused) action()      {}
-func (Replanned) action()    {}
-func (JobEnded) action()     {}
+func (MakePlan) action()      {}
+func (StartVM) action()       {}
+func (StopVM) action()        {}
+func (RunTask) action()       {}
+func (KillTask) action()      {}
+func (AttemptEnded) action()  {}
+func (Charged) action()       {}
+func (EgressDecided) action() {}
+func (Accepted) action()      {}
+func (Refused) action()       {}
+func (Replanned) action()     {}
+func (JobEnded) action()      {}

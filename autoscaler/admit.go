@@ -25,7 +25,7 @@ func (s *Scaler) enter(e Submit) *job {
 		id: e.Job, graph: g, goal: e.Goal, rights: plan.Rights{Owner: e.Owner, Barred: e.Barred},
 		submitted: s.now - e.Age, bestEffort: e.BestEffort, state: JobPlanning,
 		tasks: make([]plan.Task, g.Nodes()), awaiting: make([]int32, g.Nodes()), shipped: make([]bool, len(g.Files())),
-		tries: map[workflow.Node]Tries{}, inGroup: map[string]int{}, account: account{carried: e.Spent},
+		tries: map[workflow.Node]Tries{}, inGroup: map[string]int{}, account: account{carried: e.Spent - e.Egress, egress: e.Egress},
 	}
 	maps.Copy(j.tries, e.Tries)
 	j.startWatch(s.now, e)
@@ -58,6 +58,7 @@ func (s *Scaler) accept(j *job, unmet *plan.Refusal) {
 func (s *Scaler) amend(e Amend) {
 	if j := s.jobs[e.Job]; j.live() {
 		j.goal, j.hasPlan, j.promised, j.starvedPlans = e.Goal, false, false, 0
+		j.short = ""
 		s.replan(j, "its terms have changed")
 	}
 }

@@ -19,6 +19,8 @@ type run struct {
 	due float64 // its end in the plan
 	// The egress of what it reads is spent. That of its results is owed only if it succeeds.
 	fetch, homecoming float64
+	// A staged run has what is left of its deposit instead, and what its real bytes have cost.
+	deposit, moved float64
 }
 
 // start runs a task on v, if the budget covers it to its expected end.
@@ -36,7 +38,12 @@ func (s *Scaler) start(v *vm, e entry) bool {
 		j.shipped[i] = j.shipped[i] || int(j.tasks[j.graph.Files()[i].Writer].Pool) != pool
 	}
 	past := j.tries[n]
-	r := run{Attempt{j.id, n, past.All + 1}, j, end, fetch, homecoming}
+	r := run{Attempt: Attempt{j.id, n, past.All + 1}, job: j, due: end}
+	if s.Staged {
+		r.deposit = fetch + homecoming
+	} else {
+		r.fetch, r.homecoming = fetch, homecoming
+	}
 	if t.VM == v.id {
 		r.due = t.End
 		j.compare(s.now, t.Start)
@@ -69,15 +76,11 @@ func (s *Scaler) fetchCost(e entry, pool int) (cost float64) {
 }
 
 func (s *Scaler) taskEnded(e TaskEnded) {
+	v, i := s.find(e.Attempt)
+	if v == nil {
+		return
+	}
 	j := s.jobs[e.Job]
-	if !j.live() || j.tasks[e.Task].State != plan.Running {
-		return
-	}
-	v := s.vms[j.tasks[e.Task].VM]
-	i := slices.IndexFunc(v.running, func(r run) bool { return r.Attempt == e.Attempt })
-	if i < 0 {
-		return
-	}
 	spec := j.graph.Spec(e.Task)
 	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
 	switch {
@@ -138,6 +141,7 @@ func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
 		}
 		j.turned = j.turned[:0]
 	}
+	j.deposit -= r.deposit
 	if outcome != trace.Done && r.homecoming > 0 {
 		j.egress, r.homecoming = j.egress-r.homecoming, 0
 		s.report(j, nil)
@@ -146,7 +150,7 @@ func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
 	if t.End = s.now; !v.offer.Pool.Paid {
 		j.served += (t.End - t.Start) * float64(spec.CPUs)
 	}
-	s.emit(AttemptEnded{r.Attempt, v.id, t.Start, s.now, outcome, again, r.fetch + r.homecoming})
+	s.emit(AttemptEnded{r.Attempt, v.id, t.Start, s.now, outcome, again, r.fetch + r.homecoming + r.moved})
 }
 
 // requeue makes a task wait again, as if planned for now.

@@ -40,6 +40,8 @@ type Submit struct {
 	// Done and Spent carry over from the run that this one resumes.
 	Done  []workflow.Node
 	Spent float64
+	// Egress is the part of Spent that the job's Status is to show as egress.
+	Egress float64
 	// Age, Failed and Tries carry over a restart. Age is the seconds since it was submitted.
 	Age    float64
 	Failed []workflow.Node
@@ -129,6 +131,27 @@ type TaskEnded struct {
 	Took float64
 }
 
+// Egress asks a Staged Scaler to pay for real bytes, before they leave a paid pool. The answer is
+// EgressDecided, unless the job or the attempt has ended.
+type Egress struct {
+	Attempt // only its Job, for what is Fetched
+	Cargo   Cargo
+	Cost    float64
+}
+
+// A Cargo is what Egress is for.
+type Cargo string
+
+// A job that cannot pay for Inputs, Outputs or Results starts nothing more, and ends over budget.
+// It goes on without the others.
+const (
+	Inputs  Cargo = "its inputs"
+	Outputs Cargo = "its outputs" // which have nowhere to stay in the pool
+	Results Cargo = "its results" // which are in the pool's store, and will be fetched
+	Log     Cargo = "this log"
+	Fetched Cargo = "this file"
+)
+
 // Cancel stops a job and its running tasks.
 type Cancel struct{ Job plan.JobID }
 
@@ -148,6 +171,7 @@ func (VMJoined) event()    {}
 func (VMLost) event()      {}
 func (VMStopped) event()   {}
 func (TaskEnded) event()   {}
+func (Egress) event()      {}
 func (Cancel) event()      {}
 func (Tick) event()        {}
 func (Shutdown) event()    {}

@@ -21,6 +21,7 @@ type job struct {
 	bestEffort       bool
 	state            JobState
 	why              string
+	short            string // why it starts nothing more: the egress that it could not pay
 
 	tasks    []plan.Task // by node
 	awaiting []int32     // by node: the parents that are not done
@@ -112,6 +113,12 @@ func (j *job) unsettled() int { return j.count[plan.Waiting] + j.count[plan.Runn
 
 func (s *Scaler) endIfSettled(j *job) {
 	final := j.graph.Final()
+	if j.short != "" {
+		if j.count[plan.Running] == 0 {
+			s.end(j, JobOverBudget, j.short)
+		}
+		return
+	}
 	if j.unsettled() > 0 {
 		if j.stranded() {
 			s.replan(j, "some tasks have no VM")

@@ -23,10 +23,11 @@ type account struct {
 	carried float64 // from the runs that this one resumes
 	rent    float64
 	egress  float64
+	deposit float64 // for the egress of its staged runs; never stored, since real bytes are charged before they move
 	reserve float64 // for its VMs' self-destruct delays
 }
 
-func (a *account) committed() float64 { return a.carried + a.rent + a.egress + a.reserve }
+func (a *account) committed() float64 { return a.carried + a.rent + a.egress + a.deposit + a.reserve }
 
 func (j *job) unspent() float64 { return max(0, j.goal.Budget-j.committed()) }
 
@@ -64,9 +65,12 @@ func (s *Scaler) pay(j *job, v *vm, until, egress float64) bool {
 	if egress > j.unspent()+moneySlack {
 		return false
 	}
-	before := j.committed()
-	if j.egress += egress; v.offer.Pool.Paid && until > v.funded && !s.extend(j, v, until) {
-		j.egress -= egress
+	before, held := j.committed(), &j.egress
+	if s.Staged {
+		held = &j.deposit
+	}
+	if *held += egress; v.offer.Pool.Paid && until > v.funded && !s.extend(j, v, until) {
+		*held -= egress
 		return false
 	}
 	if j.committed() != before {
@@ -201,7 +205,7 @@ func (s *Scaler) settle(v *vm) float64 {
 }
 
 func (s *Scaler) report(j *job, v *vm) {
-	change := Charged{Job: j.id, Total: j.committed(), VM: plan.NoVM}
+	change := Charged{Job: j.id, Total: j.committed() - j.deposit, VM: plan.NoVM}
 	if v != nil && v.offer.Pool.Paid {
 		change.VM, change.OfVM = v.id, v.charged+v.reserve
 	}

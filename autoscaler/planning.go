@@ -141,6 +141,8 @@ func (s *Scaler) adopt(j *job, schedule *plan.Schedule) bool {
 	}
 	j.wantsPlan = ""
 	switch {
+	case j.short != "":
+		s.endIfSettled(j)
 	case !j.stranded():
 	case schedule.Broke:
 		s.end(j, JobOverBudget, "the budget cannot pay for the tasks that are left")

@@ -19,7 +19,9 @@ func (e entry) task() *plan.Task { return &e.job.tasks[e.node] }
 
 func (e entry) spec() *jobs.Task { return e.job.graph.Spec(e.node) }
 
-func (e entry) waiting() bool { return e.job.live() && e.task().State == plan.Waiting }
+func (e entry) waiting() bool {
+	return e.job.live() && e.job.short == "" && e.task().State == plan.Waiting
+}
 
 // length is how long the task is expected to take on v.
 func (e entry) length(v *vm) float64 {

@@ -18,6 +18,7 @@ type Scaler struct {
 	// Effort scales the steps that each search for a plan may take. New sets it to 1.
 	Effort float64
 	// Staged says that workers move files as part of a task, so that no time is left for it here.
+	// The shell then sends Egress for the bytes that leave paid pools.
 	Staged bool
 
 	net     plan.Network
@@ -81,6 +82,8 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.stopped(e.VM)
 	case TaskEnded:
 		s.taskEnded(e)
+	case Egress:
+		s.egress(e)
 	case Cancel:
 		s.cancel(s.jobs[e.Job])
 	case Shutdown:

@@ -110,6 +110,14 @@ func (s *stage) obey(verb string, args []string) {
 			ended.ExitCode = must(strconv.Atoi(args[1]))
 		}
 		s.step(ended)
+	case "staged":
+		s.scaler.Staged = true
+	case "move":
+		s.step(autoscaler.Egress{Attempt: s.running[args[0]].Attempt, Cost: must(strconv.ParseFloat(args[1], 64)), Cargo: autoscaler.Cargo(strings.Join(args[2:], " "))})
+	case "budget":
+		goal := s.submits[0].Goal
+		goal.Budget = must(strconv.ParseFloat(args[0], 64))
+		s.step(autoscaler.Amend{Goal: goal})
 	case "deadline":
 		goal := s.submits[0].Goal
 		goal.Deadline = must(strconv.ParseFloat(args[0], 64))
@@ -228,6 +236,12 @@ func (s *stage) note(action autoscaler.Action) {
 	case autoscaler.Charged:
 		if s.spent[a.Job] = a.Total; s.number(a.VM) > 0 {
 			s.vms[s.number(a.VM)-1].Charged = a.OfVM
+		}
+	case autoscaler.EgressDecided:
+		if a.Refused != nil {
+			s.say("refused: %v", a.Refused)
+		} else {
+			s.say("paid: %.2f is on record", s.spent[0])
 		}
 	case autoscaler.Refused:
 		s.say("%s refused: %v", name(a.Job), a.Refusal)

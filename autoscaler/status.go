@@ -18,7 +18,7 @@ const (
 	JobFailed     JobState = "failed"
 	JobCanceled   JobState = "canceled"
 	JobRefused    JobState = "refused"
-	JobOverBudget JobState = "over budget" // the rest needs paid VMs, and the money is spent
+	JobOverBudget JobState = "over budget" // the rest needs paid VMs or egress, and the money is spent
 )
 
 // A JobStatus is a job's progress.

@@ -8,7 +8,7 @@ type File = manifest.File
 // An OutputQuery selects a job's outputs.
 type OutputQuery struct {
 	Paging
-	All bool `query:"all" doc:"Also the files that only passed between tasks in a paid pool, whose egress is outside the budget"`
+	All bool `query:"all" doc:"Also the files that only passed between tasks in a paid pool, whose egress is charged to the job when they are fetched"`
 }
 
 // MaxHashes is the most hashes in one Hashes.

@@ -27,7 +27,7 @@ func fetchCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringVarP(&f.dir, "output", "o", "", "write into this `folder` (default: this one, or job-ID for another user's job)")
-	cmd.Flags().BoolVar(&f.options.All, "all", false, "include files that only passed between tasks in a paid pool; their egress is outside the budget")
+	cmd.Flags().BoolVar(&f.options.All, "all", false, "include files that only passed between tasks in a paid pool; their egress is charged to the job")
 	cmd.Flags().BoolVar(&f.options.Overwrite, "overwrite", false, "keep no copy of a file that an output replaces")
 	return f.jobCommand(cmd, f.fetch)
 }

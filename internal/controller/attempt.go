@@ -37,7 +37,7 @@ func (c *Controller) runTask(run autoscaler.RunTask) {
 		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log, Image: a.task.Image,
 	}
 	if files := j.entry.Files; files != nil {
-		a.files, task.Stage = files.Begin(run.Task, &a.task.Task, run.Number, a.vm.offer.Pool, a.log)
+		a.files, task.Stage = files.Begin(run.Task, &a.task.Task, run.Number, a.vm.offer.Pool, a.log, c.payer(run.Attempt))
 		task.Files.Dir, task.Log = "", ""
 	}
 	c.dispatch(j, a, task)

@@ -70,12 +70,13 @@ type Controller struct {
 	jobs            map[plan.JobID]*Job
 	vms             map[plan.VMID]*vm
 	attempts        map[autoscaler.Attempt]*attempt
-	surveys         []survey              // by pool
-	health          []health              // by pool
-	deposits        map[plan.VMID]float64 // charged for VMs that are about to be requested
-	restoring       *restoration          // nil once that is over
-	withheld        []func()              // results that wait for the disk
-	errands         int                   // goroutines whose end the loop must see
+	surveys         []survey                  // by pool
+	health          []health                  // by pool
+	deposits        map[plan.VMID]float64     // charged for VMs that are about to be requested
+	restoring       *restoration              // nil once that is over
+	withheld        []func()                  // results that wait for the disk
+	errands         int                       // goroutines whose end the loop must see
+	decided         *autoscaler.EgressDecided // the answer to the last Egress
 	left            bool
 	corrected, kept time.Time // when measurements last reached the Scaler, and the disk
 	closing         bool
@@ -207,6 +208,8 @@ func (c *Controller) perform(action autoscaler.Action) {
 		c.recordAttempt(a)
 	case autoscaler.Charged:
 		c.charge(a)
+	case autoscaler.EgressDecided:
+		c.decided = &a
 	case autoscaler.Accepted:
 		c.accept(c.jobs[a.Job], a.Unmet)
 	case autoscaler.Refused:

@@ -37,6 +37,8 @@ type Entry struct {
 	Graph *workflow.Graph
 	Past  history.Past
 	Terms sla.Terms
+	// Egress is the part of Run.Spent that moved files.
+	Egress float64
 	// Submitted is when a deadline that is a span counts from. If zero, that is the job's admission.
 	Submitted  time.Time
 	BestEffort bool
@@ -182,7 +184,7 @@ func (j *Job) submission(at time.Time, now float64) autoscaler.Submit {
 	return autoscaler.Submit{
 		Job: j.id, Graph: e.Graph, Goal: e.Terms.Goal(at.Add(-age), now-age.Seconds()), Age: age.Seconds(),
 		Owner: e.Owner, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,
-		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, Spent: e.Run.Spent,
+		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, Spent: e.Run.Spent, Egress: e.Egress,
 	}
 }
 

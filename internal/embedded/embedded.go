@@ -121,8 +121,17 @@ func deliver(ctx context.Context, folder *staging.Folder, status *controller.Sta
 	if ctx.Err() != nil || status.State == autoscaler.JobRefused {
 		return nil
 	}
-	away, err := folder.Deliver(ctx)
-	if err != nil {
+	away, err := folder.Deliver(ctx, status.Goal.Budget)
+	if spent, err := folder.Spent(); err == nil && spent > status.Spent {
+		status.Spent, status.Egress = spent, status.Egress+spent-status.Spent
+	}
+	if staging.IsShortfall(err) {
+		watcher.Notify(controller.Warning(fmt.Sprintf("some outputs are kept in a pool's store until the job is run with a larger budget: %v", err)))
+		if status.State == autoscaler.JobDone {
+			status.State, status.Why = autoscaler.JobOverBudget, "the budget cannot bring all of the outputs home"
+		}
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("bringing the outputs into the job's folder: %w; they are kept, and running the same command again delivers them", err)
 	} else if status.State != autoscaler.JobDone || status.Failed > 0 {
 		return nil

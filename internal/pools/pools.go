@@ -62,11 +62,12 @@ func HasCloud(cfg *config.Config) bool {
 
 // OpenDepot opens the stores of a configuration's pools, and the one at home, whose URL may be "".
 func OpenDepot(ctx context.Context, cfg *config.Config, state *store.Store, dir, home string) (*staging.Depot, error) {
-	stores := map[string]string{}
+	stores, prices := map[string]string{}, map[string]float64{}
 	for i, backend := range cfg.Backends {
-		stores[cfg.Cloud.Pools[i].Name] = backend.Store
+		pool := &cfg.Cloud.Pools[i]
+		stores[pool.Name], prices[pool.Name] = backend.Store, pool.EgressPerGB
 	}
-	return staging.Open(ctx, state, staging.Options{Home: home, State: dir, Pools: stores})
+	return staging.Open(ctx, state, staging.Options{Home: home, State: dir, Pools: stores, EgressPerGB: prices})
 }
 
 // Open sets up every pool that it can, and calls no cloud. Workers get no answer before Serve.

@@ -80,6 +80,9 @@ func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client
 	over := client.Errorf(client.Conflict, "job %s has ended: retry it with the new terms", id)
 	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) error {
 		if j == nil {
+			if a.Budget != nil && a.Deadline == nil {
+				return s.rebudget(sub, a.Budget)
+			}
 			return over
 		}
 		if err := cmp.Or(s.state.Trouble(), s.settleTerms(&sub, j.Job(), a.Apply(termsOf(sub.View)), time.Now())); err != nil {
@@ -100,6 +103,21 @@ func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client
 		return client.Job{}, err
 	}
 	return s.Job(ctx, id)
+}
+
+// rebudget gives an ended job the money to have its outputs fetched.
+func (s *Service) rebudget(sub store.Submission, budget *float64) error {
+	g, err := s.outlineOf(sub, nil)
+	if err != nil {
+		return err
+	}
+	terms := termsOf(sub.View)
+	terms.Budget = budget
+	if err := cmp.Or(s.state.Trouble(), s.settleTerms(&sub, g.Job(), terms, time.Now())); err != nil {
+		return err
+	}
+	s.journal.record(jobEvent(sub.View, client.EventAmended, describeTerms(sub.View)), store.SetView(sub.Run.Job, sub.View), nil)
+	return s.state.Flush()
 }
 
 func describeTerms(view client.Job) string {

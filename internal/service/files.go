@@ -38,11 +38,41 @@ func (s *Service) Output(ctx context.Context, job string, hash manifest.Hash) (i
 	if err != nil {
 		return nil, 0, err
 	}
-	content, size, err := s.depot.Read(ctx, sub.Run.Job, hash)
+	content, size, err := s.depot.Read(ctx, sub.Run.Job, hash, s.payer(ctx, job))
 	if errors.Is(err, staging.ErrNoSuchOutput) {
 		err = client.Errorf(client.NotFound, "%v", err)
+	} else if staging.IsShortfall(err) {
+		err = client.Errorf(client.CannotMeet, "%v: raise it with spillway amend %s --budget, and fetch again", err, job)
 	}
 	return content, size, err
+}
+
+// payer charges a job for what is fetched: through the controller while that has it, and then on its record.
+func (s *Service) payer(ctx context.Context, job string) staging.Payer {
+	return func(cargo autoscaler.Cargo, cost float64, record store.Change) error {
+		return s.change(ctx, job, func(sub store.Submission, j *liveJob) error {
+			if j != nil {
+				if err := s.await(ctx, s.controller.Restored()); err != nil {
+					return err
+				}
+				if err := s.controller.Payer(j.run)(cargo, cost, record); !errors.Is(err, staging.ErrNotLive) {
+					return err
+				}
+				if err := s.await(ctx, j.ended); err != nil {
+					return err
+				}
+			}
+			budget := *cmp.Or(sub.View.Budget, new(0.0))
+			if sub.View.State.Ended() { // so what is left of its budget is no longer set aside under its owner's limit
+				left, err := s.allowance(&sub)
+				if err != nil {
+					return err
+				}
+				budget = min(budget, left)
+			}
+			return s.depot.Within(sub.Run.Job, budget)(cargo, cost, record)
+		})
+	}
 }
 
 func (s *Service) logFile(run int32, task string, n workflow.Node, number int32) string {

@@ -40,6 +40,9 @@ func (s *Service) enliven(sub store.Submission, g *workflow.Graph, began time.Ti
 	if err != nil {
 		return nil, err
 	}
+	if sub.View.Egress, err = s.state.Egress(sub.Run.Job); err != nil {
+		return nil, err
+	}
 	if sub.View.Budget == nil && s.mayPay(sub.Admin) {
 		sub.View.Budget = new(0.0) // a paid pool has been added since it was accepted
 	}
@@ -54,7 +57,7 @@ func (s *Service) enliven(sub store.Submission, g *workflow.Graph, began time.Ti
 		close(j.planned)
 	}
 	j.run, err = s.controller.Prepare(controller.Entry{
-		Run: sub.Run, Graph: g, Past: past, Terms: terms, Submitted: began, Files: files,
+		Run: sub.Run, Graph: g, Past: past, Terms: terms, Submitted: began, Files: files, Egress: sub.View.Egress,
 		BestEffort: sub.BestEffort, Accepted: accepted, Owner: sub.View.Owner, Barred: s.barred(sub.Admin),
 	})
 	if err != nil {

@@ -28,7 +28,7 @@ func TestATicketOpensOnlyItsOwnAttempt(t *testing.T) {
 `))
 	begin := func(n int32) (*staging.Attempt, *wire.Stage) {
 		task := e.Graph.Task(n)
-		return e.Files.Begin(n, &task, 1, &providers.Pool{}, filepath.Join(t.TempDir(), "log"))
+		return e.Files.Begin(n, &task, 1, &providers.Pool{}, filepath.Join(t.TempDir(), "log"), nil)
 	}
 	attempt, mine := begin(0)
 	_, other := begin(1)

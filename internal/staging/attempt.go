@@ -31,6 +31,7 @@ type Attempt struct {
 	ticket string
 	pool   *providers.Pool
 	log    string
+	payer  Payer
 
 	mu      sync.Mutex
 	ended   bool
@@ -39,8 +40,8 @@ type Attempt struct {
 
 // Begin lets the holder of the Stage get a task's inputs, hand in its outputs and write the file log.
 // The same attempt has the same ticket after a restart. Begin does not wait.
-func (j *Job) Begin(n workflow.Node, t *jobs.Task, number int32, pool *providers.Pool, log string) (*Attempt, *wire.Stage) {
-	a := &Attempt{job: j, id: attemptID{j.id, n, number}, pool: pool, log: log}
+func (j *Job) Begin(n workflow.Node, t *jobs.Task, number int32, pool *providers.Pool, log string, payer Payer) (*Attempt, *wire.Stage) {
+	a := &Attempt{job: j, id: attemptID{j.id, n, number}, pool: pool, log: log, payer: payer}
 	a.ticket = j.depot.seal("", fmt.Sprintf(attemptFormat, j.id, n, number))
 	j.depot.live.Store(a.id, a)
 	inputs, whole := a.inline(t)
@@ -69,7 +70,7 @@ func (a *Attempt) commit(change store.Change) error {
 	done := make(chan error, 1)
 	a.mu.Lock()
 	if a.ended {
-		done <- errNotLive
+		done <- ErrNotLive
 	} else {
 		a.job.depot.state.Queue(change, func(err error) { done <- err })
 	}

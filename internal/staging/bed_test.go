@@ -93,6 +93,10 @@ func newBed(t testing.TB, pools string, options staging.Options) *bed {
 	t.Setenv("TMPDIR", t.TempDir())
 	cfg, err := config.Load(filepath.Join(folder(t, "-- spillway.yaml --\n"+pools), "spillway.yaml"))
 	check(t, err)
+	options.EgressPerGB = map[string]float64{}
+	for _, pool := range cfg.Cloud.Pools {
+		options.EgressPerGB[pool.Name] = pool.EgressPerGB
+	}
 	b := openDepot(t, options)
 	mux, files := http.NewServeMux(), b.depot.Handler()
 	b.server = httptest.NewServer(mux)
@@ -107,7 +111,7 @@ func newBed(t testing.TB, pools string, options staging.Options) *bed {
 			files.ServeHTTP(w, r)
 		}
 	})
-	setup := controller.Config{Cloud: &cfg.Cloud, Store: b.state, Tag: "test", Notify: b.notify}
+	setup := controller.Config{Cloud: &cfg.Cloud, Store: b.state, Tag: "test", Notify: b.notify, Staged: true}
 	for range cfg.Cloud.Pools {
 		setup.Pools = append(setup.Pools, controller.Pool{Engine: workers, Provider: new(goroutines)})
 	}
@@ -205,7 +209,7 @@ func (b *bed) fetch(job store.JobID, all bool) string {
 		check(t, err)
 		for _, f := range files {
 			check(t, f.Write(root, func() (io.ReadCloser, error) {
-				content, _, err := b.depot.Read(t.Context(), job, f.Hash)
+				content, _, err := b.depot.Read(t.Context(), job, f.Hash, b.depot.Within(job, 5))
 				return content, err
 			}))
 		}

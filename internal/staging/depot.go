@@ -30,16 +30,20 @@ type Options struct {
 	State string // the state directory
 	// Pools holds, by their names, the URLs of the pools' stores. A pool with none sends every output home.
 	Pools map[string]string
+	// EgressPerGB holds, by their names, the pools' prices.
+	EgressPerGB map[string]float64
 }
 
 // A Depot is all the stores, and the record of what is in them. It is safe for concurrent use.
 type Depot struct {
-	state   *store.Store
-	key     []byte
-	home    *bucket
-	pools   map[string]*bucket
-	buckets map[string]*bucket // each once, by URL
-	copies  singleflight.Group
+	state       *store.Store
+	key         []byte
+	home        *bucket
+	pools       map[string]*bucket
+	buckets     map[string]*bucket // each once, by URL
+	egressPerGB map[string]float64
+	paying      keyLocks
+	copies      singleflight.Group
 	// expiring keeps an upload from being promised to a user while it is being deleted.
 	expiring sync.RWMutex
 	live     sync.Map // attemptID to *Attempt
@@ -47,7 +51,7 @@ type Depot struct {
 
 // Open opens the stores. It does not yet reach those on S3.
 func Open(ctx context.Context, state *store.Store, o Options) (*Depot, error) {
-	d := &Depot{state: state, pools: map[string]*bucket{}, buckets: map[string]*bucket{}}
+	d := &Depot{state: state, egressPerGB: o.EgressPerGB, pools: map[string]*bucket{}, buckets: map[string]*bucket{}}
 	usual, err := filepath.Abs(filepath.Join(o.State, "files"))
 	if err != nil {
 		return nil, err
@@ -90,6 +94,16 @@ func (d *Depot) Close() (err error) {
 
 // near returns the store that a pool's workers use.
 func (d *Depot) near(pool string) *bucket { return cmp.Or(d.pools[pool], d.home) }
+
+// obtain is bring, once the object's way out of its pool has been paid for.
+func (d *Depot) obtain(ctx context.Context, p purse, o object, origin string, to *bucket) error {
+	if to != d.near(origin) {
+		if err := d.pay(p, origin, o); err != nil {
+			return err
+		}
+	}
+	return d.bring(ctx, o, origin, to)
+}
 
 // bring sees to it that a store has an object that was first put in the store of a pool, or at home.
 // It goes by way of home, so it leaves that pool once however many others want it.

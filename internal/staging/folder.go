@@ -133,8 +133,9 @@ func (f *Folder) Accept(revoke store.Change) store.Change {
 	return store.Together(revoke, store.DropOutputs(j.id, slices.Collect(maps.Keys(f.writers))), store.StageJob(j.id, j.owner), store.AddInputs(j.id, j.inputs))
 }
 
-// Deliver writes the outputs into the job's folder. It returns how many it leaves in paid pools' stores.
-func (f *Folder) Deliver(ctx context.Context) (away int, err error) {
+// Deliver writes the outputs into the job's folder, within the job's budget. It returns how many it
+// leaves in paid pools' stores.
+func (f *Folder) Deliver(ctx context.Context, budget float64) (away int, err error) {
 	j := f.job
 	if err := j.depot.state.Flush(); err != nil {
 		return 0, err
@@ -147,7 +148,7 @@ func (f *Folder) Deliver(ctx context.Context) (away int, err error) {
 			return 0, errors.Join(err, group.Wait())
 		}
 		for _, file := range files {
-			group.Go(func() error { return f.deliver(running, file) })
+			group.Go(func() error { return f.deliver(running, file, j.depot.Within(j.id, budget)) })
 		}
 	}
 	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
@@ -163,7 +164,7 @@ func (f *Folder) Deliver(ctx context.Context) (away int, err error) {
 }
 
 // deliver follows the user's own links to other disks, as a task would that ran here. No output is a link.
-func (f *Folder) deliver(ctx context.Context, file manifest.File) error {
+func (f *Folder) deliver(ctx context.Context, file manifest.File, payer Payer) error {
 	if strings.Contains("/"+strings.ToLower(file.Path), "/"+fingerprint.OwnPrefix) {
 		return nil // a worker must not write into the state directory
 	}
@@ -181,9 +182,15 @@ func (f *Folder) deliver(ctx context.Context, file manifest.File) error {
 	defer root.Close()
 	file.Path = path.Base(file.Path)
 	return file.Write(root, func() (io.ReadCloser, error) {
-		content, _, err := f.job.depot.Read(ctx, f.job.id, file.Hash)
+		content, _, err := f.job.depot.Read(ctx, f.job.id, file.Hash, payer)
 		return content, err
 	})
+}
+
+// Spent is the job's bill, with what delivering has cost.
+func (f *Folder) Spent() (spent float64, err error) {
+	err = f.job.depot.state.Commit(store.IfSpent(f.job.id, func(bill float64) bool { spent = bill; return false }, nil))
+	return spent, err
 }
 
 // Finish records that the job has finished, and been delivered.

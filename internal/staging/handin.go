@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
@@ -32,14 +33,49 @@ func (a *Attempt) takeOutputs(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	missing, err := a.missing(r.Context(), outputs)
+	objects := a.objects(outputs, func(*store.Output) bool { return true })
+	if err := a.payToSend(objects...); err != nil {
+		return err
+	}
+	missing, err := a.missing(r.Context(), objects)
 	if err == nil && len(missing) == 0 {
-		err = a.record(outputs)
+		if err = a.payForResults(outputs); err == nil {
+			err = a.record(outputs)
+		}
 	}
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(w).Encode(missing)
+}
+
+// objects lists, each once, the contents of the outputs that are wanted.
+func (a *Attempt) objects(outputs []store.Output, wanted func(*store.Output) bool) (objects []object) {
+	seen := map[object]bool{}
+	for i := range outputs {
+		if o := a.object(outputs[i].File); o.size > 0 && !seen[o] && wanted(&outputs[i]) {
+			seen[o], objects = true, append(objects, o)
+		}
+	}
+	return objects
+}
+
+// payToSend charges for outputs if they go straight home.
+func (a *Attempt) payToSend(objects ...object) error {
+	if d := a.job.depot; d.near(a.pool.Name) == d.home {
+		return d.pay(a.purse(autoscaler.Outputs), a.pool.Name, objects...)
+	}
+	return nil
+}
+
+// payForResults buys now the way home of the results in a pool's store, so that later tasks cannot
+// spend that money. If there is not enough they are safe where they are, and are charged when they move.
+func (a *Attempt) payForResults(outputs []store.Output) error {
+	results := a.objects(outputs, func(o *store.Output) bool { return o.Pool != "" && o.Declared && !o.Far })
+	if err := a.job.depot.pay(a.purse(autoscaler.Results), a.pool.Name, results...); !IsShortfall(err) {
+		return err
+	}
+	return nil
 }
 
 // readOutputs trusts the worker in nothing: a task that declares outputs may hand in only those.
@@ -79,17 +115,11 @@ func (a *Attempt) readOutputs(list *json.Decoder) (outputs []store.Output, err e
 	return outputs, nil
 }
 
-func (a *Attempt) missing(ctx context.Context, outputs []store.Output) (missing []wire.Missing, err error) {
+func (a *Attempt) missing(ctx context.Context, objects []object) (missing []wire.Missing, err error) {
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(lookupsAtOnce)
-	seen := map[object]bool{}
-	for _, out := range outputs {
-		o := a.object(out.File)
-		if o.size == 0 || seen[o] {
-			continue
-		}
-		seen[o] = true
+	for _, o := range objects {
 		group.Go(func() error {
 			has, err := a.job.depot.near(a.pool.Name).has(ctx, o)
 			if has || err != nil {

@@ -11,14 +11,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/staging/wire"
 )
 
-var (
-	errNotLive   = errors.New("the attempt is not under way")
-	errForbidden = errors.New("that is not among this attempt's files")
-)
+var errForbidden = errors.New("that is not among this attempt's files")
 
 // Handler serves workers. It is to be mounted at wire.Prefix, with no limit on a body's size or time.
 func (d *Depot) Handler() http.Handler {
@@ -44,11 +42,11 @@ func (d *Depot) Handler() http.Handler {
 
 func status(err error) int {
 	switch {
-	case errors.Is(err, errNotLive):
+	case errors.Is(err, ErrNotLive):
 		return http.StatusServiceUnavailable
 	case errors.Is(err, errForbidden):
 		return http.StatusForbidden
-	case errors.As(err, new(refusal)):
+	case errors.As(err, new(refusal)), IsShortfall(err):
 		return http.StatusUnprocessableEntity
 	}
 	return http.StatusInternalServerError
@@ -63,7 +61,7 @@ func (d *Depot) attempt(r *http.Request) (*Attempt, error) {
 	if a, live := d.live.Load(id); live {
 		return a.(*Attempt), nil
 	}
-	return nil, errNotLive
+	return nil, ErrNotLive
 }
 
 func (a *Attempt) serveInputs(w http.ResponseWriter, _ *http.Request) error {
@@ -89,7 +87,7 @@ func (a *Attempt) serveContent(w http.ResponseWriter, r *http.Request) error {
 		return errForbidden
 	}
 	near := a.job.depot.near(a.pool.Name)
-	if err := a.job.depot.bring(r.Context(), o, origin, near); err != nil {
+	if err := a.job.depot.obtain(r.Context(), a.purse(autoscaler.Inputs), o, origin, near); err != nil {
 		return err
 	}
 	if a.direct() != nil {
@@ -114,6 +112,9 @@ func (a *Attempt) takeContent(_ http.ResponseWriter, r *http.Request) error {
 	if f.Hash.UnmarshalText([]byte(r.URL.Query().Get("hash"))) != nil || f.Size <= 0 || f.Size > MaxSize {
 		return refusal("sent an output without a valid hash and size")
 	}
+	if err := a.payToSend(a.object(f)); err != nil { // which offering it has done already
+		return err
+	}
 	return a.job.depot.near(a.pool.Name).write(r.Context(), a.object(f), r.Body)
 }
 
@@ -131,7 +132,11 @@ func (a *Attempt) takeLog(w http.ResponseWriter, r *http.Request) error {
 	length, err := file.Seek(0, io.SeekEnd)
 	if err == nil && r.URL.Query().Get("at") == strconv.FormatInt(length, 10) {
 		var added int64
-		added, err = io.Copy(file, http.MaxBytesReader(w, r.Body, wire.MaxLog-length))
+		if err = a.payForLog(r.ContentLength); err == nil {
+			added, err = io.Copy(file, http.MaxBytesReader(w, r.Body, min(max(0, r.ContentLength), wire.MaxLog-length)))
+		} else if IsShortfall(err) {
+			_, _ = fmt.Fprintf(file, "\n[spillway: the rest is left out: %v]\n", err)
+		}
 		length += added
 	}
 	if err := errors.Join(err, file.Close()); err != nil {

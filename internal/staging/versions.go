@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/store"
 )
@@ -36,7 +37,7 @@ func rivals(versions []store.Output) (lost []store.Output) {
 
 // Outputs lists what a job's finished tasks have made. It returns about limit files that come after a
 // cursor, which is at first "", and the cursor for more, or "". Only if all is set does it list the
-// files that just passed between tasks in a paid pool's store, whose egress no budget has covered.
+// files that just passed between tasks in a paid pool's store, whose egress no plan has priced.
 func (d *Depot) Outputs(job store.JobID, after string, limit int, all bool) (files []manifest.File, next string, err error) {
 	var versions []store.Output
 	flush := func() {
@@ -64,8 +65,9 @@ func (d *Depot) Outputs(job store.JobID, after string, limit int, all bool) (fil
 	return files, next, err
 }
 
-// Read streams the content of one of a job's Outputs, and tells its size.
-func (d *Depot) Read(ctx context.Context, job store.JobID, hash manifest.Hash) (io.ReadCloser, int64, error) {
+// Read streams the content of one of a job's Outputs, and tells its size. It has payer pay for
+// content that has yet to leave a paid pool.
+func (d *Depot) Read(ctx context.Context, job store.JobID, hash manifest.Hash, payer Payer) (io.ReadCloser, int64, error) {
 	found, err := d.state.KeptOutput(job, hash)
 	if err != nil {
 		return nil, 0, err
@@ -73,7 +75,9 @@ func (d *Depot) Read(ctx context.Context, job store.JobID, hash manifest.Hash) (
 		return nil, 0, ErrNoSuchOutput
 	}
 	o := output(job, found)
-	if err := d.bring(ctx, o, found.Pool, d.home); err != nil {
+	if err := d.obtain(ctx, purse{job, payer, autoscaler.Fetched}, o, found.Pool, d.home); IsShortfall(err) {
+		return nil, 0, d.withAllOwed(job, err)
+	} else if err != nil {
 		return nil, 0, err
 	}
 	content, err := d.home.read(ctx, o)

@@ -88,9 +88,9 @@ func (s *Store) KeptOutputs(job JobID, after string, visit func(Output) bool) er
 	return s.outputs(visit, "WHERE job = ? AND path > ? AND kept ORDER BY path, id", job, after)
 }
 
-// KeptOutput finds some content among a job's outputs, at home if it can. It returns nil if there is none.
+// KeptOutput finds some content among a job's outputs, at home if it can, or else as a result. It returns nil if there is none.
 func (s *Store) KeptOutput(job JobID, h manifest.Hash) (found *Output, err error) {
-	err = s.outputs(func(o Output) bool { found = &o; return o.Pool != "" }, "WHERE job = ? AND hash = ? AND kept", job, h[:])
+	err = s.outputs(func(o Output) bool { found = &o; return o.Pool != "" }, "WHERE job = ? AND hash = ? AND kept ORDER BY far DESC, declared, id", job, h[:])
 	return found, err
 }
 

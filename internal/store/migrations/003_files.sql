@@ -43,3 +43,11 @@ CREATE TABLE outputs (
 CREATE INDEX outputs_by_task ON outputs (job, task);
 CREATE INDEX outputs_by_path ON outputs (job, path);
 CREATE INDEX outputs_by_hash ON outputs (job, hash);
+
+-- What a job has paid to move out of paid pools, so that nothing is charged twice.
+CREATE TABLE crossings (
+    job  INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    key  TEXT NOT NULL,
+    cost REAL NOT NULL,
+    PRIMARY KEY (job, key)
+) STRICT, WITHOUT ROWID;

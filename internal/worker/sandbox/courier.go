@@ -22,6 +22,7 @@ const (
 	tries           = 8
 	firstPause      = 100 * time.Millisecond // so all the tries last about ten seconds
 	longestPause    = 5 * time.Second
+	sentUnasked     = 64 << 10 // a larger body waits until the service has paid for it
 )
 
 // stores reaches pools' stores, which have certificates of their own and never see a ticket.
@@ -34,6 +35,7 @@ func manyAtOnce(client *http.Client) *http.Client {
 	}
 	transport = transport.Clone()
 	transport.MaxIdleConnsPerHost = 8 * transfersAtOnce
+	transport.ExpectContinueTimeout = time.Minute
 	return &http.Client{Transport: transport}
 }
 
@@ -79,6 +81,9 @@ type answer struct {
 // ask sends a request to the service, and hands the answer to receive.
 func (c courier) ask(ctx context.Context, method, endpoint string, body *io.SectionReader, receive func(answer) error) error {
 	request, err := newRequest(ctx, method, c.space.service.String()+endpoint, body)
+	if err == nil && body != nil && body.Size() > sentUnasked {
+		request.Header.Set("Expect", "100-continue")
+	}
 	if err != nil {
 		return err
 	}

@@ -18,11 +18,15 @@ const relayEvery = 300 * time.Millisecond
 // Relay sends the file Log to the service as it grows. Call finish once it is complete, to send the rest.
 func (b *Sandbox) Relay(ctx context.Context) (finish func() error) {
 	var sent int64
+	var refused bool
 	done, stopped := make(chan struct{}), make(chan struct{})
 	relay := time.AfterFunc(relayEvery, func() { // so a short task needs no goroutine
 		defer close(stopped)
 		for {
-			_ = b.catchUp(ctx, &sent) // the next round, or finish, tries again
+			// After any other error the next round, or finish, tries again.
+			if refused = errors.As(b.catchUp(ctx, &sent), new(Refusal)); refused {
+				return
+			}
 			select {
 			case <-done:
 				return
@@ -34,9 +38,15 @@ func (b *Sandbox) Relay(ctx context.Context) (finish func() error) {
 		if close(done); !relay.Stop() {
 			<-stopped
 		}
-		err := insist(ctx, func() error { return b.catchUp(ctx, &sent) })
-		if sent > 0 || err != nil {
+		var err error
+		if !refused {
+			err = insist(ctx, func() error { return b.catchUp(ctx, &sent) })
+		}
+		if sent > 0 || refused || err != nil {
 			_ = os.Remove(b.Log) // or else it goes with the Space
+		}
+		if errors.As(err, new(Refusal)) {
+			return nil // the budget cannot pay for the log, which is no reason to lose the task
 		}
 		return blame("printed what could not be sent to the service", err)
 	}
