@@ -81,7 +81,7 @@ pools:
 					Name: "c", Resources: jobs.Resources{CPUs: 2, GPUs: 1, Memory: 4 << 30}, MIPS: 1200, Max: 3, Price: 0.5, SpotPrice: 0.2,
 				}},
 			},
-			{Name: "mock", Paid: true, Bandwidth: math.Inf(1), MaxVMs: 2, Billing: bySecond, KeepsFiles: true, Types: plain("d", 1, 0, 1)},
+			{Name: "mock", Paid: true, Bandwidth: math.Inf(1), MaxVMs: 2, Billing: bySecond, Types: plain("d", 1, 0, 1)},
 		}},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(config.Stated{}, config.Service{})); diff != "" {

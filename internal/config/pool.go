@@ -36,7 +36,7 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 	if pool.Paid && backend.Provider != Local && n.Get("self_destruct").IsNull() {
 		pool.SelfDestruct = paidFuse
 	}
-	pool.KeepsFiles = !pool.Paid || backend.Provider == Local || backend.Store != ""
+	pool.KeepsFiles = !pool.Paid || backend.Store != ""
 	var err error
 	if !backend.Discovers() {
 		err = stated.describe(&pool, nil)
