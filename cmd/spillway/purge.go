@@ -62,6 +62,9 @@ func (f *purgeFlags) purge(cmd *cobra.Command) error {
 	}
 	answers := bufio.NewScanner(cmd.InOrStdin())
 	f.Confirm = func(found []purge.VM) bool { return f.confirm(cmd, answers, found) }
+	f.Waiting = func(pause time.Duration) {
+		cmd.PrintErrf("looking again in %s, for VMs that were too new to be listed\n", pause.Round(time.Second))
+	}
 	vms, err := purge.Run(cmd.Context(), f.Options)
 	if left := purge.Count(vms, purge.Abandoned); left > 0 && err == nil {
 		err = fmt.Errorf("%s not removed: answer yes, or give --yes", terminal.Count(left, "VM"))

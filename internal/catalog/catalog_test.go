@@ -40,10 +40,10 @@ func TestAnswersAreKeptRefreshedAndOutgrown(t *testing.T) {
 	down := errors.New("the network is down")
 	synctest.Test(t, func(t *testing.T) {
 		for _, step := range []struct {
-			days  time.Duration // that pass first
-			asked *cloud        // nil to recall
-			price float64       // zero if it must fail
-			says  string        // in its error or warning
+			days  int     // that pass first
+			asked *cloud  // nil to recall
+			price float64 // zero if it must fail
+			says  string  // in its error or warning
 		}{
 			{says: "spillway doctor"},
 			{asked: &cloud{}, says: "needs a price"},
@@ -56,7 +56,7 @@ func TestAnswersAreKeptRefreshedAndOutgrown(t *testing.T) {
 			{asked: &cloud{err: down, region: "other"}, says: "network is down"},
 			{days: 7, price: 2, says: "1 week ago"},
 		} {
-			time.Sleep(step.days * 24 * time.Hour)
+			time.Sleep(time.Duration(step.days) * 24 * time.Hour)
 			cfg, err := config.Load(path)
 			if err != nil {
 				t.Fatal(err)

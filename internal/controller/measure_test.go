@@ -31,8 +31,8 @@ func TestMeasurementsReachThePlanAndTheNextRun(t *testing.T) {
 		if mips := b.Cloud().Pools[0].Types[0].MIPS; mips != 500 {
 			b.t.Errorf("plans use %v MIPS", mips)
 		}
+		rating.Apply(cfg)
 	})
-	rating.Apply(cfg)
 	if pool := cfg.Cloud.Pools[0]; pool.Types[0].MIPS != 500 || pool.Boot < bootTime.Seconds() || pool.Boot > bootTime.Seconds()+1 {
 		t.Errorf("the next run starts from %+v", pool)
 	}

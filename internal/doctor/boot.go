@@ -150,6 +150,8 @@ func (t *trial) Notify(notice controller.Notice) {
 	case controller.TaskFailed:
 		t.stop(fmt.Errorf("the VM joined, but its task %s %s", n.Reason, n.Tail))
 	case controller.Warning:
-		t.tell(string(n))
+		if n != embedded.Interrupted { // which is how a trial is stopped
+			t.tell(string(n))
+		}
 	}
 }

@@ -23,6 +23,9 @@ import (
 // releaseTimeout is how long the end of a run waits for clouds that will not stop their VMs.
 const releaseTimeout = 5 * time.Minute
 
+// Interrupted is the notice that a run's context has ended.
+const Interrupted = controller.Warning("interrupted: stopping tasks and releasing VMs")
+
 // Options say what to run, and how.
 type Options struct {
 	Config *config.Config
@@ -105,7 +108,7 @@ func supervise(ctx context.Context, c *controller.Controller, s controller.Submi
 	select {
 	case <-job.Ended():
 	case <-ctx.Done():
-		watcher.Notify(controller.Warning("interrupted: stopping tasks and releasing VMs"))
+		watcher.Notify(Interrupted)
 	}
 	err = c.Close(releaseTimeout)
 	result := &Result{c.Status(job), c.Trace()}

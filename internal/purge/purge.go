@@ -57,6 +57,8 @@ type Options struct {
 	Settle time.Duration
 	// Confirm is shown what each look adds, and says whether to remove what is Abandoned.
 	Confirm func(found []VM) bool
+	// Waiting is called before the pause between the looks.
+	Waiting func(time.Duration)
 }
 
 type purge struct {
@@ -78,15 +80,19 @@ type claim struct {
 func Run(ctx context.Context, o Options) ([]VM, error) {
 	p := &purge{Options: o, seen: map[[2]string]bool{}, claims: map[string]claim{}}
 	defer p.release()
-	settled := time.After(o.Settle)
+	began := time.Now()
 	declined, err := p.round(ctx)
 	if declined || len(p.Clouds) == 0 {
 		return p.vms, err
 	}
+	pause := o.Settle - time.Since(began)
+	if pause > 0 {
+		o.Waiting(pause)
+	}
 	select {
 	case <-ctx.Done():
 		return p.vms, errors.Join(err, ctx.Err())
-	case <-settled:
+	case <-time.After(pause):
 	}
 	_, second := p.round(ctx)
 	return p.vms, errors.Join(err, second)

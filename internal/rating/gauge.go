@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spillway/spillway/internal/cache"
 	"github.com/spillway/spillway/internal/config"
@@ -20,6 +21,10 @@ const (
 	speedTolerance  = 1.1
 	timingTolerance = 1.25
 )
+
+// timingsLast bounds the harm of a bad day: plans shun a pool that looks slow, and so it is never
+// timed again.
+const timingsLast = 7 * 24 * time.Hour
 
 // A Gauge gathers measurements, on top of those of earlier runs. It is safe for concurrent use.
 // A nil Gauge measures nothing.
@@ -41,9 +46,10 @@ type record struct {
 
 // timings are in seconds, and for transfers in seconds a byte, so that slow ones count in full.
 type timings struct {
-	Boot figure `json:"boot"`
-	LAN  figure `json:"lan"`
-	WAN  figure `json:"wan"`
+	Boot figure    `json:"boot"`
+	LAN  figure    `json:"lan"`
+	WAN  figure    `json:"wan"`
+	Last time.Time `json:"last"`
 }
 
 // circumstances are what timings depend on. A user who changes one starts them afresh.
@@ -73,7 +79,9 @@ func Open(cfg *config.Config) *Gauge {
 		if r.speeds, _ = r.speedsSlot.Load(); r.speeds == nil {
 			r.speeds = map[string]figure{}
 		}
-		r.timings, _ = r.timingsSlot.Load()
+		if kept, _ := r.timingsSlot.Load(); time.Since(kept.Last) < timingsLast {
+			r.timings = kept
+		}
 		g.pools[i] = r
 	}
 	return g
@@ -147,7 +155,7 @@ func (g *Gauge) time(o *providers.Offer, add func(*timings)) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		add(&r.timings)
-		r.unsaved = true
+		r.timings.Last, r.unsaved = time.Now(), true
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/spillway/spillway/internal/config"
@@ -128,6 +129,23 @@ func TestWhatIsKeptYieldsToAChangedConfiguration(t *testing.T) {
 			t.Errorf("%+v: got %v MIPS and a boot of %v, allowing %v", c, o.Type.MIPS, o.Pool.Boot, limit)
 		}
 	}
+}
+
+func TestOldTimesAreForgottenAndSpeedsAreNot(t *testing.T) {
+	g, _, offers := open(t)
+	synctest.Test(t, func(t *testing.T) {
+		g.Rated(&offers[rated], 500)
+		g.Booted(&offers[rated], 1800)
+		if err := g.Save(); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(8 * 24 * time.Hour)
+		cfg := load(t, pools)
+		rating.Apply(cfg)
+		if pool := cfg.Cloud.Pools[0]; pool.Boot != 300 || pool.Types[0].MIPS != 500 {
+			t.Errorf("got %+v", pool)
+		}
+	})
 }
 
 func TestLocalPoolsAloneAreNotRated(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"text/template"
@@ -60,7 +61,7 @@ func Look(ctx context.Context) *Draft {
 	looks.Go(func() { private = noted("OpenStack")(d.lookForOpenStack(ctx)) })
 	looks.Go(func() { public = noted("EC2")(d.lookForEC2(ctx)) })
 	looks.Wait()
-	d.Notes = append(private, public...)
+	d.Notes = slices.Concat(private, public)
 	return d
 }
 

@@ -112,7 +112,7 @@ func (p *Provider) checkQuota(ctx context.Context, market, code string, kinds []
 	out, err := servicequotas.NewFromConfig(p.aws).GetServiceQuota(ctx, &servicequotas.GetServiceQuotaInput{ServiceCode: aws.String("ec2"), QuotaCode: &code})
 	if finding.Err = explain(err); err == nil && out.Quota != nil {
 		limit := aws.ToFloat64(out.Quota.Value)
-		finding.Detail = fmt.Sprintf("the account may run %g %s vCPUs of the standard families", limit, market)
+		finding.Detail = fmt.Sprintf("the account may run %.0f %s vCPUs of the standard families", limit, market)
 		if limit < float64(largest.CPUs) {
 			finding.Err = fmt.Errorf("%w: one %s has %d vCPUs; raise %s in Service Quotas", providers.ErrQuota, largest.Name, largest.CPUs, code)
 		}
