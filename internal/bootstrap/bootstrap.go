@@ -44,7 +44,7 @@ type Recipe struct {
 
 // Check refuses a recipe that no VM could follow, or whose user-data would be over a cloud's limit.
 func (r *Recipe) Check(limit int) error {
-	const roomForSettings = 1000
+	const roomForSettings = 1200
 	switch room := limit - len(script) - roomForSettings; {
 	case r.SelfDestruct < ShortestFuse:
 		return fmt.Errorf("self_destruct must be %s at least, or VMs would power off while the controller is well", ShortestFuse)

@@ -40,6 +40,7 @@ type bed struct {
 	// The next calls fail with these, and the next VMs never join.
 	startErrors, stopErrors, listErrors []error
 	faults                              []error // of the next VMs to be listed
+	room                                int     // for VMs, if more than one
 	mute                                int
 	lasting                             bool
 	gauge                               *rating.Gauge
@@ -74,7 +75,7 @@ func (b *bed) locked(f func()) {
 }
 
 func (b *bed) start() {
-	only := providers.Type{Name: "one", Resources: jobs.Resources{CPUs: 1}, MIPS: providers.ReferenceMIPS, Max: 1}
+	only := providers.Type{Name: "one", Resources: jobs.Resources{CPUs: 1}, MIPS: providers.ReferenceMIPS, Max: max(1, b.room)}
 	cloud := &providers.Cloud{WAN: math.Inf(1), Pools: []providers.Pool{
 		{Name: "lab", Boot: bootTime.Seconds(), Bandwidth: math.Inf(1), Types: []providers.Type{only}},
 	}}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -81,7 +82,7 @@ func (c *Controller) noteFault(v *vm, err error) {
 	default:
 		c.noteFailedBoot(v, err)
 	}
-	c.lose(v, cause, err.Error())
+	c.lose(v, cause, strings.TrimPrefix(err.Error(), string(cause)+": "))
 }
 
 // lose gives up on a VM. It tries to destroy it before the Scaler hears, so that a task does not

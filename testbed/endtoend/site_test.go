@@ -77,10 +77,10 @@ type site struct {
 	aws      *ec2test.Cloud
 	stranger string // the id of someone else's instance there
 
-	mu         sync.Mutex
-	hook       func(call)
-	guests     map[string]*vm // by the cloud's id
-	troubles   error
+	mu       sync.Mutex
+	hook     func(call)
+	guests   map[string]*vm // by the cloud's id
+	troubles error
 }
 
 type vm struct {
