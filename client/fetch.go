@@ -3,15 +3,11 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -64,7 +60,7 @@ func (c *Client) Fetch(ctx context.Context, id, dir string, o FetchOptions) (Fet
 	defer root.Close()
 	f := &fetch{client: c, job: id, root: root}
 	if !o.Overwrite {
-		f.aside = path.Join(".spillway-replaced", time.Now().Format("2006-01-02-150405-")+rand.Text()[:4])
+		f.aside = manifest.Aside()
 	}
 	if err = f.all(ctx, o); f.done.Replaced > 0 && f.aside != "" {
 		f.done.Kept = filepath.Join(dir, f.aside)
@@ -111,7 +107,7 @@ func (f *fetch) one(ctx context.Context, file File) error {
 	old, err := f.root.Lstat(file.Path)
 	replaces := err == nil && !old.IsDir()
 	if replaces && f.aside != "" {
-		err = f.replace(ctx, file)
+		err = file.Replace(f.root, f.aside, func(beside File) error { return f.download(ctx, beside) })
 	} else {
 		err = f.download(ctx, file)
 	}
@@ -123,23 +119,6 @@ func (f *fetch) one(ctx context.Context, file File) error {
 		})
 	}
 	return err
-}
-
-// replace moves the old file only once the new one is whole.
-func (f *fetch) replace(ctx context.Context, file File) error {
-	target, kept := file.Path, path.Join(f.aside, file.Path)
-	file.Path = path.Join(path.Dir(target), ".spillway-"+rand.Text())
-	if err := f.download(ctx, file); err != nil {
-		return err
-	}
-	err := f.root.MkdirAll(path.Dir(kept), 0o777)
-	if err == nil {
-		err = f.root.Rename(target, kept)
-	}
-	if err != nil {
-		return errors.Join(err, f.root.Remove(file.Path))
-	}
-	return f.root.Rename(file.Path, target)
 }
 
 func (f *fetch) download(ctx context.Context, file File) error {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 	"unicode/utf8"
 )
 
@@ -141,6 +142,29 @@ func (f *File) Write(root *os.Root, open func() (io.ReadCloser, error)) error {
 		return errors.Join(fmt.Errorf("%s: %w", f.Path, err), root.Remove(partial))
 	}
 	return nil
+}
+
+// Aside returns a new name for a folder of files that have been replaced.
+func Aside() string {
+	return path.Join(ownPrefix+"-replaced", time.Now().Format("2006-01-02-150405-")+rand.Text()[:4])
+}
+
+// Replace has f written under another name, and only once it is whole moves the file that is in its
+// place into the folder aside.
+func (f *File) Replace(root *os.Root, aside string, write func(File) error) error {
+	beside, kept := *f, path.Join(aside, f.Path)
+	beside.Path = path.Join(path.Dir(f.Path), ownPrefix+"-"+rand.Text())
+	if err := write(beside); err != nil {
+		return err
+	}
+	err := root.MkdirAll(path.Dir(kept), Folder.Perm())
+	if err == nil {
+		err = root.Rename(f.Path, kept)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(beside.Path))
+	}
+	return root.Rename(beside.Path, f.Path)
 }
 
 func (f *File) fill(file io.Writer, open func() (io.ReadCloser, error)) error {

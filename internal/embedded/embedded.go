@@ -124,7 +124,10 @@ func deliver(ctx context.Context, folder *staging.Folder, status *controller.Sta
 	if ctx.Err() != nil || status.State == autoscaler.JobRefused {
 		return nil
 	}
-	away, err := folder.Deliver(ctx, status.Goal.Budget)
+	done, err := folder.Deliver(ctx, status.Goal.Budget)
+	if done.Replaced > 0 {
+		watcher.Notify(controller.Warning(fmt.Sprintf("outputs have replaced %s: see %s beside each", terminal.Count(done.Replaced, "file"), done.Aside)))
+	}
 	if spent, err := folder.Spent(); err == nil && spent > status.Spent {
 		status.Spent, status.Egress = spent, status.Egress+spent-status.Spent
 	}
@@ -142,10 +145,10 @@ func deliver(ctx context.Context, folder *staging.Folder, status *controller.Sta
 	if err := folder.Finish(status.Tasks); err != nil {
 		return err
 	}
-	if away > 0 {
-		watcher.Notify(controller.Warning(fmt.Sprintf("%s that only passed between tasks will stay in a paid pool's store until the job next finishes", terminal.Count(away, "file"))))
+	if done.Away > 0 {
+		watcher.Notify(controller.Warning(fmt.Sprintf("%s that only passed between tasks will stay in a paid pool's store until the job next finishes", terminal.Count(done.Away, "file"))))
 	}
-	if err := folder.Tidy(ctx, away > 0); err != nil {
+	if err := folder.Tidy(ctx, done.Away > 0); err != nil {
 		watcher.Notify(controller.Warning(err.Error()))
 	}
 	return nil

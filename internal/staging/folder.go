@@ -2,21 +2,16 @@ package staging
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway/spillway/client/manifest"
-	"github.com/spillway/spillway/internal/fingerprint"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/workflow"
@@ -131,60 +126,6 @@ func (f *Folder) Resume(done []workflow.Node) *Job {
 func (f *Folder) Accept(revoke store.Change) store.Change {
 	j := f.job
 	return store.Together(revoke, store.DropOutputs(j.id, slices.Collect(maps.Keys(f.writers))), store.StageJob(j.id, j.owner), store.AddInputs(j.id, j.inputs))
-}
-
-// Deliver writes the outputs into the job's folder, within the job's budget. It returns how many it
-// leaves in paid pools' stores.
-func (f *Folder) Deliver(ctx context.Context, budget float64) (away int, err error) {
-	j := f.job
-	if err := j.depot.state.Flush(); err != nil {
-		return 0, err
-	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(copiesAtOnce)
-	for after, more := "", true; more && running.Err() == nil; more = after != "" {
-		var files []manifest.File
-		if files, after, err = j.depot.Outputs(j.id, after, rowsPerCommit, false); err != nil {
-			return 0, errors.Join(err, group.Wait())
-		}
-		for _, file := range files {
-			group.Go(func() error { return f.deliver(running, file, j.depot.Within(j.id, budget)) })
-		}
-	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
-		return 0, err
-	}
-	err = j.depot.state.KeptOutputs(j.id, "", func(o store.Output) bool {
-		if o.Far {
-			away++
-		}
-		return true
-	})
-	return away, err
-}
-
-// deliver follows the user's own links to other disks, as a task would that ran here. No output is a link.
-func (f *Folder) deliver(ctx context.Context, file manifest.File, payer Payer) error {
-	if strings.Contains("/"+strings.ToLower(file.Path), "/"+fingerprint.OwnPrefix) {
-		return nil // a worker must not write into the state directory
-	}
-	folder := filepath.Join(f.job.graph.Job().Dir, path.Dir(file.Path))
-	if file.Mode == manifest.Folder {
-		return os.MkdirAll(filepath.Join(folder, path.Base(file.Path)), file.Mode.Perm())
-	}
-	if err := os.MkdirAll(folder, manifest.Folder.Perm()); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	file.Path = path.Base(file.Path)
-	return file.Write(root, func() (io.ReadCloser, error) {
-		content, _, err := f.job.depot.Read(ctx, f.job.id, file.Hash, payer)
-		return content, err
-	})
 }
 
 // Spent is the job's bill, with what delivering has cost.

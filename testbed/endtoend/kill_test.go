@@ -107,7 +107,7 @@ func TestTheControllerIsKilledAtEachCloudCall(t *testing.T) {
 			tests["serve "+at.String()] = func(t *testing.T) { killService(t, s, at); kills.Add(1) }
 		}
 	}
-	together(t, 10, tests)
+	together(t, 6, tests)
 	t.Logf("killed at %d of %d points", kills.Load(), len(tests))
 }
 

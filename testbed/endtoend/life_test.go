@@ -197,6 +197,9 @@ func resume(t *testing.T, s *site) {
 		t.Errorf("the runs kept %v results", kept)
 	}
 	s.expectFile(t, "out", "first\nonce\nnew\n")
+	if aside, _ := filepath.Glob(filepath.Join(s.dir, ".spillway-replaced/*/*")); len(aside) != 1 || filepath.Base(aside[0]) != "notes" {
+		t.Errorf("these were set aside: %v", aside)
+	}
 	must(t, filepath.WalkDir(filepath.Join(s.dir, ".spillway/files"), func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			t.Errorf("the finished job has left %s", path)
