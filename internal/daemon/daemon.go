@@ -48,7 +48,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer state.Close()
-	claim, err := state.Claim(claimant)
+	claim, err := claimState(state)
 	if errors.Is(err, store.ErrClaimed) {
 		return fmt.Errorf("a service is already running on the state directory %s: stop it first, or use another --state", o.State)
 	} else if err != nil {
@@ -113,4 +113,15 @@ func listen(o Options, state *store.Store) (server *api.Server, err error) {
 		}
 	}
 	return server, err
+}
+
+// claimState waits a little, since a service that has just been killed keeps its claim until its
+// memory has been freed.
+func claimState(state *store.Store) (*store.Claim, error) {
+	const patience, pause = 2 * time.Second, 20 * time.Millisecond
+	for began := time.Now(); ; time.Sleep(pause) {
+		if claim, err := state.Claim(claimant); !errors.Is(err, store.ErrClaimed) || time.Since(began) > patience {
+			return claim, err
+		}
+	}
 }
