@@ -47,7 +47,7 @@ func (b *board) firstToEnd(o *providers.Offer, end func(*machine) float64) (firs
 	first, at = nowhere, never
 	for i := range b.machines {
 		m := &b.machines[i]
-		if !m.retired && m.follows == nowhere && b.census.Competes(o, m.offer) && end(m) < at {
+		if !m.retired && !m.followed && b.census.Competes(o, m.offer) && end(m) < at {
 			first, at = int32(i), end(m)
 		}
 	}
@@ -94,14 +94,22 @@ func (b *board) lastResort() option {
 	if cheapest == nil {
 		return noOption
 	}
-	if !b.census.HasRoom(cheapest) {
-		b.retire(b.firstToEnd(cheapest, func(m *machine) float64 { return max(b.Now, m.last) }))
+	for !b.census.HasRoom(cheapest) {
+		b.retire(b.firstToEnd(cheapest, b.vacates))
 	}
 	machine := b.open(plan.NoVM, cheapest, b.vacancy(cheapest), never)
 	if cheapest.Pool.Paid {
 		b.limit(machine, -never) // it is for the tasks that have no other place
 	}
 	return b.on(machine)
+}
+
+// vacates is when a machine's place is free if it takes no more tasks.
+func (b *board) vacates(m *machine) float64 {
+	if m.follows != nowhere {
+		return max(b.Now, m.last, b.machines[m.follows].last)
+	}
+	return max(b.Now, m.last)
 }
 
 // vacancy is when the machines that were retired to make room in an offer's pool have all ended.

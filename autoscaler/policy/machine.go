@@ -23,7 +23,9 @@ type machine struct {
 	unfunded          bool    // the job that would rent it cannot pay for all that it plans
 	seat              int32   // on its offer's shelf, or nowhere if the job may not use it
 	// follows is the other owner's machine whose place it would take, or nowhere.
-	follows int32
+	// That one is then followed, and its place is no longer its own to give up.
+	follows  int32
+	followed bool
 }
 
 // reset makes m a VM that can be requested from a time on.

@@ -118,7 +118,7 @@ func (t *site) adopt(b *board) {
 	number, short := make([]int32, len(b.machines)), !b.affords(b)
 	t.machines = nil
 	for i := range b.machines {
-		if m := &b.machines[i]; m.inUse() && m.follows != nowhere {
+		if m := &b.machines[i]; m.follows != nowhere && (m.inUse() || m.retired) {
 			before := &b.machines[m.follows]
 			before.retire(before.last)
 		}

@@ -16,6 +16,7 @@ func (t *site) viewFor(job *plan.Job, suits []bool) []machine {
 	view := slices.Clone(t.machines)
 	for i := range t.machines {
 		m := &view[i]
+		m.followed = false
 		foreign := m.inUse() && m.owner != job.Owner
 		if m.seat = 0; foreign || m.unfunded || !suits[m.offer.Index] {
 			m.seat = nowhere
@@ -27,7 +28,7 @@ func (t *site) viewFor(job *plan.Job, suits []bool) []machine {
 		case foreign && suits[m.offer.Index] && !math.IsInf(t.soonest(m.offer), 1):
 			var next machine
 			next.reset(plan.NoVM, m.offer, max(m.last, t.soonest(m.offer)), never)
-			m.until, next.follows = never, int32(i)
+			m.until, m.followed, next.follows = never, true, int32(i)
 			view = append(view, next)
 		default:
 			m.until = never
