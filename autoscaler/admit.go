@@ -45,6 +45,9 @@ func (s *Scaler) enter(e Submit) *job {
 			s.skipBelow(j, n)
 		}
 	}
+	if e.AbortedBy != nil {
+		s.abortJob(j, *e.AbortedBy, g.Spec(*e.AbortedBy).AbortOn.Success)
+	}
 	s.jobs[j.id], s.active, s.stale = j, append(s.active, j), true
 	return j
 }

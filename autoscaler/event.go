@@ -42,10 +42,11 @@ type Submit struct {
 	Spent float64
 	// Egress is the part of Spent that the job's Status is to show as egress.
 	Egress float64
-	// Age, Failed and Tries carry over a restart. Age is the seconds since it was submitted.
-	Age    float64
-	Failed []workflow.Node
-	Tries  map[workflow.Node]Tries
+	// Age, Failed, Tries and AbortedBy carry over a restart. Age is the seconds since it was submitted.
+	Age       float64
+	Failed    []workflow.Node
+	Tries     map[workflow.Node]Tries
+	AbortedBy *workflow.Node
 }
 
 // Tries counts the ended attempts of a task that has had to go back in the queue.

@@ -20,10 +20,12 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 	}
 	for _, j := range s.active {
 		j.cost, j.needs = j.committed()-j.reserve, j.committed()
+		work, _ := j.outlook(j.forecast)
 		snap.Jobs = append(snap.Jobs, plan.Job{
 			ID: j.id, Graph: j.graph, Goal: j.goal, Submitted: j.submitted, Committed: j.committed(),
 			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
-			Rights: j.rights, Served: j.served, HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
+			Rights: j.rights, Work: work, Served: j.served,
+			HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
 			Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
 		})
 	}

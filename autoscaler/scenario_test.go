@@ -163,7 +163,9 @@ func (s *stage) restart() {
 	}
 	for n := range workflow.Node(job.Graph.Tasks()) {
 		if task := s.scaler.Task(0, n); task.State == plan.Done {
-			job.Done = append(job.Done, n)
+			if job.Done = append(job.Done, n); job.Graph.Spec(n).AbortOn != nil {
+				job.AbortedBy = &n
+			}
 		} else if task.State == plan.Running {
 			vm := &restore.VMs[s.number(task.VM)-1]
 			vm.Running = append(vm.Running, autoscaler.Resumed{Attempt: s.running[job.Graph.ID(n)].Attempt, Start: task.Start})

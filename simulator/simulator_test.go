@@ -154,3 +154,10 @@ func TestAJobWithNoDeadlineDoesNotWaitForSpotVMsForEver(t *testing.T) {
 		t.Errorf("it is %s at %v", o.State, o.Finish)
 	}
 }
+
+func TestAQuickJobPassesItsOwnersLongOne(t *testing.T) {
+	list := []simulator.Job{{Graph: link(bag(4000, 60, 0))}, {Graph: link(bag(1, 60, 0)), Arrival: 500}}
+	if quick := run(t, hybrid(), list, simulator.Options{TrustEstimates: true}).Jobs[1]; quick.Finish > 620 {
+		t.Errorf("it ends at %v", quick.Finish)
+	}
+}

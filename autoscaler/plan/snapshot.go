@@ -38,6 +38,7 @@ type Job struct {
 	Goal  sla.Goal
 	Rights
 	Submitted float64
+	Work      float64 // that is left, in seconds at 1000 MIPS
 	Served    float64 // core seconds on private VMs so far
 	Committed float64 // the part of the budget that is gone
 	// Accepted is false for a newcomer. OnTime tells whether the last plan met the deadline.

@@ -6,13 +6,14 @@ package policy
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/plan"
 )
 
 // Plan gives capacity to the jobs one at a time, earliest deadline first, and then to the owner
-// who has had least. If that would make an accepted job late, they keep their last order instead,
+// who has had least, small jobs first. If that would make an accepted job late, they keep their last order instead,
 // with newcomers at the back. If that would too, the jobs that are on time go first, and keep
 // their last plans.
 func Plan(s *plan.Snapshot) *plan.Plan {
@@ -45,9 +46,12 @@ func byDeadline(jobs []*plan.Job) []*plan.Job {
 		if a.Goal.HasDeadline() || b.Goal.HasDeadline() {
 			return cmp.Compare(a.Goal.Deadline, b.Goal.Deadline)
 		}
-		return cmp.Compare(served[a.Owner], served[b.Owner])
+		return cmp.Or(cmp.Compare(served[a.Owner], served[b.Owner]), cmp.Compare(size(a), size(b)))
 	})
 }
+
+// size is coarse, so that a quick job passes a long one while two alike keep their order.
+func size(job *plan.Job) float64 { return math.Floor(math.Log10(job.Work + 1)) }
 
 // A claim is how far a job is protected from the others.
 type claim int

@@ -184,7 +184,8 @@ func (j *Job) submission(at time.Time, now float64) autoscaler.Submit {
 	return autoscaler.Submit{
 		Job: j.id, Graph: e.Graph, Goal: e.Terms.Goal(at.Add(-age), now-age.Seconds()), Age: age.Seconds(),
 		Owner: e.Owner, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,
-		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, Spent: e.Run.Spent, Egress: e.Egress,
+		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, AbortedBy: e.Past.AbortedBy,
+		Spent: e.Run.Spent, Egress: e.Egress,
 	}
 }
 
