@@ -17,9 +17,6 @@ import (
 	"github.com/spillway/spillway/jobs"
 )
 
-// ownPrefix begins the names of Spillway's own files in a job's folder, which may hold secrets.
-const ownPrefix = ".spillway"
-
 // CheckPaths refuses a job whose files cannot be staged, since they lie outside its folder.
 func CheckPaths(job *jobs.Job) error {
 	for t := range instances(job, func(t *jobs.Task) bool { return len(t.Inputs)+len(t.Outputs) > 0 }) {
@@ -58,7 +55,7 @@ func Collect(ctx context.Context, job *jobs.Job) (Manifest, error) {
 	if err := CheckPaths(job); err != nil {
 		return nil, err
 	}
-	c := collector{dir: job.Dir, found: map[string]Mode{}, listed: map[string][]string{}, inputs: map[Pattern]bool{}}
+	c := collector{dir: job.Dir, found: map[string]Mode{}, listed: map[string][]string{}, inputs: map[Pattern]bool{}, states: map[string]bool{}}
 	for t := range instances(job, func(*jobs.Task) bool { return true }) {
 		if err := c.addTask(t); err != nil {
 			return nil, t.At.Errorf("task %q: %w", t.ID, err)
@@ -79,6 +76,7 @@ type collector struct {
 	found  map[string]Mode
 	listed map[string][]string // the sorted names in a folder
 	inputs map[Pattern]bool
+	states map[string]bool // whether a folder is a state directory
 }
 
 func (c *collector) addTask(t *jobs.Task) error {
@@ -92,7 +90,7 @@ func (c *collector) addTask(t *jobs.Task) error {
 	}
 	for name := range names(t) {
 		first, _, _ := strings.Cut(name, "/")
-		if _, exists := slices.BinarySearch(c.list("."), first); !exists || c.found[name] != "" {
+		if _, exists := slices.BinarySearch(c.list("."), first); !exists || c.found[name] != "" || c.isOwn(name) {
 			continue
 		}
 		if info, err := os.Stat(filepath.Join(c.dir, name)); err == nil && ModeOf(info) != "" {
@@ -108,9 +106,7 @@ func (c *collector) list(folder string) []string {
 	if !known {
 		entries, _ := os.ReadDir(filepath.Join(c.dir, folder))
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ownPrefix) {
-				names = append(names, entry.Name())
-			}
+			names = append(names, entry.Name())
 		}
 		c.listed[folder] = names
 	}
@@ -142,7 +138,7 @@ func (c *collector) add(name string, info fs.FileInfo, err error) error {
 		return nil
 	case err != nil:
 		return err
-	case strings.HasPrefix(path.Base(name), ownPrefix):
+	case c.isOwn(name):
 		return fs.SkipDir
 	case ModeOf(info) == "":
 		return fmt.Errorf("%s is a pipe, socket or device, which cannot be sent", name)

@@ -87,6 +87,26 @@ func TestWhatIsSent(t *testing.T) {
 	}
 }
 
+func TestSpillwaysOwnFilesAreNeverSent(t *testing.T) {
+	dir := folder(t, "st/state.db", "st/open.lock", "st/service.json", "st/files/a", "st/mine",
+		"copy/state.db", "copy/tls-key.pem", "app/state.db", "app/logs", "app/.spillway/state.db")
+	for _, c := range []struct {
+		folder string
+		task   jobs.Task
+		want   string
+	}{
+		{".", task("", "."), "app app/logs app/state.db copy st st/mine"},
+		{".", task("", "*/*.json", "st/*/a", "st/files/a", "app/.spillway/state.db"), ""},
+		{".", task("cat st/service.json st/files/a app/.spillway/state.db"), "st"},
+		{"st", task("cat service.json", "."), "mine"},
+	} {
+		m, err := manifest.Collect(t.Context(), &jobs.Job{Dir: filepath.Join(dir, c.folder), Tasks: []jobs.Task{c.task}})
+		if check(t, err); paths(m) != c.want {
+			t.Errorf("%q %v sends %q, want %q", c.task.Run, c.task.Inputs, paths(m), c.want)
+		}
+	}
+}
+
 func TestWhatCannotBeSentIsRefused(t *testing.T) {
 	dir := folder(t, "loop/x", "latin/caf\xe9")
 	check(t, os.Symlink(".", filepath.Join(dir, "loop/self")))
