@@ -127,6 +127,7 @@ func (d dashboard) signingIn() {
 	d.Must(err)
 	d.fill("[type=password]", " "+token.Secret+kb.Enter)
 	d.see("main", "Yours")
+	d.Await(`sessionStorage.length === 1 && !sessionStorage.token.includes("spw_")`)
 	d.Must(d.lab.command("token", "revoke", token.ID).Run())
 	d.see(".fault", "revoked")
 	d.Await("sessionStorage.length === 0")
@@ -247,6 +248,8 @@ func (d dashboard) restart() {
 	d.lab.start()
 	d.lab.write("back", "")
 	d.lab.expectEnd(id, client.JobDone)
-	d.see("tbody tr", "done")
+	d.see(".fault", "has restarted")
 	d.Await(`document.querySelector("#outage").textContent === ""`)
+	d.follow(d.link())
+	d.see("tbody tr", "done")
 }

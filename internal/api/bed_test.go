@@ -200,6 +200,11 @@ func (b *bed) client(token client.Token) *client.Client {
 
 // send makes a request as any program could.
 func (b *bed) send(token, method, path, body string) (int, string) {
+	response, text := b.exchange(token, method, path, body) //nolint:bodyclose // It is closed.
+	return response.StatusCode, text
+}
+
+func (b *bed) exchange(token, method, path, body string) (*http.Response, string) {
 	request := must(http.NewRequestWithContext(b.t.Context(), method, b.server.URL()+path, strings.NewReader(body)))
 	request.Close = true
 	if token != "" {
@@ -207,7 +212,7 @@ func (b *bed) send(token, method, path, body string) (int, string) {
 	}
 	response := must(client.HTTPClient(b.server.Pin()).Do(request)) //nolint:bodyclose // On the next line.
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	return response, string(must(io.ReadAll(response.Body)))
 }
 
 const smallJob = `{"job": {"name": "small", "tasks": [{"id": "a", "run": "true"}]}}`

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/auth"
 	"github.com/spillway/spillway/internal/store"
 )
 
@@ -64,6 +65,8 @@ func (h *handlers) turnAway(w http.ResponseWriter, r *http.Request, c *call) {
 	switch {
 	case !c.token.Revoked.IsZero():
 		why = "the token has been revoked"
+	case auth.IsSession(c.secret):
+		why = "the service has restarted since you signed in"
 	case c.secret != "":
 		why = "the service does not know this token: an admin can make one with `spillway token create`"
 	}

@@ -191,6 +191,24 @@ func TestAFloodSlowsOnlyItsOwnUser(t *testing.T) {
 	}
 }
 
+func TestPastTheRateACallerIsToldToWait(t *testing.T) {
+	usual := allowances[ordinary]
+	t.Cleanup(func() { allowances[ordinary] = usual })
+	allowances[ordinary].perSecond, allowances[ordinary].burst = 0, 2
+	b := newBed(t)
+	ada, bob := b.token("ada"), b.token("bob")
+	for i, try := range []struct {
+		token      client.Token
+		status     int
+		wait, says string
+	}{{ada, 200, "", "lab"}, {ada, 200, "", "lab"}, {ada, 429, "1", `"too_fast"`}, {bob, 200, "", "lab"}} {
+		response, text := b.exchange(try.token.Secret, http.MethodGet, "/api/v1/pools", "") //nolint:bodyclose // It is closed.
+		if response.StatusCode != try.status || response.Header.Get("Retry-After") != try.wait || !strings.Contains(text, try.says) {
+			t.Errorf("request %d: %s %v %s", i, response.Status, response.Header, text)
+		}
+	}
+}
+
 func TestHealthAndMetrics(t *testing.T) {
 	b := newBed(t)
 	ada := b.token("ada")

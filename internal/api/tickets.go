@@ -15,7 +15,7 @@ import (
 
 const ticketLife = 5 * time.Minute
 
-// tickets stand in for tokens in links, which terminals and browsers remember. Each token has at most one.
+// tickets stand in for sessions in links, which terminals and browsers remember. Each token has at most one.
 type tickets struct {
 	mutex sync.Mutex
 	open  map[[sha256.Size]byte]ticket
@@ -50,7 +50,7 @@ func (h *handlers) addTickets(outer *http.ServeMux) {
 		id: "create-ticket", method: http.MethodPost, path: "/tickets", summary: "Get a ticket that signs one browser in as the caller",
 		audited: true, status: http.StatusCreated,
 	}, func(ctx context.Context, _ *nothing) (client.Ticket, error) {
-		return all.issue(callOf(ctx).secret, time.Now()), nil
+		return all.issue(h.tokens.Session(callOf(ctx).secret), time.Now()), nil
 	})
 	outer.HandleFunc("POST /sign-in", func(w http.ResponseWriter, r *http.Request) {
 		const longest, patience = 100, 10 * time.Second

@@ -2,8 +2,12 @@ package api
 
 import (
 	"crypto/sha256"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/spillway/spillway/client"
 )
 
 func TestTickets(t *testing.T) {
@@ -26,4 +30,28 @@ func TestTickets(t *testing.T) {
 			t.Errorf("the %s ticket gave %q, %v", try.name, secret, good)
 		}
 	}
+}
+
+func TestASessionEndsWithItsTokenOrItsService(t *testing.T) {
+	b := newBed(t)
+	signIn := func(token string) string {
+		_, ticket, _ := strings.Cut(must(must(client.New(b.server.URL(), token)).DashboardLink(t.Context())), "#ticket=")
+		_, session := b.send("", http.MethodPost, "/sign-in", ticket)
+		return session
+	}
+	expect := func(secret string, want int, says string) {
+		t.Helper()
+		if status, text := b.send(secret, http.MethodGet, "/api/v1/summary", ""); status != want || !strings.Contains(text, says) {
+			t.Errorf("got %d %s, want %d and %q", status, text, want, says)
+		}
+	}
+	ada, bob := b.token("ada"), b.token("bob")
+	adas, bobs := signIn(signIn(ada.Secret)), signIn(bob.Secret)
+	expect(adas, http.StatusOK, `"ada"`)
+	must(b.admin.RevokeToken(t.Context(), bob.ID))
+	expect(bobs, http.StatusUnauthorized, "revoked")
+	b.stop()
+	b.start()
+	expect(signIn(ada.Secret), http.StatusOK, `"ada"`)
+	expect(adas, http.StatusUnauthorized, "restarted")
 }

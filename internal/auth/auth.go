@@ -29,12 +29,15 @@ type Tokens struct {
 
 	mutex  sync.RWMutex
 	byHash map[store.TokenHash]client.Token
+	// sessions lead to the tokens that they stand for. Neither they nor their key is ever stored.
+	sessions   map[store.TokenHash]store.TokenHash
+	sessionKey string
 }
 
 // Open loads a service's tokens. New ones will carry the pin of its certificate.
 func Open(state *store.Store, pin string) (*Tokens, error) {
 	byHash, err := state.Tokens()
-	return &Tokens{state: state, pin: pin, byHash: byHash}, err
+	return &Tokens{state: state, pin: pin, byHash: byHash, sessions: map[store.TokenHash]store.TokenHash{}, sessionKey: rand.Text()}, err
 }
 
 // hashOf leaves out the pin. A secret has 128 random bits, so a fast hash with no salt is enough.
@@ -43,11 +46,11 @@ func hashOf(token string) store.TokenHash {
 	return sha256.Sum256([]byte(secret))
 }
 
-// Check returns the description of a token, if it is good.
+// Check returns the description of a token, or of the one that a session stands for, if it is good.
 func (t *Tokens) Check(token string) (client.Token, bool) {
 	t.mutex.RLock()
 	defer t.mutex.RUnlock()
-	found, known := t.byHash[hashOf(token)]
+	found, known := t.byHash[t.resolve(token)]
 	return found, known && found.Revoked.IsZero()
 }
 

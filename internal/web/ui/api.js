@@ -44,3 +44,10 @@ export const jobPath = (id, rest = "") => `/jobs/${encodeURIComponent(id)}${rest
 export async function redeem(ticket) {
   keepToken(await (await send("sign-in", {method: "POST", body: ticket})).text());
 }
+
+// exchange signs in with a token, which is sent once and not kept. What follows its dot pins the
+// certificate, which a browser checks for itself.
+export async function exchange(pasted) {
+  const headers = {Authorization: `Bearer ${pasted.trim().split(".")[0]}`};
+  await redeem((await (await send("api/v1/tickets", {method: "POST", headers})).json()).ticket);
+}

@@ -1,6 +1,6 @@
 // Signs in, and shows the page that the address names.
 
-import {call, redeem, withQuery} from "./api.js";
+import {call, exchange, redeem, withQuery} from "./api.js";
 import {el} from "./chart.js";
 import {watchEvents} from "./live.js";
 import {pages} from "./pages.js";
@@ -15,7 +15,7 @@ let user = null, session, visit;
 
 function showOutage(reached) {
   document.body.classList.toggle("stale", !reached);
-  const text = reached ? "" : "The service does not answer. This page will catch up when it is back.";
+  const text = reached ? "" : "The service does not answer. When it is back, you will be asked to sign in again.";
   if (find("#outage").textContent !== text) find("#outage").textContent = text;
 }
 
@@ -29,10 +29,11 @@ function leave(why) {
   find("main input").focus();
 }
 
-async function enter() {
+async function enter(pasted) {
   const ticket = takeTicket();
   try {
     if (ticket) await redeem(ticket);
+    else if (pasted) await exchange(pasted);
     else if (!token()) await borrowToken();
     if (!token()) return leave("");
     const summary = await call("/summary");

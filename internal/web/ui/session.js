@@ -1,12 +1,12 @@
-// The token. It lives as long as its tab, and a new tab asks the open ones for it.
+// The session's token, which the service forgets when it stops. It lives as long as its tab, and
+// a new tab asks the open ones for it.
 
 const KEY = "token", ANSWER_MS = 200;
 const tabs = new BroadcastChannel("session");
 
 export const token = () => sessionStorage.getItem(KEY);
 
-// What follows a token's dot pins the certificate, which a browser checks for itself.
-export const keepToken = text => sessionStorage.setItem(KEY, text.trim().split(".")[0]);
+export const keepToken = text => sessionStorage.setItem(KEY, text);
 
 // dropToken ends the session in this tab, and says why to the page.
 export function dropToken(why = "") {

@@ -1,5 +1,4 @@
 import {el} from "./chart.js";
-import {keepToken} from "./session.js";
 import {prose, sentence} from "./widgets.js";
 
 // signInForm asks for a token. Its field has no name, so no submission could ever carry it.
@@ -17,8 +16,7 @@ export function signInForm(why, enter) {
     el("button", "primary", "Sign in"));
   form.onsubmit = event => {
     event.preventDefault();
-    keepToken(input.value);
-    enter();
+    enter(input.value);
   };
   return form;
 }
