@@ -20,6 +20,7 @@ func describe(o *providers.Offer) string {
 
 func tasks(n int) string { return english.Plural(n, "task", "") }
 
+// whyStart is kept with the VM, so it must still read true long afterwards.
 func (s *Scaler) whyStart(v *vm, first entry) string {
 	j := first.job
 	private := func(o providers.Offer) bool { return !o.Pool.Paid && j.mayUse(&o, first.spec()) }
@@ -31,9 +32,9 @@ func (s *Scaler) whyStart(v *vm, first entry) string {
 	case !j.goal.HasDeadline():
 		return "the budget buys an earlier finish"
 	case j.alone > j.goal.Deadline-s.now && j.alone < forever:
-		return fmt.Sprintf("the private pool alone would need %s, and the deadline is in %s", units.FormatDuration(j.alone), s.fromNow(j.goal.Deadline))
+		return fmt.Sprintf("the private pool alone needed %s, and the deadline was %s away", units.FormatDuration(j.alone), s.fromNow(j.goal.Deadline))
 	default:
-		return fmt.Sprintf("no private core is free soon enough to run %s safely within the deadline", j.graph.ID(first.node))
+		return fmt.Sprintf("no private core was free soon enough to run %s safely within the deadline", j.graph.ID(first.node))
 	}
 }
 
