@@ -30,7 +30,7 @@ type Summary struct {
 	Jobs   map[JobState]int `json:"jobs" doc:"Counted by state"`
 	AtRisk int              `json:"at_risk" doc:"Live jobs that may miss their deadlines"`
 	Tasks  TaskCounts       `json:"tasks" doc:"Of live jobs"`
-	Spent  float64          `json:"spent"`
+	Spent  float64          `json:"spent" doc:"By live jobs, and those that ended in the last 30 days"`
 	Limit  *float64         `json:"limit,omitzero" doc:"The user's spending limit"`
 }
 

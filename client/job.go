@@ -39,7 +39,7 @@ type Job struct {
 	Finish    time.Time  `json:"finish,omitzero" doc:"When the job ended, or is expected to"`
 	AtRisk    bool       `json:"at_risk" doc:"The job may miss its deadline"`
 
-	Spent    float64 `json:"spent" doc:"Spent or committed so far"`
+	Spent    float64 `json:"spent" doc:"The bill so far"`
 	Egress   float64 `json:"egress" doc:"The part of spent that moved files"`
 	Expected float64 `json:"expected" doc:"The expected bill at the end"`
 	Quote    *Quote  `json:"quote,omitzero"`

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/report/timeline"
 	"github.com/spillway/spillway/internal/webhook"
 )
 
@@ -179,5 +180,48 @@ func TestPoolsThatCannotBeUsed(t *testing.T) {
 	_, err := l.offer(l.user("guest", client.RoleUser), job, client.SubmitOptions{})
 	if l.expectCode(err, client.Forbidden); err == nil || !strings.Contains(err.Error(), "only admins") {
 		t.Errorf("a user's job gave %v", err)
+	}
+	old, err := l.offer(l.user("former", client.RoleAdmin), "tasks: [{id: a, retries: 0, run: 'false'}]", client.SubmitOptions{})
+	l.must(err)
+	l.expectEnd(old.ID, client.JobFailed)
+	_, err = l.user("former", client.RoleUser).Retry(l.ctx, old.ID, client.Amendment{})
+	l.expectCode(err, client.Forbidden)
+}
+
+func TestALiveJobsBillIsTheSameEverywhere(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, "pools: [{name: paid, provider: local, billing: {increment: 1s, minimum: 1s}, types: [{name: box, cpus: 1, price: 3600}], max_vms: 1}]")
+	id := l.submit("budget: 5000\ntasks: [{id: a, runtime: 1h, run: sleep 600}]")
+	const ceiling = 600 // an hour is committed, at 1 a second
+	var job client.Job
+	l.await("a bill", func() bool { job, _ = l.Job(l.ctx, id); return job.Spent >= 3 })
+	if sum, err := l.Summary(l.ctx); err != nil || sum.Spent < job.Spent || sum.Spent > ceiling {
+		t.Errorf("the job has spent %v, and the summary is %+v, %v", job.Spent, sum, err)
+	}
+	text, err := l.Timeline(l.ctx, id)
+	l.must(err)
+	var chart timeline.Timeline
+	l.must(json.Unmarshal(text, &chart))
+	if halfway := chart.Spending[len(chart.Spending)/2]; halfway >= chart.Cost || chart.VMs[0].Cost > ceiling {
+		t.Errorf("of %v, %v was spent halfway, on %+v", chart.Cost, halfway, chart.VMs)
+	}
+	_, err = l.Amend(l.ctx, id, client.Amendment{Budget: new(1000.0)})
+	l.expectCode(err, client.CannotMeet)
+	_, err = l.Amend(l.ctx, id, client.Amendment{Budget: new(4500.0)})
+	l.must(err)
+}
+
+func TestATaskIsToldNothingOfItsService(t *testing.T) {
+	l := newLab(t, pool(1, 1))
+	t.Setenv("SPILLWAY_STATE", l.state)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "hidden")
+	l.start()
+	l.write("job.yaml", "tasks: [{id: a, inputs: [state], run: env > LAB/env; ls state > LAB/sent}]")
+	l.must(l.command("submit", "job.yaml", "--wait").Run())
+	if sent := l.lines("sent"); len(sent) > 0 {
+		t.Errorf("of the state directory in its folder, the task got %q", sent)
+	}
+	if env := l.read("env"); !strings.Contains(env, "SPILLWAY_TASK=a") || strings.Contains(env, l.state) || strings.Contains(env, "hidden") {
+		t.Errorf("the task's environment is:\n%s", env)
 	}
 }

@@ -102,6 +102,7 @@ type Amendment struct {
 	// Deadline is a moment, or the zero time to drop the deadline.
 	Deadline *time.Time
 	Budget   *float64
+	ByAdmin  bool
 }
 
 // Apply returns terms as amended.

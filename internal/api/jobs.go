@@ -107,7 +107,7 @@ type amendRequest struct {
 func amending(do func(context.Context, string, Amendment) (client.Job, error)) func(context.Context, client.Job, *amendRequest) (client.Job, error) {
 	return func(ctx context.Context, job client.Job, in *amendRequest) (client.Job, error) {
 		asked := cmp.Or(in.Body, &client.Amendment{})
-		a, changes := Amendment{Budget: asked.Budget}, []string{}
+		a, changes := Amendment{Budget: asked.Budget, ByAdmin: callOf(ctx).user().IsAdmin()}, []string{}
 		if asked.Deadline != "" {
 			at, err := parseDeadline(asked.Deadline, time.Now())
 			if err != nil {

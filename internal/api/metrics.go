@@ -79,7 +79,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge("jobs", "Jobs that are on record.", float64(summary.Jobs[state]), prometheus.Labels{"state": string(state)})
 	}
 	gauge("jobs_at_risk", "Live jobs that may miss their deadlines.", float64(summary.AtRisk), nil)
-	gauge("spent", "Money spent or committed by the jobs on record.", summary.Spent, nil)
+	gauge("spent", "Money spent by live jobs, and those that ended in the last 30 days.", summary.Spent, nil)
 	t := summary.Tasks
 	for state, count := range map[client.TaskState]int{
 		client.TaskWaiting: t.Waiting, client.TaskRunning: t.Running, client.TaskDone: t.Done, client.TaskFailed: t.Failed, client.TaskSkipped: t.Skipped,

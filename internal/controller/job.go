@@ -151,15 +151,19 @@ func (c *Controller) Cancel(j *Job) {
 	c.ask(func() {})
 }
 
-// Amend gives a job terms whose deadline is a moment. It reports false if the job has ended.
-func (c *Controller) Amend(j *Job, terms sla.Terms) (live bool) {
+// Amend gives a job terms whose deadline is a moment, unless it has ended or they fail a check
+// against what it has spent or committed.
+func (c *Controller) Amend(j *Job, terms sla.Terms, check func(committed float64) error) (live bool, err error) {
 	c.ask(func() {
 		state := c.scaler.Job(j.id).State
-		if live = state == autoscaler.JobPlanning || state == autoscaler.JobRunning; live {
+		if live = state == autoscaler.JobPlanning || state == autoscaler.JobRunning; !live {
+			return
+		}
+		if err = check(j.charged); err == nil {
 			c.step(autoscaler.Amend{Job: j.id, Goal: terms.Goal(c.epoch, 0)})
 		}
 	})
-	return live
+	return live, err
 }
 
 func (c *Controller) admit(j *Job) {

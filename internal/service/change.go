@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spillway/spillway/client"
@@ -60,6 +61,7 @@ func (s *Service) Retry(ctx context.Context, id string, a api.Amendment) (client
 		if err != nil {
 			return err
 		}
+		sub.Admin = sub.Admin && a.ByAdmin // its owner may have lost the role
 		terms, now := termsOf(sub.View), time.Now()
 		if written := g.Job().Terms.Deadline; written.After > 0 && !sub.View.Deadline.IsZero() && sub.View.Deadline.Before(now) {
 			terms.Deadline = written
@@ -89,8 +91,9 @@ func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client
 			return err
 		}
 		terms := termsOf(sub.View)
-		if terms.MinMIPS = j.Job().Terms.MinMIPS; !s.controller.Amend(j.run, terms) {
-			return over
+		terms.MinMIPS = j.Job().Terms.MinMIPS
+		if live, err := s.controller.Amend(j.run, terms, func(committed float64) error { return covers(a.Budget, committed) }); !live || err != nil {
+			return cmp.Or[error](err, over)
 		}
 		s.mu.Lock()
 		view := &j.record.View
@@ -113,11 +116,20 @@ func (s *Service) rebudget(sub store.Submission, budget *float64) error {
 	}
 	terms := termsOf(sub.View)
 	terms.Budget = budget
-	if err := cmp.Or(s.state.Trouble(), s.settleTerms(&sub, g.Job(), terms, time.Now())); err != nil {
+	if err := cmp.Or(s.state.Trouble(), covers(budget, sub.Run.Spent), s.settleTerms(&sub, g.Job(), terms, time.Now())); err != nil {
 		return err
 	}
 	s.journal.record(jobEvent(sub.View, client.EventAmended, describeTerms(sub.View)), store.SetView(sub.Run.Job, sub.View), nil)
 	return s.state.Flush()
+}
+
+// covers refuses a new budget that would be no cap, since more than that is gone already.
+func covers(budget *float64, committed float64) error {
+	if budget == nil || *budget >= committed-moneySlack {
+		return nil
+	}
+	return client.Errorf(client.CannotMeet, "a budget of %s is less than the %s that the job has spent, or committed to running tasks: "+
+		"give at least that, or cancel the job", units.FormatMoney(*budget), units.FormatMoney(math.Ceil(committed*100-moneySlack)/100))
 }
 
 func describeTerms(view client.Job) string {

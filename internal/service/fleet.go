@@ -12,11 +12,15 @@ func (s *Service) Summary(_ context.Context, owner string) (sum client.Summary, 
 	if sum.Jobs, err = s.state.CountJobs(owner); err != nil {
 		return sum, err
 	}
+	if sum.Spent, _, err = s.state.Spending(owner, time.Now().Add(-limitWindow), 0); err != nil {
+		return sum, err
+	}
 	for _, j := range s.liveJobs() {
 		view := s.viewLive(j)
 		if owner != "" && view.Owner != owner {
 			continue
 		}
+		sum.Spent += view.Spent
 		if view.AtRisk {
 			sum.AtRisk++
 		}
@@ -27,8 +31,7 @@ func (s *Service) Summary(_ context.Context, owner string) (sum client.Summary, 
 	if owner != "" {
 		sum.Limit = s.config.Service.LimitOf(owner)
 	}
-	sum.Spent, _, err = s.state.Spending(owner, time.Now().Add(-limitWindow), 0)
-	return sum, err
+	return sum, nil
 }
 
 // Pools implements api.Backend.

@@ -55,7 +55,14 @@ func (s *Service) Timeline(_ context.Context, id string) (*timeline.Timeline, er
 		t.Runs = append(t.Runs, trace.Run{Node: n, Task: j.ID(n), VM: task.Label, Start: start, End: job.Ended, Outcome: timeline.Running})
 	}
 	cloud := providers.Cloud{Pools: slices.Clone(s.config.Cloud.Pools)}
+	soFar := map[string]float64{} // the record has what is committed, which runs ahead of the bill
+	for _, vm := range s.controller.VMs() {
+		soFar[vm.Label] = vm.Cost
+	}
 	for _, r := range rentals {
+		if cost, exists := soFar[controller.VMLabel(r.Name)]; exists {
+			r.Cost = cost
+		}
 		if !slices.ContainsFunc(cloud.Pools, func(p providers.Pool) bool { return p.Name == r.Pool }) {
 			cloud.Pools = append(cloud.Pools, providers.Pool{Name: r.Pool, Paid: r.Cost > 0}) // it has left the configuration
 		}

@@ -37,7 +37,7 @@ func (s *Store) AddRun(sub *Submission) Change {
 		}
 		return errors.Join(
 			t.exec(`INSERT INTO submissions (job, run, owner, admin, best_effort, key, digest, state, view)
-				VALUES (?, ?, ?, ?, ?, ?, ?, '', '') ON CONFLICT (job) DO UPDATE SET run = excluded.run`,
+				VALUES (?, ?, ?, ?, ?, ?, ?, '', '') ON CONFLICT (job) DO UPDATE SET run = excluded.run, admin = excluded.admin`,
 				sub.Run.Job, sub.Run.ID, sub.View.Owner, sub.Admin, sub.BestEffort, sub.Key, sub.Digest),
 			SetView(sub.Run.Job, sub.View)(t))
 	}
@@ -108,11 +108,11 @@ func (s *Store) CountJobs(owner string) (map[client.JobState]int, error) {
 	}, "SELECT state, count(*) FROM submissions WHERE ? IN ('', owner) GROUP BY state", owner)
 }
 
-// Spending sums the bills of the jobs that are live or have ended since a time: an owner's or, with
-// no owner, everyone's, but for one job. Promised is what the budgets of the live ones still allow.
+// Spending sums the bills of the jobs that have ended since a time: an owner's or, with no owner,
+// everyone's, but for one job. Promised is the most that the live ones may cost.
 func (s *Store) Spending(owner string, since time.Time, except JobID) (spent, promised float64, err error) {
 	err = s.db.QueryRow(`SELECT total(spent), total(promised) FROM (
-			SELECT owner, ended, spent, iif(ended IS NULL, max(0, view ->> 'budget' - spent), 0) AS promised
+			SELECT owner, ended, iif(ended IS NULL, 0, spent) AS spent, iif(ended IS NULL, max(spent, coalesce(view ->> 'budget', 0)), 0) AS promised
 			FROM submissions JOIN jobs ON id = job WHERE job != ?3
 			UNION ALL SELECT owner, ended, spent, 0 FROM bills
 		) WHERE ?1 IN ('', owner) AND (ended IS NULL OR ended >= ?2)`, owner, since.UnixNano(), except).Scan(&spent, &promised)

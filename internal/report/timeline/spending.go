@@ -6,7 +6,7 @@ import "math"
 const spendingSteps = 1000
 
 // spending spreads each VM's cost over its life by its pool's billing steps, and charges egress
-// when the task that made the files ends.
+// when the task that made the files ends. If other jobs paid for part of the VMs, all is scaled down.
 func (b *builder) spending() []float64 {
 	spent := make([]float64, spendingSteps+1)
 	for v := range b.VMs {
@@ -17,7 +17,11 @@ func (b *builder) spending() []float64 {
 	}
 	for i := range spendingSteps {
 		spent[i+1] += spent[i]
-		spent[i] = min(spent[i], b.Cost)
+	}
+	if total := spent[spendingSteps]; total > b.Cost {
+		for i := range spent {
+			spent[i] = min(b.Cost, spent[i]*(b.Cost/total))
+		}
 	}
 	spent[spendingSteps] = b.Cost
 	return spent
