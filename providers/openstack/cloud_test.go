@@ -122,7 +122,9 @@ func TestCloudContract(t *testing.T) {
 		return providertest.Cloud{
 			Type: providers.Type{Name: givenFlavor}, SoldOut: soldOut,
 			Open: func(installation string) providers.Provider {
-				return openstack.New(given, openstack.Owner{Installation: run + installation, Pool: "lab"})
+				p := openstack.New(given, openstack.Owner{Installation: run + installation, Pool: "lab"})
+				p.SetSettleTime(5 * time.Second)
+				return p
 			},
 		}
 	})

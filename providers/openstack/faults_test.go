@@ -32,7 +32,9 @@ func TestContractOnTheMock(t *testing.T) {
 		return providertest.Cloud{
 			Type: providers.Type{Name: "small"}, SoldOut: &providers.Type{Name: "huge"},
 			Open: func(installation string) providers.Provider {
-				return openstack.New(openstack.Settings{}, openstack.Owner{Installation: installation, Pool: "lab"})
+				p := openstack.New(openstack.Settings{}, openstack.Owner{Installation: installation, Pool: "lab"})
+				p.SetSettleTime(200 * time.Millisecond)
+				return p
 			},
 		}
 	})
@@ -150,6 +152,19 @@ func TestACreateThatOutlivesItsCallIsSettled(t *testing.T) {
 			must(t, c.next(t.Context(), p))
 			m.expectServers(c.left...)
 		})
+	}
+}
+
+func TestStopWaitsForACreateThatAnEarlierProcessBegan(t *testing.T) {
+	newMock(t)
+	earlier, p := open(openstack.Settings{}), open(openstack.Settings{})
+	p.SetSettleTime(time.Minute)
+	stopped := make(chan error)
+	go func() { stopped <- p.Stop(t.Context(), "a") }()
+	time.Sleep(200 * time.Millisecond)
+	must(t, errors.Join(earlier.Start(t.Context(), small("a")), <-stopped))
+	if left, err := p.List(t.Context()); err != nil || len(left) > 0 {
+		t.Errorf("the cloud has %v, %v", left, err)
 	}
 }
 

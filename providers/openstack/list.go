@@ -95,6 +95,7 @@ func (p *Provider) compare(listed []server, name string) (found []server, missin
 		}
 		present[s.ID], p.seen[s.ID] = true, s.name()
 		delete(p.unsettled, s.name())
+		p.meet(s.name())
 	}
 	for id, its := range p.seen {
 		if !present[id] && (name == "" || name == its) {

@@ -39,6 +39,7 @@ type Provider struct {
 	owner    Owner
 	// settleTime is how long a create whose answer was lost may still take effect.
 	settleTime time.Duration
+	born       time.Time
 
 	connection cached[*Connection]
 	recipe     cached[*recipe]
@@ -48,6 +49,8 @@ type Provider struct {
 	seen map[string]string
 	// unsettled has the names whose create may yet take effect, and until when.
 	unsettled map[string]time.Time
+	// met has the names that were started or seen within settleTime of born.
+	met map[string]bool
 }
 
 var _ providers.Remote = (*Provider)(nil)
@@ -55,8 +58,8 @@ var _ providers.Remote = (*Provider)(nil)
 // New returns the provider of owner's servers.
 func New(settings Settings, owner Owner) *Provider {
 	return &Provider{
-		settings: settings, owner: owner, settleTime: 30 * time.Second,
-		seen: map[string]string{}, unsettled: map[string]time.Time{},
+		settings: settings, owner: owner, settleTime: 30 * time.Second, born: time.Now(),
+		seen: map[string]string{}, unsettled: map[string]time.Time{}, met: map[string]bool{},
 	}
 }
 

@@ -26,6 +26,9 @@ func (p *Provider) Start(ctx context.Context, r providers.Request) error {
 	case len(r.UserData) > MaxUserData:
 		return misconfigured("the user-data has %d bytes and OpenStack takes %d: shorten the pool's setup", len(r.UserData), MaxUserData)
 	}
+	p.mu.Lock()
+	p.meet(r.Name)
+	p.mu.Unlock()
 	// Nova has no idempotency key, so only a look can tell whether this request is a repeat.
 	c, found, err := p.settle(ctx, r.Name)
 	if err != nil {
@@ -83,6 +86,22 @@ func (p *Provider) settle(ctx context.Context, name string) (c *Connection, foun
 		return settled || len(found) > 0, err
 	})
 	return c, found, err
+}
+
+// meet is called with the lock held.
+func (p *Provider) meet(name string) {
+	if time.Since(p.born) < p.settleTime {
+		p.met[name] = true
+	}
+}
+
+// doubtIfStrange allows for a create that an earlier process died in, which Nova may still be at.
+func (p *Provider) doubtIfStrange(name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.met[name] && time.Since(p.born) < p.settleTime {
+		p.unsettled[name] = p.born.Add(p.settleTime)
+	}
 }
 
 func (p *Provider) settled(name string) bool {

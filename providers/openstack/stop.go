@@ -15,6 +15,7 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 	if name == "" {
 		return nil
 	}
+	p.doubtIfStrange(name)
 	c, found, err := p.settle(ctx, name)
 	if err != nil {
 		return err
