@@ -37,7 +37,7 @@ fetch() {
 	until call waiting --max-time 10; do sleep 2; done
 	[ -n "$sum" ] || fail "the controller has no worker for this VM: put spillway-linux-$arch beside its program"
 	for _ in 1 2 3; do
-		call "$arch" --speed-time 60 --output $dir/spillway && echo "$sum  $dir/spillway" | sha256sum -c && chmod 755 $dir/spillway && return
+		call "$arch" --speed-time 60 --output $dir/spillway && echo "$sum  $dir/spillway" | sha256sum -c --quiet && chmod 755 $dir/spillway && return
 	done
 	fail "could not fetch a worker with the right checksum"
 }

@@ -162,7 +162,7 @@ func restart(t *testing.T, s *site) {
 		return len(logs) > 0
 	})
 	first.kill()
-	time.Sleep(40 * time.Second)
+	time.Sleep(35 * time.Second)
 	second := s.startService(t)
 	s.awaitService(t, second)
 	s.collect(t, second)

@@ -15,12 +15,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
 	"strconv"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // MetadataHost takes the place of a cloud's metadata address.
@@ -68,6 +71,10 @@ func Boot(userData []byte, metadata http.Handler) (*Guest, error) {
 
 // start returns when the machine is built. A line on plug lets it boot.
 func (g *Guest) start(userData []byte) (plug io.Writer, err error) {
+	// What this process was left open by its own parent would be a way out.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return nil, err
+	}
 	ids := []syscall.SysProcIDMap{{HostID: firstID, Size: usualIDs}, {ContainerID: lastID, HostID: firstID + usualIDs, Size: 1}}
 	g.init = exec.Command("/bin/sh", "-c", initScript)
 	g.init.Dir, g.init.Stdout, g.init.Stderr = "/", g, g

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spillway/spillway/internal/staging/wire"
@@ -80,6 +81,9 @@ type answer struct {
 
 // ask sends a request to the service, and hands the answer to receive.
 func (c courier) ask(ctx context.Context, method, endpoint string, body *io.SectionReader, receive func(answer) error) error {
+	// A tunnel or proxy takes a connection even when the service is away, so only a handshake shows that it is there.
+	var reached atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { reached.Store(true) }})
 	request, err := newRequest(ctx, method, c.space.service.String()+endpoint, body)
 	if err == nil && body != nil && body.Size() > sentUnasked {
 		request.Header.Set("Expect", "100-continue")
@@ -89,7 +93,7 @@ func (c courier) ask(ctx context.Context, method, endpoint string, body *io.Sect
 	}
 	request.Header.Set("Authorization", "Bearer "+c.ticket)
 	response, err := c.space.client.Do(request)
-	if network := new(net.OpError); errors.As(err, &network) && network.Op == "dial" {
+	if err != nil && !reached.Load() {
 		return errAway
 	} else if err != nil {
 		return withoutURL(err)
