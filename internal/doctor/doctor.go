@@ -57,7 +57,11 @@ func (p *Pool) checkCloud(ctx context.Context, cfg *config.Config, pool int) {
 		}
 	}
 	for _, f := range remote.Check(ctx, cfg.Cloud.Pools[pool].Types) {
-		p.note(f.Subject, f.Detail, f.Err)
+		if f.Subject == "quota" && f.Err != nil && !errors.Is(f.Err, providers.ErrQuota) {
+			p.add(f.Subject, Warning, "it could not be read: "+f.Err.Error()) // which keeps no VM from starting
+		} else {
+			p.note(f.Subject, f.Detail, f.Err)
+		}
 	}
 	if undescribed != nil && p.failures() == 0 { // any other failure is the likely cause
 		p.note("types", "", undescribed)
