@@ -20,12 +20,24 @@ type stamp struct {
 	inode             uint64
 	size              int64
 	modified, changed int64
+	mode, links       uint32 // which can change within one tick of the clock
 }
 
 func stampOf(file *os.File) (stamp, error) {
 	var stat unix.Stat_t
 	err := unix.Fstat(int(file.Fd()), &stat)
-	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}, err
+	return newStamp(&stat), err
+}
+
+// stampIn stamps a name in an open folder, and follows no link.
+func stampIn(folder int, name string) (stamp, error) {
+	var stat unix.Stat_t
+	err := unix.Fstatat(folder, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	return newStamp(&stat), err
+}
+
+func newStamp(stat *unix.Stat_t) stamp {
+	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), uint32(stat.Mode), uint32(stat.Nlink)} //nolint:unconvert // They are narrower on macOS.
 }
 
 // settle stamps a file. It dates it to the past, so that a write shows however soon it comes.

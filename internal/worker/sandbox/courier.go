@@ -36,7 +36,7 @@ func manyAtOnce(client *http.Client) *http.Client {
 	}
 	transport = transport.Clone()
 	transport.MaxIdleConnsPerHost = 8 * transfersAtOnce
-	transport.ExpectContinueTimeout = time.Minute
+	transport.ExpectContinueTimeout = 2 * longestPause
 	return &http.Client{Transport: transport}
 }
 

@@ -9,7 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -28,6 +31,7 @@ type harvest struct {
 // HandIn sends the task's outputs and returns when they are safely stored. It tells whether there were any.
 func (b *Sandbox) HandIn(ctx context.Context) (some bool, err error) {
 	h := &harvest{Sandbox: b, stamps: map[string]stamp{}}
+	defer func() { b.handedIn = err == nil }()
 	if err := h.gather(); err != nil || len(h.outputs) == 0 {
 		return false, err
 	}
@@ -43,7 +47,7 @@ func (h *harvest) gather() error {
 		if _, err := h.root.Stat(out.Path); manifest.IsAbsent(err) {
 			return fmt.Errorf("did not write its output %s", out.Path)
 		}
-		if err := h.walk(out.Path); err != nil {
+		if err := h.walk(h.root.FS(), out.Path); err != nil {
 			return err
 		}
 	}
@@ -53,7 +57,7 @@ func (h *harvest) gather() error {
 	if len(h.given) == 0 && h.isEmpty() {
 		return nil
 	}
-	if err := h.walk("."); err != nil {
+	if err := h.walk(h.touched(), "."); err != nil {
 		return err
 	}
 	for name, g := range h.given {
@@ -62,6 +66,32 @@ func (h *harvest) gather() error {
 		}
 	}
 	return nil
+}
+
+// touched returns the directory without the files that are just as they were given, which it notes
+// as found. That is far quicker than to walk them.
+func (h *harvest) touched() fs.FS {
+	intact := make(map[string]bool, len(h.given))
+	_ = h.space.survey(h.Dir, ".", h.given, func(name string, g *given) bool { // what this misses, the walk sees
+		if g != nil && g.Mode != manifest.Folder {
+			intact[name], h.stamps[name] = true, stamp{}
+		}
+		return true
+	})
+	return without{h.root.FS().(fs.StatFS), h.Dir, intact}
+}
+
+// without leaves some files out of the listings of a file system.
+type without struct {
+	fs.StatFS
+	dir    string
+	hidden map[string]bool
+}
+
+// ReadDir goes around the root, which would stat every entry. Only the names are used, and those through the root.
+func (w without) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(filepath.Join(w.dir, name))
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return w.hidden[path.Join(name, e.Name())] }), err
 }
 
 // isEmpty is all that a task with no files pays for.
@@ -76,8 +106,8 @@ func (h *harvest) isEmpty() bool {
 }
 
 // walk follows links, which the root keeps from leading outside.
-func (h *harvest) walk(top string) error {
-	return blame("left a file that cannot be returned", manifest.Walk(h.root.FS(), top, func(name string, info fs.FileInfo, err error) error {
+func (h *harvest) walk(files fs.FS, top string) error {
+	return blame("left a file that cannot be returned", manifest.Walk(files, top, func(name string, info fs.FileInfo, err error) error {
 		_, seen := h.stamps[name]
 		switch {
 		case seen:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,6 +30,9 @@ type Sandbox struct {
 	root     *os.Root
 	declared *fingerprint.Files
 	given    map[string]*given // by path, with the folders that were made for them
+	folders  []string          // among those, parents first
+	date     time.Time         // of every input, so that none looks newer than another
+	handedIn bool
 }
 
 // A given is something that the task found when it started.
@@ -65,10 +69,10 @@ func blame(what string, err error) error {
 	return fmt.Errorf("%s: %w", what, err)
 }
 
-// Close removes the directory.
+// Close removes the directory. After a success, it keeps the untouched inputs for another attempt.
 func (b *Sandbox) Close() {
 	_ = b.root.Close()
-	if unix.Rmdir(b.Dir) != nil {
+	if unix.Rmdir(b.Dir) != nil && (!b.handedIn || !b.leave()) {
 		removeAll(b.Dir)
 	}
 }
@@ -81,25 +85,38 @@ func (b *Sandbox) fill(ctx context.Context, stage *wire.Stage) (err error) {
 		}
 	}
 	files, err := b.layOut(inputs)
-	if err != nil || len(files) == 0 {
+	if err != nil {
 		return err
 	}
-	date := time.Now().Add(-2 * time.Second)
+	b.date = time.Now().Add(-2 * time.Second)
+	var there map[string]*given
+	if s := b.space.spares.take(inputs); s != nil {
+		there, err = b.inherit(s)
+	}
+	for _, name := range b.folders {
+		if err == nil && there[name] == nil {
+			err = b.root.Mkdir(name, manifest.Folder.Perm())
+		}
+	}
+	if files = slices.DeleteFunc(files, func(g *given) bool { return there[g.Path] != nil }); err != nil || len(files) == 0 {
+		return err
+	}
+	b.space.spares.makeRoom(2 * (weigh(b.given) - weigh(there))) // in the cache, and here
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(transfersAtOnce)
 	for _, g := range files {
-		group.Go(func() error { return blame(g.Path, insist(ctx, func() error { return b.place(ctx, g, date) })) })
+		group.Go(func() error { return blame(g.Path, insist(ctx, func() error { return b.place(ctx, g) })) })
 	}
 	return group.Wait()
 }
 
-// layOut makes the folders, and returns the files that are to go in them. It leaves out an earlier
+// layOut notes the folders, and returns the files that are to go in them. It leaves out an earlier
 // version of an output, which could pass for a new one, unless the task lists that as an input.
 func (b *Sandbox) layOut(inputs []wire.Input) (files []*given, err error) {
 	stale := map[string]bool{}
 	for _, out := range b.declared.Outputs {
 		stale[out.Path] = !out.Shared
-		err = errors.Join(err, b.makeFolder(path.Dir(out.Path)))
+		err = errors.Join(err, b.addFolder(path.Dir(out.Path)))
 	}
 	for _, in := range b.declared.Inputs {
 		delete(stale, in)
@@ -110,29 +127,30 @@ func (b *Sandbox) layOut(inputs []wire.Input) (files []*given, err error) {
 		}
 		switch {
 		case input.Mode == manifest.Folder:
-			err = b.makeFolder(input.Path)
+			err = b.addFolder(input.Path)
 		case !stale[input.Path]:
 			b.given[input.Path] = &given{Input: input}
-			files, err = append(files, b.given[input.Path]), b.makeFolder(path.Dir(input.Path))
+			files, err = append(files, b.given[input.Path]), b.addFolder(path.Dir(input.Path))
 		}
 	}
 	return files, err
 }
 
-func (b *Sandbox) makeFolder(name string) error {
+func (b *Sandbox) addFolder(name string) error {
 	if known := b.given[name]; name == "." || known != nil && known.Mode == manifest.Folder {
 		return nil
 	} else if known != nil || !filepath.IsLocal(name) {
 		return fmt.Errorf("%s cannot be a folder of the task's", name)
 	}
-	if err := b.makeFolder(path.Dir(name)); err != nil {
+	if err := b.addFolder(path.Dir(name)); err != nil {
 		return err
 	}
 	b.given[name] = &given{Input: wire.Input{File: manifest.File{Path: name, Mode: manifest.Folder}}}
-	return b.root.Mkdir(name, manifest.Folder.Perm())
+	b.folders = append(b.folders, name)
+	return nil
 }
 
-func (b *Sandbox) place(ctx context.Context, g *given, date time.Time) error {
+func (b *Sandbox) place(ctx context.Context, g *given) error {
 	file, err := b.root.OpenFile(g.Path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, g.Mode.Perm())
 	if err != nil {
 		return err
@@ -141,7 +159,7 @@ func (b *Sandbox) place(ctx context.Context, g *given, date time.Time) error {
 		err = b.space.cache.copy(ctx, file, &g.File, func(to io.Writer) error { return b.download(ctx, &g.Input, to) })
 	}
 	if err == nil {
-		g.stamp, err = settle(file, date)
+		g.stamp, err = settle(file, b.date)
 	}
 	if err != nil || g.Mode != manifest.Executable {
 		return errors.Join(err, file.Close())

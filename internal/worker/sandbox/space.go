@@ -14,6 +14,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"github.com/spillway/spillway/client/manifest"
 )
 
 const spacePrefix = "spillway-worker-"
@@ -25,10 +28,12 @@ type Space struct {
 	parent  string
 	make    func() error
 
-	dir   string
-	lock  *flock.Flock
-	cache *cache
-	made  atomic.Int64 // sandboxes
+	dir        string
+	lock       *flock.Flock
+	cache      *cache
+	spares     spares
+	folderMode uint32       // of one that has just been made
+	made       atomic.Int64 // sandboxes
 }
 
 // NewSpace returns a Space under parent, for a worker that dials hub through client.
@@ -54,7 +59,12 @@ func (s *Space) create() (err error) {
 	if err := s.lock.Lock(); err != nil {
 		return err
 	}
-	return errors.Join(os.Mkdir(s.cache.dir, 0o700), os.Mkdir(s.Home(), 0o700))
+	if err := errors.Join(os.Mkdir(s.cache.dir, manifest.Folder.Perm()), os.Mkdir(s.Home(), 0o700)); err != nil {
+		return err
+	}
+	made, err := stampIn(unix.AT_FDCWD, s.cache.dir)
+	s.folderMode = made.mode
+	return err
 }
 
 // removeAbandoned clears up after workers that were killed. A space has its cache only once it is locked.
