@@ -137,7 +137,8 @@ func deliver(ctx context.Context, folder *staging.Folder, status *controller.Sta
 			status.State, status.Why = autoscaler.JobOverBudget, "the budget cannot bring all of the outputs home"
 		}
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("bringing the outputs into the job's folder: %w; they are kept, and running the same command again delivers them", err)
 	} else if status.State != autoscaler.JobDone || status.Failed > 0 {
 		return nil
