@@ -225,3 +225,18 @@ func TestATaskIsToldNothingOfItsService(t *testing.T) {
 		t.Errorf("the task's environment is:\n%s", env)
 	}
 }
+
+func TestNoAttemptGoesMissingAsAJobEnds(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, pool(1, 1))
+	for range 30 {
+		id := l.submit("tasks: [{id: a, retries: 1, run: 'false'}]")
+		for state := client.TaskWaiting; state == client.TaskWaiting || state == client.TaskRunning; {
+			page, err := l.Tasks(l.ctx, id, client.TaskQuery{})
+			l.must(err)
+			if state = page.Items[0].State; state == client.TaskSkipped || state == client.TaskFailed && page.Items[0].Attempts != 2 {
+				t.Fatalf("the task is %+v", page.Items[0])
+			}
+		}
+	}
+}

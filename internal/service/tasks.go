@@ -35,6 +35,9 @@ func (s *Service) open(id string) (j opened, err error) {
 	if j.record, j.live, err = s.find(id); err == nil {
 		j.outline, err = s.outlineOf(j.record, j.live)
 	}
+	if j.live != nil && j.record.View.State.Ended() { // the controller has let go, so its last attempts must be in the store
+		_ = s.state.Flush() // with a full disk, what is there will have to do
+	}
 	return j, err
 }
 
