@@ -210,7 +210,7 @@ func (b *bed) exchange(token, method, path, body string) (*http.Response, string
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response := must(client.HTTPClient(b.server.Pin()).Do(request)) //nolint:bodyclose // On the next line.
+	response := must(client.HTTPClient(b.server.Pin()).Do(request))
 	defer response.Body.Close()
 	return response, string(must(io.ReadAll(response.Body)))
 }
