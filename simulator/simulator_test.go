@@ -161,3 +161,14 @@ func TestAQuickJobPassesItsOwnersLongOne(t *testing.T) {
 		t.Errorf("it ends at %v", quick.Finish)
 	}
 }
+
+func TestManyJobsAreNotPromisedMoreVMsThanThePoolAllows(t *testing.T) {
+	cloud := hybrid()
+	cloud.Pools[1].MaxVMs = 2
+	list := slices.Repeat([]simulator.Job{{Graph: link(bag(10, 300, 3600))}}, 24)
+	for i, o := range run(t, cloud, list, simulator.Options{TrustEstimates: true}).Jobs {
+		if o.Unmet == nil && !o.OnTime() {
+			t.Errorf("job %d was accepted, and ended at %v", i, o.Finish)
+		}
+	}
+}

@@ -15,8 +15,10 @@ const forever = 1e14
 // of the machine that ends first, and is requested no sooner. It returns nowhere if none ends.
 func (b *board) open(id plan.VMID, o *providers.Offer, from, until float64) int32 {
 	from = max(from, b.nextLaunch(o))
+	before := nowhere
 	if !b.census.HasRoom(o) {
-		before, end := b.firstToEnd(o, func(m *machine) float64 { return m.until })
+		var end float64
+		before, end = b.firstToEnd(o, func(m *machine) float64 { return m.until })
 		if from = max(from, end); from+o.Pool.Boot >= until {
 			return nowhere
 		}
@@ -27,10 +29,21 @@ func (b *board) open(id plan.VMID, o *providers.Offer, from, until float64) int3
 	}
 	b.grow().reset(id, o, from, until)
 	index := int32(len(b.machines) - 1)
+	b.machines[index].replaces = before
 	b.shelves[o.Index].add(b, index)
 	b.census.Add(o)
 	b.launches[o.PoolIndex]++
 	return index
+}
+
+// restorePlaces gives a machine its place back if the one that it was retired for got no task.
+// The next job would otherwise find that place free while the machine is still there.
+func (b *board) restorePlaces() {
+	for i := len(b.machines) - 1; i >= b.inherited; i-- {
+		if m := &b.machines[i]; !m.inUse() && !m.retired && m.replaces != nowhere {
+			b.machines[m.replaces].retired = false
+		}
+	}
 }
 
 // nextLaunch is when one more VM can be requested, behind those that the board has opened.

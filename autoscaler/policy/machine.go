@@ -26,6 +26,8 @@ type machine struct {
 	// That one is then followed, and its place is no longer its own to give up.
 	follows  int32
 	followed bool
+	// replaces is, for one that the board has opened, the machine that was retired for it, or nowhere.
+	replaces int32
 }
 
 // reset makes m a VM that can be requested from a time on.

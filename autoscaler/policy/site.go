@@ -117,6 +117,7 @@ func throughput(o *providers.Offer) float64 { return o.Speed() * float64(o.Type.
 func (t *site) adopt(b *board) {
 	number, short := make([]int32, len(b.machines)), !b.affords(b)
 	t.machines = nil
+	b.restorePlaces()
 	for i := range b.machines {
 		if m := &b.machines[i]; m.follows != nowhere && (m.inUse() || m.retired) {
 			before := &b.machines[m.follows]
