@@ -17,10 +17,11 @@ func (s *search) anneal() {
 		return
 	}
 	s.try(&current)
+	defer s.polish()
 	steps := float64(s.left)
 	for s.left > 0 && (s.best.cost > 0 || !s.best.safe()) {
 		next.copyFrom(&current)
-		reshaped := s.move(&next)
+		reshaped := s.chance(fuseShare) && fuse(&next) || s.move(&next)
 		if s.try(&next); reshaped && s.energy(&next) > s.energy(&current) {
 			s.balance(&next)
 		}
@@ -28,6 +29,18 @@ func (s *search) anneal() {
 		if s.energy(&next) <= s.energy(&current)+heat*s.rng.ExpFloat64() {
 			current, next = next, current
 		}
+	}
+}
+
+// polish fuses what can still be fused in the best recipe.
+func (s *search) polish() {
+	if len(s.todo) > mostSteps/100 {
+		return
+	}
+	var r recipe
+	r.copyFrom(&s.best)
+	if s.try(&r); fuse(&r) {
+		s.try(&r)
 	}
 }
 

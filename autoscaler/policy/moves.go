@@ -2,12 +2,16 @@ package policy
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spillway/spillway/providers"
 )
 
 // taskShare is the part of the moves that leave the fleet alone.
 const taskShare = 0.4
+
+// fuseShare is the part of the moves that first look for leases to fuse.
+const fuseShare = 0.15
 
 // move makes one random change to a recipe. It reports whether the change may call for longer or
 // shorter leases to pay off.
@@ -40,6 +44,31 @@ func (s *search) move(r *recipe) bool {
 		s.supply(r, s.trimWork(picked))
 	}
 	return true
+}
+
+// fuse keeps VMs on in place of new ones like them, wherever that costs less. It reports whether
+// it found any.
+func fuse(r *recipe) (fused bool) {
+	for i := len(r.leases) - 1; i >= 0; i-- {
+		late := r.leases[i]
+		if !late.isNew() {
+			continue
+		}
+		o, best, saving := late.offer, -1, moneySlack
+		for k, early := range r.leases {
+			if k == i || early.offer != o || early.from > late.from || early.busy > late.from+o.Pool.Boot+slack {
+				continue
+			}
+			if saved := o.Bill(early.until-early.from) + o.Bill(late.until-late.from) - o.Bill(late.busy-early.from); saved > saving {
+				best, saving = k, saved
+			}
+		}
+		if best >= 0 {
+			r.leases[best].until, r.leases[best].busy = max(late.until, r.leases[best].until), late.busy
+			r.leases, fused = slices.Delete(r.leases, i, i+1), true
+		}
+	}
+	return fused
 }
 
 // pick moves some leases, most often few, to the end of the recipe and returns them.

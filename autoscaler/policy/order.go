@@ -55,6 +55,6 @@ func (p *problem) ordered(key func(workflow.Node) float64) []workflow.Node {
 // byRank puts first the tasks with the longest way to go, margins included.
 func (p *problem) byRank() []workflow.Node {
 	return p.ordered(func(n workflow.Node) float64 {
-		return p.nodes[n].arrival - p.job.Submitted - p.padded(n, p.nodes[n].quickest) - p.nodes[n].tail
+		return p.nodes[n].arrival - p.job.Submitted - p.nodes[n].quickest - p.leeway(n, p.nodes[n].quickest) - p.nodes[n].tail
 	})
 }

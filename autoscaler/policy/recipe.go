@@ -26,10 +26,11 @@ type lease struct {
 	machine     int32 // on the site, or nowhere for a new VM
 	offer       *providers.Offer
 	from, until float64
+	busy        float64 // until when its VM was used, if the recipe has been cooked
 }
 
 func newLease(o *providers.Offer, from, until float64) lease {
-	return lease{plan.NoVM, nowhere, o, from, until}
+	return lease{plan.NoVM, nowhere, o, from, until, until}
 }
 
 func (l lease) isNew() bool { return l.machine == nowhere }
@@ -115,7 +116,7 @@ func (b *board) appendLeases(leases []lease) []lease {
 		if !m.offer.Pool.Paid || !m.inUse() || m.seat == nowhere {
 			continue
 		}
-		l := lease{m.id, nowhere, m.offer, m.requested, m.paidThrough()}
+		l := lease{m.id, nowhere, m.offer, m.requested, m.paidThrough(), m.last}
 		if i < b.inherited {
 			l.machine = int32(i)
 		}

@@ -77,7 +77,15 @@ func (p *problem) padded(n workflow.Node, length float64) float64 {
 		return length
 	}
 	worst := min(p.job.Forecast[p.nodes[n].class].Worst, worstCovered)
-	return max(worst*length, length+margin*math.Sqrt(p.variance(n)*square(length)+p.nodes[n].after))
+	return max(worst*length, length+p.leeway(n, length))
+}
+
+// leeway is the part of that margin which the spread of runtimes calls for.
+func (p *problem) leeway(n workflow.Node, length float64) float64 {
+	if p.own == nil {
+		return 0
+	}
+	return margin * math.Sqrt(p.variance(n)*square(length)+p.nodes[n].after)
 }
 
 // aim is the deadline less what is kept for the unknown.
