@@ -88,7 +88,7 @@ func TestTheControllerIsKilledAtEachCloudCall(t *testing.T) {
 	tests := map[string]func(*testing.T){}
 	var kills atomic.Int32
 	for at := range points {
-		s := newSite(t, twoClouds)
+		s := siteFor(t, at)
 		tests["run "+at.String()] = func(t *testing.T) {
 			first, killed := s.killAt(at, func() *process { return s.startRun(t) })
 			if await(t, "the first run to end", first.hasEnded); first.ProcessState.Exited() {
@@ -103,7 +103,7 @@ func TestTheControllerIsKilledAtEachCloudCall(t *testing.T) {
 			}
 		}
 		if at.changes {
-			s := newSite(t, twoClouds)
+			s := siteFor(t, at)
 			tests["serve "+at.String()] = func(t *testing.T) { killService(t, s, at); kills.Add(1) }
 		}
 	}
@@ -111,11 +111,26 @@ func TestTheControllerIsKilledAtEachCloudCall(t *testing.T) {
 	t.Logf("killed at %d of %d points", kills.Load(), len(tests))
 }
 
+// siteFor spares the OpenStack bed, which is slow, where the point is one of EC2's.
+func siteFor(t *testing.T, at point) *site {
+	t.Helper()
+	s := newSite(t, twoClouds)
+	if at.cloud == "ec2" {
+		s.write(t, "spillway.yaml", onLoopback+"- {name: lab, provider: local, "+smallLab+awsPool+smallAWS)
+	}
+	return s
+}
+
 func killService(t *testing.T, s *site, at point) {
 	t.Helper()
 	first, killed := s.killAt(at, func() *process { return s.startService(t) })
 	s.awaitService(t, first)
 	submit := s.start(t, "submit", "job.yaml")
+	if strings.HasPrefix(at.name, "DELETE") { // a service keeps a free VM for minutes, unless it is stopped
+		submit.expect(t, 0)
+		s.start(t, "wait", "1").expect(t, 0)
+		_ = first.Process.Signal(os.Interrupt) // it may have been killed by now
+	}
 	await(t, "the call", killed.Load)
 	second := s.startService(t)
 	s.awaitService(t, second)

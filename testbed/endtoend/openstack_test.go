@@ -159,7 +159,7 @@ func (n *nova) get(id string) (s server) {
 func (n *nova) boot(id string) {
 	ctx, s := n.t.Context(), server{Status: "BUILD"}
 	for s.Status == "BUILD" && ctx.Err() == nil {
-		time.Sleep(time.Second)
+		time.Sleep(2 * time.Second)
 		s = n.get(id)
 	}
 	if s.Status == "ACTIVE" {
