@@ -206,11 +206,13 @@ func (b *bed) send(token, method, path, body string) (int, string) {
 
 func (b *bed) exchange(token, method, path, body string) (*http.Response, string) {
 	request := must(http.NewRequestWithContext(b.t.Context(), method, b.server.URL()+path, strings.NewReader(body)))
-	request.Close = true
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response := must(client.HTTPClient(b.server.Pin()).Do(request))
+	// Asked to close the connection, the server would reset it under a body that it refuses.
+	caller := client.HTTPClient(b.server.Pin())
+	defer caller.CloseIdleConnections()
+	response := must(caller.Do(request))
 	defer response.Body.Close()
 	return response, string(must(io.ReadAll(response.Body)))
 }

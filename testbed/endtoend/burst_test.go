@@ -19,22 +19,22 @@ const (
 // The plan counts on four servers. With the stranger's there, the hosts have room for three.
 func TestAJobFillsOpenStackAndBurstsOntoEC2(t *testing.T) {
 	addStranger(t)
-	const parts = 30
+	const parts = 28
 	s := newSite(t, map[string]string{
 		"spillway.yaml": onLoopback +
 			labPool + "types: [{name: m1.large, cpus: 4, memory: 4GiB, mips: 1000, max: 4}]}\n" +
 			awsPool + "max_vms: 6, types: [{name: c6i.xlarge, cpus: 4, memory: 8GiB, mips: 1000, price: 0.17}]}\n",
 		"factor": "7",
 		"job.yaml": fmt.Sprintf(`
-deadline: 90s
+deadline: 150s
 budget: 0.20
 tasks:
   - id: part
     each: {n: 1..%d}
-    run: sleep 10; echo $((n * $(cat factor))) > parts/$n
+    run: sleep 20; echo $((n * $(cat factor))) > parts/$n
     inputs: [factor]
     outputs: [parts/$n]
-    runtime: 10s
+    runtime: 20s
     cpus: 4
   - {id: sum, needs: [part], run: "cat parts/* | sort -n > all", outputs: [all], runtime: 1s}
 `, parts),
