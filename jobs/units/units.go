@@ -136,6 +136,7 @@ func ParseMoney(text string) (float64, error) {
 
 // FormatMoney writes an amount with two decimals, or with four if it is below ten cents.
 func FormatMoney(amount float64) string {
+	amount = math.Round(amount*1e9) / 1e9 // so that one sum prints alike in whatever order it was added
 	if amount != 0 && math.Abs(amount) < 0.1 {
 		return strings.TrimSuffix(strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 4, 64), "0"), "0")
 	}
