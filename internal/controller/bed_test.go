@@ -41,6 +41,7 @@ type bed struct {
 	startErrors, stopErrors, listErrors []error
 	faults                              []error // of the next VMs to be listed
 	room                                int     // for VMs, if more than one
+	price                               float64 // of a VM, if it has one
 	mute                                int
 	lasting                             bool
 	gauge                               *rating.Gauge
@@ -75,9 +76,9 @@ func (b *bed) locked(f func()) {
 }
 
 func (b *bed) start() {
-	only := providers.Type{Name: "one", Resources: jobs.Resources{CPUs: 1}, MIPS: providers.ReferenceMIPS, Max: max(1, b.room)}
+	only := providers.Type{Name: "one", Resources: jobs.Resources{CPUs: 1}, MIPS: providers.ReferenceMIPS, Max: max(1, b.room), Price: b.price}
 	cloud := &providers.Cloud{WAN: math.Inf(1), Pools: []providers.Pool{
-		{Name: "lab", Boot: bootTime.Seconds(), Bandwidth: math.Inf(1), Types: []providers.Type{only}},
+		{Name: "lab", Paid: b.price > 0, Boot: bootTime.Seconds(), Bandwidth: math.Inf(1), Types: []providers.Type{only}},
 	}}
 	var err error
 	b.Controller, err = controller.Start(b.t.Context(), controller.Config{

@@ -67,17 +67,20 @@ func TestAVMThatIsBeingSetUpIsWaitedFor(t *testing.T) {
 }
 
 func TestAStartOfUnknownOutcomeIsSettledBeforeTheNext(t *testing.T) {
-	withBed(t, func(b *bed) {
-		b.room = 2
-		b.startErrors, b.stopErrors = []error{errCloud}, slices.Repeat([]error{errCloud}, 10)
-		b.start()
-		job := b.submit("job")
-		time.Sleep(2 * time.Minute)
-		b.locked(func() {
-			if len(b.vms) != 1 || len(b.results) > 0 {
-				b.t.Errorf("the cloud has %v, which have run %v", b.vms, b.results)
-			}
+	// In a paid pool even a refusal is doubted, if the VM then cannot be stopped.
+	for answer, price := range map[error]float64{errCloud: 0, providers.ErrQuota: 1} {
+		withBed(t, func(b *bed) {
+			b.room, b.price = 2, price
+			b.startErrors, b.stopErrors = []error{answer}, slices.Repeat([]error{errCloud}, 10)
+			b.start()
+			job := b.submit("job")
+			time.Sleep(2 * time.Minute)
+			b.locked(func() {
+				if len(b.vms) > 1 || price == 0 && len(b.vms) != 1 || len(b.results) > 0 {
+					b.t.Errorf("after %v the cloud has %v, which have run %v", answer, b.vms, b.results)
+				}
+			})
+			b.finish(job)
 		})
-		b.finish(job)
-	})
+	}
 }

@@ -50,6 +50,9 @@ func (c *Controller) turnDown(v *vm, why string) {
 // noteSetback lets the plan move on from a VM that will not stop. If its start was in doubt, no
 // other is asked of that pool meanwhile.
 func (c *Controller) noteSetback(v *vm) {
+	if v.doubtful && v.loss != "" && v.offer.Pool.Paid {
+		v.loss = autoscaler.BootFailed // a refusal may have answered only the repeat of a request that worked
+	}
 	if h := &c.health[v.offer.PoolIndex]; v.doubtful && v.loss == autoscaler.BootFailed {
 		if h.unsettled == nil {
 			h.unsettled = map[*vm]bool{}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	claim, err := state.Claim(source)
+	claim, err := state.ClaimJob(source)
 	if errors.Is(err, store.ErrClaimed) {
 		return nil, fmt.Errorf("%s is already running: another process holds its lock in %s", o.File, o.State)
 	} else if err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"github.com/spillway/spillway/internal/fingerprint"
 )
@@ -35,6 +36,17 @@ func (s *Store) Claim(owner string) (*Claim, error) {
 		return nil, err
 	}
 	return c.take()
+}
+
+// ClaimJob claims a job's source in this very directory. People copy a job's folder with its state
+// in it, and the copy must not take the original's VMs for its own. A directory that is moved keeps
+// its inode, and so its VMs.
+func (s *Store) ClaimJob(source string) (*Claim, error) {
+	var dir unix.Stat_t
+	if err := unix.Stat(s.dir, &dir); err != nil {
+		return nil, fmt.Errorf("state directory %s: %w", s.dir, err)
+	}
+	return s.Claim(fmt.Sprintf("%d:%s", dir.Ino, source))
 }
 
 // ClaimTag claims the owner with a tag, and does not open the database. The error is fs.ErrNotExist

@@ -141,3 +141,28 @@ func TestEverythingIsPrivate(t *testing.T) {
 		return err
 	}))
 }
+
+func TestACopiedDirectoryHasVMsOfItsOwnAndAMovedOneKeepsThem(t *testing.T) {
+	tagIn := func(dir string) string {
+		s, err := Open(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		claim, err := s.ClaimJob("../job.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer claim.Close()
+		return claim.Tag
+	}
+	root := t.TempDir()
+	first, copied, moved := filepath.Join(root, "first"), filepath.Join(root, "copied"), filepath.Join(root, "moved")
+	tag := tagIn(first)
+	if err := errors.Join(os.CopyFS(copied, os.DirFS(first)), os.Rename(first, moved)); err != nil {
+		t.Fatal(err)
+	}
+	if ofCopy, ofMoved := tagIn(copied), tagIn(moved); ofCopy == tag || ofMoved != tag {
+		t.Errorf("the tag was %s, and is %s in the copy and %s after the move", tag, ofCopy, ofMoved)
+	}
+}
