@@ -27,7 +27,8 @@ func (p *process) expectOutput(t *testing.T, status int, patterns ...string) {
 }
 
 func TestFromCredentialsToAQuote(t *testing.T) {
-	s := newSite(t, map[string]string{"job.yaml": "deadline: 1h\ntasks: [{id: a, each: {n: 1..200}, runtime: 10m}]"})
+	// With no deadline this policy uses both pools, however fast this machine is rated.
+	s := newSite(t, map[string]string{"job.yaml": "policy: performance\ntasks: [{id: a, each: {n: 1..200}, runtime: 10m}]"})
 	s.setEC2(ec2test.Conditions{Prices: map[string]float64{"c7i.large": 0.09}, SpotPrices: map[string]float64{"c7i.large": 0.03}})
 	s.start(t, "init").expectOutput(t, 0, "project batch", "EC2 in us-east-1")
 	written, err := os.ReadFile(filepath.Join(s.dir, "spillway.yaml"))
