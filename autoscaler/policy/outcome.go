@@ -13,7 +13,8 @@ import (
 type outcome struct {
 	unplaced int
 	finish   float64
-	// risk is the most by which the job, or a task that overruns, is late. Below zero it is slack.
+	// risk is how much sooner the job should end, to be on time or to be worth its peril. Below
+	// zero it is slack.
 	risk         float64
 	late         bool
 	peril        peril // about the chance of being late
@@ -24,12 +25,7 @@ type outcome struct {
 
 // close totals the board once every node has been taken up.
 func (b *board) close() *board {
-	b.cost = b.egress
-	for i := range b.machines {
-		if m := &b.machines[i]; m.offer.Pool.Paid {
-			b.cost += m.cost(0)
-		}
-	}
+	b.cost = b.bill(0)
 	b.risk, b.late, b.score = b.finish-b.deadline, b.finish > b.deadline+slack, b.cost
 	if b.weighs() {
 		b.weigh()
@@ -66,11 +62,14 @@ func better(a, b *board) *board {
 
 // commitment is the budget that the schedule needs: its cost, had every VM to wait for its
 // self-destruct timer.
-func (b *board) commitment() float64 {
+func (b *board) commitment() float64 { return b.bill(1) }
+
+// bill is what is still to be paid if each VM outlives its last use by so many self-destruct delays.
+func (b *board) bill(delays float64) float64 {
 	total := b.egress
 	for i := range b.machines {
 		if m := &b.machines[i]; m.offer.Pool.Paid {
-			total += m.cost(m.offer.Pool.SelfDestruct)
+			total += m.cost(delays * m.offer.Pool.SelfDestruct)
 		}
 	}
 	return total
