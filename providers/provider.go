@@ -30,6 +30,7 @@ type Request struct {
 	Name string // chosen and stored by the caller before the call
 	Type Type
 	Spot bool
+	Host string // of an Estate; empty leaves the choice to the cloud
 	Join Join
 	// UserData is the script that a cloud's VM runs when it first boots.
 	UserData []byte
