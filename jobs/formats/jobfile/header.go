@@ -11,13 +11,10 @@ import (
 	"github.com/spillway/spillway/jobs/source"
 )
 
-// maxTitleRows is how far down a CSV file its header is looked for.
-const maxTitleRows = 50
-
 // A header is the row of a CSV file that names its columns.
 type header struct {
-	record
-	sheet   sheet
+	source.Row
+	sheet   source.Sheet
 	names   []string // by column, up to the last that has one
 	matches int      // names that the task uses
 	rival   int      // the line of an earlier row that may just as well be the header
@@ -26,47 +23,44 @@ type header struct {
 // findHeader settles a file's separator and header together. The task's own variables are the
 // evidence: the header is the row that has most of them, and failing any it is the first.
 func findHeader(file *source.File, used spellings) *header {
-	text := file.UnixText()
-	if hint, rest, _ := strings.Cut(text, "\n"); len(hint) == len("sep=;") && strings.HasPrefix(hint, "sep=") {
-		text = "\n" + rest // Excel's note to itself
-	}
-	best := &header{sheet: sheet{file, text, ','}}
-	for _, separator := range ",;\t|" {
-		h := sheet{file, text, separator}.header(used)
+	sheets := file.Sheets()
+	best := &header{sheet: sheets[0]}
+	for _, sheet := range sheets {
+		h := headerOf(sheet, used)
 		if h.matches > best.matches || h.matches == best.matches && len(h.names) > len(best.names) {
 			best = h
 		}
 	}
-	if best.at.Line == 0 {
-		return best.sheet.header(used)
+	if best.At.Line == 0 {
+		return headerOf(best.sheet, used)
 	}
 	return best
 }
 
-func (s sheet) header(used spellings) *header {
+func headerOf(s source.Sheet, used spellings) *header {
 	best, above, widest := &header{sheet: s}, 0, 0
-	for row, err := range s.records() {
-		if err != nil || above > maxTitleRows {
+	for row, err := range s.Rows() {
+		if err != nil || above > source.MaxTitleRows {
 			break
 		}
-		h := &header{record: row, sheet: s}
+		h := &header{Row: row, sheet: s}
 		h.name(used)
 		if above == 0 || h.matches > best.matches {
 			// One cell may match by chance, and a full row above it may be the true header.
-			if h.matches == 1 && widest > 1 && widest >= filled(row.cells) {
-				h.rival = best.at.Line
+			if h.matches == 1 && widest > 1 && widest >= source.Filled(row.Cells) {
+				h.rival = best.At.Line
 			}
 			best = h
 		}
-		if above++; !strings.HasPrefix(row.cells[0], "#") {
-			widest = max(widest, filled(row.cells))
+		if above++; !strings.HasPrefix(row.Cells[0], "#") {
+			widest = max(widest, source.Filled(row.Cells))
 		}
 	}
 	return best
 }
 
 func (h *header) name(used spellings) {
-	for _, cell := range h.cells {
+	for _, cell := range h.Cells {
 		name, isUsed := used.spell(variableName(cell))
 		if isUsed {
 			h.matches++
@@ -87,9 +81,9 @@ func (h *header) check() error {
 	numeric := func(name string) bool { return strings.HasPrefix(name, "_") }
 	switch {
 	case h.rival > 0:
-		return h.at.Errorf("the header may be this line or line %d: remove any title, or use the columns by name in run", h.rival)
+		return h.At.Errorf("the header may be this line or line %d: remove any title, or use the columns by name in run", h.rival)
 	case h.matches == 0 && (len(h.names) == 0 || slices.ContainsFunc(h.names, numeric)):
-		return h.at.Errorf("expected a header that names the columns, not %q", strings.Join(h.cells, string(h.sheet.separator)))
+		return h.At.Errorf("expected a header that names the columns, not %q", strings.Join(h.Cells, string(h.sheet.Separator)))
 	}
 	return nil
 }
