@@ -3,7 +3,9 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,6 +84,25 @@ func withJSON[T any](method, path string, value T) request {
 			text, err := encode()
 			return io.NopCloser(bytes.NewReader(text)), int64(len(text)), err
 		},
+	}
+}
+
+// keyed lets the service know a repeat of r. With no key, that is only one of the call's own retries.
+func (r request) keyed(key string) request {
+	r.header.Set("Idempotency-Key", cmp.Or(key, rand.Text()))
+	return r
+}
+
+// poll asks until an answer is final.
+func poll[T any](ctx context.Context, ask func() (T, error), final func(T) bool) (T, error) {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		answer, err := ask()
+		if err != nil || final(answer) {
+			return answer, err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return answer, err
+		}
 	}
 }
 

@@ -19,11 +19,20 @@ const (
 	EventVMReleased EventKind = "vm.released"
 	EventVMLost     EventKind = "vm.lost"
 	EventWarning    EventKind = "warning"
+
+	EventVMRecycled     EventKind = "vm.recycled"
+	EventVMWoken        EventKind = "vm.woken"
+	EventWakeFailed     EventKind = "vm.wake_failed"
+	EventLeaseStarted   EventKind = "lease.started"
+	EventLeaseEnding    EventKind = "lease.ending" // the warning before its end
+	EventLeaseEnded     EventKind = "lease.ended"
+	EventLeaseAtRisk    EventKind = "lease.at_risk"
+	EventHostOverloaded EventKind = "host.overloaded"
 )
 
 // Decisions lists the kinds of event that record a choice made by the autoscaler.
 func Decisions() []EventKind {
-	return []EventKind{EventAccepted, EventRefused, EventReplanned, EventVMStarted, EventVMReleased}
+	return []EventKind{EventAccepted, EventRefused, EventReplanned, EventVMStarted, EventVMReleased, EventVMRecycled, EventVMWoken}
 }
 
 // An Event is something that happened or was decided. One with no Owner is for admins only.
@@ -35,6 +44,8 @@ type Event struct {
 	Job   string    `json:"job,omitzero"`
 	Task  string    `json:"task,omitzero"`
 	VM    string    `json:"vm,omitzero"`
+	Lease string    `json:"lease,omitzero"`
+	Host  string    `json:"host,omitzero"`
 	Text  string    `json:"text" doc:"What happened and why, in plain words"`
 }
 

@@ -32,6 +32,8 @@ type Summary struct {
 	Tasks  TaskCounts       `json:"tasks" doc:"Of live jobs"`
 	Spent  float64          `json:"spent" doc:"By live jobs, and those that ended in the last 30 days"`
 	Limit  *float64         `json:"limit,omitzero" doc:"The user's spending limit"`
+
+	PrivateCloud bool `json:"private_cloud" doc:"The service looks after people's VMs, wakeups and leases"`
 }
 
 // A Pool is a cloud, or this machine, and what it is doing for everyone.

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -49,9 +48,7 @@ func (c *Client) Submit(ctx context.Context, job *jobs.Job, o SubmitOptions) (Jo
 	if err := c.upload(ctx, job.Dir, inputs, o.OnUpload); err != nil {
 		return Job{}, err
 	}
-	r := withJSON(http.MethodPost, "/jobs", Submission{Job: text, Inputs: inputs, BestEffort: o.BestEffort})
-	r.header.Set("Idempotency-Key", cmp.Or(o.Key, rand.Text()))
-	return call[Job](ctx, c, r)
+	return call[Job](ctx, c, withJSON(http.MethodPost, "/jobs", Submission{Job: text, Inputs: inputs, BestEffort: o.BestEffort}).keyed(o.Key))
 }
 
 func (c *Client) upload(ctx context.Context, dir string, inputs manifest.Manifest, announce func(int, int64)) error {

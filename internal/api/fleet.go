@@ -12,7 +12,7 @@ func (h *handlers) addFleet() {
 	add(h, route{id: "get-summary", method: http.MethodGet, path: "/summary", summary: "Say who is calling, and sum up their jobs"},
 		func(ctx context.Context, _ *nothing) (client.Summary, error) {
 			summary, err := h.backend.Summary(ctx, callOf(ctx).scope())
-			summary.User, summary.Now = callOf(ctx).user(), time.Now()
+			summary.User, summary.Now, summary.PrivateCloud = callOf(ctx).user(), time.Now(), h.cloud != nil
 			return summary, err
 		})
 	add(h, route{id: "list-pools", method: http.MethodGet, path: "/pools", summary: "List the pools"},

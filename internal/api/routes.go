@@ -26,6 +26,7 @@ import (
 // handlers holds what the API's operations share.
 type handlers struct {
 	backend Backend
+	cloud   PrivateCloud // nil if there is none
 	uploads Uploads
 	tokens  *auth.Tokens
 	state   *store.Store

@@ -42,6 +42,7 @@ type Server struct {
 	identity *certs.Identity
 	tokens   *auth.Tokens
 	mux      *http.ServeMux
+	cloud    PrivateCloud
 }
 
 // Listen takes the address, so that URL and Pin are known before any worker is started.
@@ -84,6 +85,9 @@ func (s *Server) Pin() string { return s.identity.Pin() }
 // Handle mounts a handler beside the API, by a pattern of http.ServeMux. Nothing guards it.
 func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
 
+// Manage, called before Serve, gives the server a private cloud. Without one, calls about it say what to configure.
+func (s *Server) Manage(cloud PrivateCloud) { s.cloud = cloud }
+
 // Close gives up the address. Serve does that too.
 func (s *Server) Close() error { return s.listener.Close() }
 
@@ -100,7 +104,7 @@ func (s *Server) Serve(ctx context.Context, backend Backend, uploads Uploads) er
 	}
 	background.Go(func() { hook.Run(ctx) })
 	(&handlers{
-		backend: backend, uploads: uploads, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
+		backend: backend, cloud: s.cloud, uploads: uploads, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
 	}).mount(s.mux)
 	withdraw, err := s.announce()
 	if err != nil {

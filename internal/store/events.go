@@ -10,8 +10,8 @@ import (
 // AddEvent records an event, and numbers it.
 func AddEvent(e client.Event) Change {
 	return func(t *tx) error {
-		return t.exec("INSERT INTO events (time, kind, owner, job, task, vm, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-			e.Time.UnixNano(), string(e.Kind), e.Owner, e.Job, e.Task, e.VM, e.Text)
+		return t.exec("INSERT INTO events (time, kind, owner, job, task, vm, lease, host, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			e.Time.UnixNano(), string(e.Kind), e.Owner, e.Job, e.Task, e.VM, e.Lease, e.Host, e.Text)
 	}
 }
 
@@ -42,10 +42,10 @@ func (s *Store) Events(f EventFilter) (events []client.Event, err error) {
 	}
 	err = s.each(func(row *sql.Rows) error {
 		var e client.Event
-		err := row.Scan(&e.Seq, (*moment)(&e.Time), &e.Kind, &e.Owner, &e.Job, &e.Task, &e.VM, &e.Text)
+		err := row.Scan(&e.Seq, (*moment)(&e.Time), &e.Kind, &e.Owner, &e.Job, &e.Task, &e.VM, &e.Lease, &e.Host, &e.Text)
 		events = append(events, e)
 		return err
-	}, "SELECT seq, time, kind, owner, job, task, vm, text FROM events WHERE true"+where.text+order+" LIMIT ?", append(where.args, f.Limit)...)
+	}, "SELECT seq, time, kind, owner, job, task, vm, lease, host, text FROM events WHERE true"+where.text+order+" LIMIT ?", append(where.args, f.Limit)...)
 	return events, err
 }
 
