@@ -79,6 +79,18 @@ func (c *Calendar) Book(start, end float64, need jobs.Resources) {
 	}
 }
 
+// Shut leaves nothing free from start to end.
+func (c *Calendar) Shut(start, end float64) {
+	if start = max(start, c.steps[0].at); end <= start {
+		return
+	}
+	first, last := c.split(start), c.split(end)
+	c.steps[first].free = jobs.Resources{}
+	c.steps = slices.Delete(c.steps, first+1, last)
+	c.join(first + 1)
+	c.join(first)
+}
+
 // split makes a step begin at a time, and returns it.
 func (c *Calendar) split(at float64) int {
 	i := c.find(at)

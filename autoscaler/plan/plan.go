@@ -28,6 +28,8 @@ type Lease struct {
 	Start, End float64
 	// Yields is set if another VM is waiting for its place in the pool's limits.
 	Yields bool
+	// Berth is nil outside the Floor's pool, and for a VM that waits for room to turn up there.
+	Berth *Berth
 }
 
 // A Schedule is one job's part of a plan.

@@ -13,8 +13,10 @@ type Snapshot struct {
 	Offers []providers.Offer
 	// Available gives, by offer, the time before which no VM can be requested.
 	Available []float64
-	VMs       []VM
-	Jobs      []Job // in the order of the last plan, newcomers last
+	// Floor is nil unless a private pool's hosts are known. That pool then has only the room in it.
+	Floor *Floor
+	VMs   []VM
+	Jobs  []Job // in the order of the last plan, newcomers last
 	// Effort scales the steps that a search may take. 1 is the usual.
 	Effort float64
 }
@@ -29,6 +31,8 @@ type VM struct {
 	Requested, Ready float64
 	// Funded is how long it has been paid for, and Until how long the last plan wanted it.
 	Funded, Until float64
+	// Berth is set if it has its place on the Floor, which then does not show that room.
+	Berth *Berth
 }
 
 // A Job is a job as it stands.

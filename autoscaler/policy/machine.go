@@ -28,12 +28,23 @@ type machine struct {
 	followed bool
 	// replaces is, for one that the board has opened, the machine that was retired for it, or nowhere.
 	replaces int32
+	berth    *plan.Berth
 }
 
 // reset makes m a VM that can be requested from a time on.
 func (m *machine) reset(id plan.VMID, offer *providers.Offer, from, until float64) {
 	*m = machine{id: id, offer: offer, calendar: m.calendar, requested: never, last: -never, until: until, follows: nowhere}
 	m.calendar.Reset(from+offer.Pool.Boot, offer.Type.Resources)
+}
+
+// moor keeps tasks off the machine while its berth is closed, and while it then boots again.
+func (m *machine) moor(berth *plan.Berth) {
+	if m.berth = berth; berth == nil {
+		return
+	}
+	for _, closed := range berth.Closed {
+		m.calendar.Shut(closed.From, min(closed.To+m.offer.Pool.Boot, forever))
+	}
 }
 
 func (m *machine) copyFrom(other *machine) {

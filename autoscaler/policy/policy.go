@@ -89,7 +89,7 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job, by planner) (p *plan.Plan, 
 	site := newSite(s)
 	p = &plan.Plan{}
 	for _, job := range jobs {
-		b, refusal := by(newProblem(site, job))
+		b, refusal := site.sparingly(job, by)
 		if c := claimOf(job, s.Now); refusal != nil && c != noClaim {
 			done[c] += max(slack, min(b.end(), forever)-job.Goal.Deadline)
 		}
@@ -97,6 +97,7 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job, by planner) (p *plan.Plan, 
 			p.Jobs = append(p.Jobs, plan.Schedule{Job: job.ID, Refusal: refusal})
 			continue
 		}
+		site = b.site
 		site.adopt(b)
 		p.Jobs = append(p.Jobs, b.schedule(refusal))
 	}

@@ -22,6 +22,7 @@ type site struct {
 	known    map[plan.VMID]*plan.VM
 	waiting  int // tasks, over all jobs
 	sharers  []sharer
+	floor    *plan.Floor // what is left of the snapshot's
 }
 
 func newSite(s *plan.Snapshot) *site {
@@ -33,6 +34,7 @@ func newSite(s *plan.Snapshot) *site {
 			m.funded = max(vm.Funded, s.Now)
 			m.last = m.funded
 			m.calendar.Reset(max(vm.Ready, s.Now), m.offer.Type.Resources)
+			m.moor(vm.Berth)
 			t.add(m)
 		}
 	}
@@ -40,6 +42,7 @@ func newSite(s *plan.Snapshot) *site {
 		t.bookRunning(&s.Jobs[i])
 	}
 	t.stockPrivate()
+	t.stockFloor()
 	return t
 }
 
@@ -75,7 +78,7 @@ func (t *site) bookRunning(job *plan.Job) {
 func (t *site) stockPrivate() {
 	count := newCensus(t.Snapshot, t.machines)
 	stock := func(id plan.VMID, offer *providers.Offer) bool {
-		if offer.Pool.Paid || !count.HasRoom(offer) || math.IsInf(t.Available[offer.Index], 1) {
+		if offer.Pool.Paid || t.onFloor(offer) || !count.HasRoom(offer) || math.IsInf(t.Available[offer.Index], 1) {
 			return false
 		}
 		var m machine
@@ -98,8 +101,15 @@ func (t *site) stockPrivate() {
 	}
 }
 
-// soonest is when a VM can first be requested.
-func (t *site) soonest(o *providers.Offer) float64 { return max(t.Now, t.Available[o.Index]) }
+// soonest is when a VM that has no berth can first be requested.
+func (t *site) soonest(o *providers.Offer) float64 {
+	if t.onFloor(o) {
+		return t.reopens(o) + someday
+	}
+	return t.reopens(o)
+}
+
+func (t *site) reopens(o *providers.Offer) float64 { return max(t.Now, t.Available[o.Index]) }
 
 func (t *site) offersBy(key func(*providers.Offer) float64) []*providers.Offer {
 	offers := make([]*providers.Offer, len(t.Offers))
@@ -117,6 +127,7 @@ func throughput(o *providers.Offer) float64 { return o.Speed() * float64(o.Type.
 func (t *site) adopt(b *board) {
 	number, short := make([]int32, len(b.machines)), !b.affords(b)
 	t.machines = nil
+	clear(t.index)
 	b.restorePlaces()
 	for i := range b.machines {
 		if m := &b.machines[i]; m.follows != nowhere && (m.inUse() || m.retired) {
@@ -126,7 +137,7 @@ func (t *site) adopt(b *board) {
 	}
 	for i := range b.machines {
 		m := b.machines[i]
-		if !m.inUse() && (i >= b.inherited || m.follows != nowhere) {
+		if !m.inUse() && (i >= b.inherited || m.follows != nowhere || m.needsReserve()) {
 			continue
 		}
 		if m.follows = nowhere; m.seat != nowhere {
@@ -150,7 +161,7 @@ func (t *site) leases() []plan.Lease {
 	leases := make([]plan.Lease, len(t.machines))
 	for i := range t.machines {
 		m := &t.machines[i]
-		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired}
+		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired, Berth: m.berth}
 	}
 	return leases
 }

@@ -25,9 +25,10 @@ func (t *site) viewFor(job *plan.Job, suits []bool) []machine {
 		case m.retired:
 		case m.seat == nowhere && m.inUse() && m.offer.Pool.Paid:
 			m.until = m.last
-		case foreign && suits[m.offer.Index] && !math.IsInf(t.soonest(m.offer), 1):
+		case foreign && suits[m.offer.Index] && !math.IsInf(t.reopens(m.offer), 1):
 			var next machine
-			next.reset(plan.NoVM, m.offer, max(m.last, t.soonest(m.offer)), never)
+			next.reset(plan.NoVM, m.offer, max(m.last, t.reopens(m.offer)), never)
+			next.moor(m.berth)
 			m.until, m.followed, next.follows = never, true, int32(i)
 			view = append(view, next)
 		default:

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/spillway/spillway/jobs"
+)
+
+// A Floor is the room that a private cloud has for worker VMs, host by host, once leases and
+// wakeups have theirs. A policy carves berths out of it.
+type Floor struct {
+	Pool  int
+	Hosts []Bay
+	// Quota is how much more the project may start, and ReserveQuota what the reserve adds to that.
+	Quota, ReserveQuota Allowance
+	// Recycling is how long it takes to win room by recycling.
+	Recycling float64
+}
+
+// A Bay is one host's part of a Floor.
+type Bay struct {
+	Host string
+	// Room is what is free, can be overbooked safely, or is held by VMs that nobody is using.
+	Room Timeline
+	// AtOnce is how much can be had without recycling anything.
+	AtOnce jobs.Resources
+	// Reserve is the further room that shutting down idle VMs would win. Work that can wait leaves it alone.
+	Reserve jobs.Resources
+}
+
+// An Allowance is an amount of a project's quota.
+type Allowance struct {
+	jobs.Resources
+	Servers int32
+}
+
+// ForOne is the quota that a VM of some size takes.
+func ForOne(size jobs.Resources) Allowance { return Allowance{size, 1} }
+
+// Covers reports whether a is enough for need. No quota counts GPUs.
+func (a Allowance) Covers(need Allowance) bool {
+	return a.CPUs >= need.CPUs && a.Memory >= need.Memory && a.Servers >= need.Servers
+}
+
+// Plus returns the sum of a and o.
+func (a Allowance) Plus(o Allowance) Allowance {
+	return Allowance{a.Resources.Plus(o.Resources), a.Servers + o.Servers}
+}
+
+// Minus returns what is left of a without o.
+func (a Allowance) Minus(o Allowance) Allowance {
+	return Allowance{a.Resources.Minus(o.Resources), a.Servers - o.Servers}
+}
+
+// A Berth is a place for one worker VM.
+type Berth struct {
+	Host string
+	// Closed are the times, in order, in which the VM must not exist. The last may have no end.
+	Closed []Span
+	// Reserve is set if idle VMs may be shut down for it.
+	Reserve bool
+}
+
+// A Span is a stretch of time.
+type Span struct{ From, To float64 }
+
+// Open lists the parts of a span in which the berth is open.
+func (b *Berth) Open(within Span) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, closed := range b.Closed {
+			if to := min(closed.From, within.To); to > within.From && !yield(Span{within.From, to}) {
+				return
+			}
+			within.From = max(within.From, closed.To)
+		}
+		if within.To > within.From {
+			yield(within)
+		}
+	}
+}
+
+// Closes is when a VM that exists at a time must be gone, which may be then or never.
+func (b *Berth) Closes(at float64) float64 {
+	for _, closed := range b.Closed {
+		if closed.To > at {
+			return max(at, closed.From)
+		}
+	}
+	return math.Inf(1)
+}
+
+// Clone returns a copy that can be carved without changing f.
+func (f *Floor) Clone() *Floor {
+	c := *f
+	c.Hosts = slices.Clone(f.Hosts)
+	for i := range c.Hosts {
+		c.Hosts[i].Room = slices.Clone(c.Hosts[i].Room)
+	}
+	return &c
+}
+
+// Carve takes berths of one size for as long as the caller wants more: first those that are open
+// now, then those that open later. With reserve, it takes those that need the reserve as well.
+func (f *Floor) Carve(now float64, size jobs.Resources, reserve bool) iter.Seq[*Berth] {
+	return func(yield func(*Berth) bool) {
+		for _, by := range []float64{now, math.Inf(1)} {
+			for i := range f.Hosts {
+				for bay := &f.Hosts[i]; f.hasQuota(size, reserve) && bay.opens(size, reserve, by); {
+					if !yield(f.take(now, bay, size, reserve)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (f *Floor) hasQuota(size jobs.Resources, reserve bool) bool {
+	return f.Quota.Covers(ForOne(size)) || reserve && f.Quota.Plus(f.ReserveQuota).Covers(ForOne(size))
+}
+
+func (b *Bay) extra(reserve bool) jobs.Resources {
+	if reserve {
+		return b.Reserve
+	}
+	return jobs.Resources{}
+}
+
+func (b *Bay) opens(size jobs.Resources, reserve bool, by float64) bool {
+	return slices.ContainsFunc(b.Room, func(l Level) bool { return l.From <= by && l.Free.Plus(b.extra(reserve)).Covers(size) })
+}
+
+func (f *Floor) take(now float64, bay *Bay, size jobs.Resources, reserve bool) *Berth {
+	berth := &Berth{Host: bay.Host, Reserve: reserve}
+	if reserve || !bay.AtOnce.Covers(size) {
+		berth.Closed = []Span{{now, now + f.Recycling}}
+	}
+	berth.Closed = bay.Room.Take(size, bay.extra(reserve), berth.Closed)
+	bay.AtOnce, f.Quota = bay.AtOnce.Minus(size), f.Quota.Minus(ForOne(size))
+	return berth
+}
+
+// A Timeline says what is free from each of some times on. The last level lasts for ever.
+type Timeline []Level
+
+// A Level is what is free from a time until the next level's.
+type Level struct {
+	From float64
+	Free jobs.Resources
+}
+
+// Take removes size wherever it fits with some extra, and adds to closed the spans where it does not.
+func (t Timeline) Take(size, extra jobs.Resources, closed []Span) []Span {
+	for i := range t {
+		if t[i].Free.Plus(extra).Covers(size) {
+			t[i].Free = t[i].Free.Minus(size)
+			continue
+		}
+		span := Span{t[i].From, math.Inf(1)}
+		if i+1 < len(t) {
+			span.To = t[i+1].From
+		}
+		if last := len(closed) - 1; last >= 0 && closed[last].To >= span.From {
+			closed[last].To = max(closed[last].To, span.To)
+		} else {
+			closed = append(closed, span)
+		}
+	}
+	return closed
+}
