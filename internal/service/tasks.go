@@ -35,9 +35,6 @@ func (s *Service) open(id string) (j opened, err error) {
 	if j.record, j.live, err = s.find(id); err == nil {
 		j.outline, err = s.outlineOf(j.record, j.live)
 	}
-	if j.live != nil && j.record.View.State.Ended() { // the controller has let go, so its last attempts must be in the store
-		_ = s.state.Flush() // with a full disk, what is there will have to do
-	}
 	return j, err
 }
 
@@ -74,12 +71,9 @@ func (s *Service) Tasks(ctx context.Context, job string, q client.TaskQuery) (pa
 // tasks returns the states of some tasks, without their ids and commands. If a state is given,
 // only that much is told of those in another.
 func (s *Service) tasks(j opened, from, to workflow.Node, wanted client.TaskState) ([]client.Task, error) {
-	var current []controller.Task
-	if j.live != nil {
-		current = s.controller.Tasks(j.live.run, from, to)
-	}
+	current, ended := s.liveTasks(j, from, to)
 	tasks, rest := make([]client.Task, to-from), client.TaskWaiting
-	if j.record.View.State.Ended() {
+	if ended {
 		rest = client.TaskSkipped
 	}
 	for i := range tasks {
@@ -87,6 +81,9 @@ func (s *Service) tasks(j opened, from, to workflow.Node, wanted client.TaskStat
 	}
 	matches := func(t controller.Task) bool { return taskStates[t.State] == wanted }
 	if wanted == "" || current == nil || slices.ContainsFunc(current, matches) {
+		if j.live != nil { // the store must not lag what the controller has just said
+			_ = s.state.Flush() // with a full disk, what is there will have to do
+		}
 		err := s.state.Attempts(j.record.Run.Job, store.AttemptFilter{From: from, To: to}, func(a *store.PastAttempt) {
 			t := &tasks[a.Node-from]
 			*t = client.Task{
@@ -94,7 +91,7 @@ func (s *Service) tasks(j opened, from, to workflow.Node, wanted client.TaskStat
 			}
 			if a.Outcome == trace.Done {
 				t.State = client.TaskDone
-			} else if a.Outcome == trace.Failed && j.record.View.State.Ended() && !a.Again || a.Outcome == trace.Lost && !a.Again {
+			} else if a.Outcome == trace.Failed && ended && !a.Again || a.Outcome == trace.Lost && !a.Again {
 				t.State = client.TaskFailed
 			}
 		})
@@ -112,6 +109,18 @@ func (s *Service) tasks(j opened, from, to workflow.Node, wanted client.TaskStat
 		}
 	}
 	return tasks, nil
+}
+
+// liveTasks returns nil unless the controller has the job. It may have let go since the job was
+// opened, so whether the job has ended is looked up afterwards.
+func (s *Service) liveTasks(j opened, from, to workflow.Node) (current []controller.Task, ended bool) {
+	if j.live == nil {
+		return nil, j.record.View.State.Ended()
+	}
+	current = s.controller.Tasks(j.live.run, from, to)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return current, j.live.record.View.State.Ended()
 }
 
 // task finds one task by its id.
