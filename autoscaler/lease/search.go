@@ -1,0 +1,164 @@
+package lease
+
+import (
+	"math"
+	"slices"
+)
+
+// arrange finds a place for the rest of a lease, moving others if need be but making none late.
+// The caller commits or undoes the trial. If there is no place it returns nil, with nothing changed.
+func (s *Scheduler) arrange(b *booking) *trial {
+	t := s.begin()
+	t.include(b)
+	soonest := max(s.opening(b)+b.lead(), b.ready) + b.left()
+	fits := t.put(0, s.barrier(b))
+	if fits && (b.finish() <= soonest || s.options.Policy == FirstCome) {
+		return t
+	}
+	if s.options.Policy == FirstCome {
+		t.undo()
+		return nil
+	}
+	asItIs := slices.Clone(b.plan)
+	t.lift(t.moves)
+	t.includeWaiting(b, s.opening(b), b.due)
+	possible := fits || t.fitsAlone(b)
+	if t.sort(t.inQueue); possible && t.pass() < 0 {
+		return t
+	}
+	if fits {
+		t.undo()
+		s.replace(b, asItIs...)
+		return t
+	}
+	if s.options.Policy == Thorough {
+		if possible && t.search() || t.includeRunning(s.opening(b)) && t.fitsAlone(b) && t.searchSuspending() {
+			t.tighten()
+			return t
+		}
+	}
+	t.undo()
+	return nil
+}
+
+// barrier returns the time before which a newcomer would pass someone, where that is forbidden.
+func (s *Scheduler) barrier(b *booking) tick {
+	barrier := s.now
+	if s.options.Backfill == NoBackfill && !b.punctual() {
+		w := &s.waiting
+		for c := w.back(w.floor(forever, 0), s.options.Reach); w.has(c); c = w.next(c) {
+			if other := w.get(c).value; other != b {
+				barrier = max(barrier, other.queuedUntil())
+			}
+		}
+	}
+	return barrier
+}
+
+// includeWaiting adds the waiting leases but one. Of a long queue it takes only those planned
+// around the two ends of a stretch.
+func (t *trial) includeWaiting(except *booking, from, until tick) {
+	w, room := &t.waiting, t.options.Reach
+	take := func(c cursor, n int) cursor {
+		for ; w.has(c) && n > 0; c, n, room = w.next(c), n-1, room-1 {
+			if b := w.get(c).value; b != except {
+				t.include(b)
+			}
+		}
+		return c
+	}
+	end := w.floor(forever, 0)
+	lastFew := w.back(end, room-1)
+	c := take(earlier(lastFew, w.back(w.floor(from, math.MinInt), room/4)), room/2)
+	near := earlier(w.back(end, room-1), w.back(w.floor(until, math.MinInt), room*3/4))
+	if earlier(c, near) == c {
+		c = near
+	}
+	take(c, room)
+}
+
+func earlier(a, b cursor) cursor {
+	if a.page < b.page || a.page == b.page && a.index < b.index {
+		return a
+	}
+	return b
+}
+
+// includeRunning lets the running leases that can spare the time be suspended, those that end last
+// first. It reports whether there are any.
+func (t *trial) includeRunning(from tick) bool {
+	a, found := &t.active, 0
+	c := a.floor(forever, 0)
+	for seen := 0; a.has(c) && seen < t.steps() && found < t.options.Reach; c, seen = a.previous(c), seen+1 {
+		b := a.get(c).value
+		if b.phase != open || !b.splits() || b.plan[0].until <= from || b.plan[0].start+b.owed+b.suspend+b.resume > b.due {
+			continue
+		}
+		stop, frees := t.soonestStop(b)
+		if !frees {
+			continue
+		}
+		i := t.index(b)
+		if i < 0 {
+			i = len(t.moves)
+			t.include(b)
+		}
+		t.moves[i].base = stop
+		t.lift(t.moves[i : i+1])
+		found++
+	}
+	return found > 0
+}
+
+func (t *trial) index(b *booking) int {
+	return slices.IndexFunc(t.moves, func(m move) bool { return m.booking == b })
+}
+
+// fitsAlone reports whether a lease would be on time if it went before all the others.
+func (t *trial) fitsAlone(b *booking) bool {
+	i := t.index(b)
+	t.moves[i].last = false
+	defer t.lift(t.moves[i : i+1])
+	return t.put(i, t.now)
+}
+
+// search tries least laxity first, and mends that order.
+func (t *trial) search() bool {
+	t.sort(byLaxity)
+	return t.mend(false)
+}
+
+// searchSuspending starts with the order that suspends least.
+func (t *trial) searchSuspending() bool {
+	t.sort(func(m *move) tick {
+		if m.loose {
+			return m.promise - forever/2
+		}
+		return m.promise
+	})
+	if t.mend(false) {
+		return true
+	}
+	if t.sort(t.inQueue); t.mend(true) {
+		return true
+	}
+	t.sort(byLaxity)
+	return t.mend(true)
+}
+
+// mend tries an order several times, each time putting first the lease that was late. With last,
+// that lease takes the time in which it would have no laxity left, and others run around it.
+func (t *trial) mend(last bool) bool {
+	for range t.rounds() {
+		late := t.pass()
+		if late < 0 {
+			return true
+		}
+		if late == 0 {
+			break
+		}
+		t.moves[late].last = last && !t.moves[late].last
+		t.promote(late, 0)
+	}
+	return false
+}
