@@ -35,6 +35,14 @@ func Decisions() []EventKind {
 	return []EventKind{EventAccepted, EventRefused, EventReplanned, EventVMStarted, EventVMReleased, EventVMRecycled, EventVMWoken}
 }
 
+// Alerts lists the kinds of event that go to the webhook.
+func Alerts() []EventKind {
+	return []EventKind{
+		EventEnded, EventAtRisk, EventVMRecycled, EventVMWoken, EventWakeFailed,
+		EventLeaseStarted, EventLeaseEnding, EventLeaseEnded, EventLeaseAtRisk, EventHostOverloaded,
+	}
+}
+
 // An Event is something that happened or was decided. One with no Owner is for admins only.
 type Event struct {
 	Seq   int64     `json:"seq" doc:"Rises with time, also across restarts"`

@@ -85,8 +85,24 @@ type Suggestion struct {
 type GuestQuery struct {
 	Paging
 	Owner string     `query:"owner" doc:"For admins; others see only their own VMs"`
+	Name  string     `query:"name" maxLength:"255" doc:"Part of the name, in any case"`
 	State GuestState `query:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,changing,broken"`
 	Queue Queue      `query:"queue" enum:"explicit,implicit" doc:"Lists that queue, in its own order"`
+}
+
+// A Census sums up the VMs that a user may see.
+type Census struct {
+	All      Tally                `json:"all"`
+	States   map[GuestState]Tally `json:"states"`
+	Queues   map[Queue]Tally      `json:"queues"`
+	Pinned   int                  `json:"pinned"`
+	Troubled int                  `json:"troubled" doc:"Those that have a trouble"`
+}
+
+// A Tally counts VMs and their cores.
+type Tally struct {
+	VMs  int `json:"vms"`
+	CPUs int `json:"cpus"`
 }
 
 // A Machine is what a VM boots with.
@@ -120,7 +136,12 @@ func guestPath(vm string) string { return "/guests/" + url.PathEscape(vm) }
 
 // Guests lists the caller's VMs or, for an admin, everyone's.
 func (c *Client) Guests(ctx context.Context, q GuestQuery) (Page[Guest], error) {
-	return list[Guest](ctx, c, "/guests", q.Paging, "owner", q.Owner, "state", string(q.State), "queue", string(q.Queue))
+	return list[Guest](ctx, c, "/guests", q.Paging, "owner", q.Owner, "name", q.Name, "state", string(q.State), "queue", string(q.Queue))
+}
+
+// Census sums up what Guests lists.
+func (c *Client) Census(ctx context.Context) (Census, error) {
+	return call[Census](ctx, c, get("/census", nil))
 }
 
 // Guest returns a VM. Here and below, vm is an id, or a name that only one of the caller's VMs has.

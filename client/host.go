@@ -24,7 +24,7 @@ type Host struct {
 	Used     Load `json:"used" doc:"By the VMs with a fresh sample"`
 	Forecast Load `json:"forecast" doc:"The expected peak, with the other VMs at their full size"`
 
-	History []HostSample `json:"history,omitzero" doc:"Oldest first"`
+	History []HostSample `json:"history,omitzero" doc:"At most 72 samples, oldest first. Each is the peak since the one before"`
 }
 
 // A HostSample is a host's load in cores at one time.

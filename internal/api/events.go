@@ -63,7 +63,7 @@ func (h *handlers) listEvents(kinds []client.EventKind) func(context.Context, *c
 func pageBack[T any](p client.Paging, seq func(T) int64, read func(before int64, limit int) ([]T, error)) (page client.Page[T], _ error) {
 	before, err := strconv.ParseInt(cmp.Or(p.Cursor, "0"), 10, 64)
 	if err != nil {
-		return page, client.Errorf(client.BadInput, "%q is not a cursor of this list", p.Cursor)
+		return page, badCursor(p)
 	}
 	if page.Items, err = read(before, p.Limit+1); len(page.Items) > p.Limit {
 		page.Items, page.Next = page.Items[:p.Limit], strconv.FormatInt(seq(page.Items[p.Limit-1]), 10)

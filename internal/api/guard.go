@@ -39,6 +39,23 @@ func (c *call) scope() string {
 	return c.user().Name
 }
 
+// owner returns whose things a list is to hold, given whose were asked for.
+func (c *call) owner(asked, things string) (string, error) {
+	owner := cmp.Or(strings.ToLower(asked), c.scope())
+	if c.denied = !selects(c.scope(), owner); c.denied {
+		return "", client.Errorf(client.Forbidden, "only an admin may list another's %s", things)
+	}
+	return owner, nil
+}
+
+// conceal takes the outcome of looking something up, and gives another's the same error as none.
+func (c *call) conceal(thing, id, owner string, err error) error {
+	if c.denied = err == nil && !c.user().May(owner); c.denied || client.CodeOf(err) == client.NotFound {
+		return client.Errorf(client.NotFound, "there is no %s %.40q", thing, id)
+	}
+	return err
+}
+
 // authenticate stands before all routing, so no path under it can be reached without a token.
 func (h *handlers) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -119,15 +136,8 @@ func (h *handlers) audit(r *http.Request, c *call, action string, status int) {
 
 // job returns a job that the caller may see. Another's gives the same answer as none.
 func (h *handlers) job(ctx context.Context, id string) (client.Job, error) {
-	c := callOf(ctx)
 	job, err := h.backend.Job(ctx, id)
-	if err == nil && !c.user().May(job.Owner) {
-		c.denied = true
-	}
-	if c.denied || client.CodeOf(err) == client.NotFound {
-		return client.Job{}, client.Errorf(client.NotFound, "there is no job %.40q", id)
-	}
-	return job, err
+	return job, callOf(ctx).conceal("job", id, job.Owner, err)
 }
 
 // JobPath is the part of a request that names a job.

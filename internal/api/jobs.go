@@ -3,9 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -43,12 +40,7 @@ func (h *handlers) addJobs() {
 		}))
 }
 
-type submitRequest struct {
-	Key  string `header:"Idempotency-Key" maxLength:"200" doc:"A request that repeats this key gets the same job"`
-	Body client.Submission
-}
-
-func (h *handlers) submit(ctx context.Context, in *submitRequest) (client.Job, error) {
+func (h *handlers) submit(ctx context.Context, in *creation[client.Submission]) (client.Job, error) {
 	c, body := callOf(ctx), &in.Body
 	if len(body.Job) == 0 {
 		return client.Job{}, client.Errorf(client.BadInput, `the body needs a job, as in {"job": {"tasks": [...]}}`)
@@ -61,24 +53,22 @@ func (h *handlers) submit(ctx context.Context, in *submitRequest) (client.Job, e
 	if err != nil {
 		return client.Job{}, err
 	}
-	digest := sha256.New()
-	if err := writeJSON(digest, body); err != nil {
+	origin, err := in.origin(ctx)
+	if err != nil {
 		return client.Job{}, err
 	}
 	c.detail = parsed.Name
 	job, err := h.backend.Submit(ctx, &Submission{
-		User: c.user(), Key: in.Key, Digest: hex.EncodeToString(digest.Sum(nil)),
+		User: origin.User, Key: origin.Key, Digest: origin.Digest,
 		Job: parsed, Text: body.Job, Inputs: body.Inputs, BestEffort: body.BestEffort,
 	})
 	c.target = job.ID
 	return job, err
 }
 
-func (h *handlers) listJobs(ctx context.Context, q *client.JobQuery) (client.Page[client.Job], error) {
-	scope := callOf(ctx).scope()
-	if q.Owner = cmp.Or(strings.ToLower(q.Owner), scope); scope != "" && q.Owner != scope {
-		callOf(ctx).denied = true
-		return client.Page[client.Job]{}, client.Errorf(client.Forbidden, "only an admin may list another's jobs")
+func (h *handlers) listJobs(ctx context.Context, q *client.JobQuery) (none client.Page[client.Job], err error) {
+	if q.Owner, err = callOf(ctx).owner(q.Owner, "jobs"); err != nil {
+		return none, err
 	}
 	return h.backend.Jobs(ctx, *q)
 }
@@ -127,16 +117,7 @@ func parseDeadline(text string, now time.Time) (time.Time, error) {
 	if strings.EqualFold(text, client.NoDeadline) {
 		return time.Time{}, nil
 	}
-	switch deadline, err := units.ParseDeadline(text); {
-	case err != nil:
-		return time.Time{}, err
-	case deadline.At.IsZero():
-		return now.Add(deadline.After), nil
-	case deadline.At.Before(now):
-		return time.Time{}, fmt.Errorf("the deadline %s has passed", text)
-	default:
-		return deadline.At, nil
-	}
+	return parseMoment(text, now)
 }
 
 type whyRequest struct {

@@ -22,7 +22,7 @@ type metrics struct {
 	seconds  *prometheus.HistogramVec
 }
 
-func newMetrics(fleet Fleet) *metrics {
+func newMetrics(fleet Fleet, cloud PrivateCloud) *metrics {
 	m := &metrics{
 		registry: prometheus.NewRegistry(),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -32,8 +32,11 @@ func newMetrics(fleet Fleet) *metrics {
 			Name: "spillway_api_request_duration_seconds", Help: "Time taken by API requests that do not wait for news.",
 		}, []string{"operation"}),
 	}
-	m.registry.MustRegister(m.requests, m.seconds, gauges{fleet},
+	m.registry.MustRegister(m.requests, m.seconds, fleetGauges(fleet),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if cloud != nil {
+		m.registry.MustRegister(cloudGauges(cloud))
+	}
 	return m
 }
 
@@ -55,24 +58,38 @@ func (m *metrics) time(r route, took time.Duration) {
 	}
 }
 
-// gauges reads the service's state at each scrape.
-type gauges struct{ fleet Fleet }
+// gauges reads some of the service's state at each scrape.
+type gauges func(context.Context, gauge) error
+
+type gauge func(name, help string, value float64, labels prometheus.Labels)
 
 // Describe says nothing, which leaves the collector unchecked.
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
-func (g gauges) Collect(out chan<- prometheus.Metric) {
+func (read gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	summary, errSummary := g.fleet.Summary(ctx, "")
-	pools, errPools := g.fleet.Pools(ctx)
-	if err := errors.Join(errSummary, errPools); err != nil {
-		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
-		return
-	}
-	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+	err := read(ctx, func(name, help string, value float64, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("spillway_"+name, help, nil, labels), prometheus.GaugeValue, value)
+	})
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 	}
+}
+
+func fleetGauges(fleet Fleet) gauges {
+	return func(ctx context.Context, gauge gauge) error {
+		summary, errSummary := fleet.Summary(ctx, "")
+		pools, errPools := fleet.Pools(ctx)
+		if err := errors.Join(errSummary, errPools); err != nil {
+			return err
+		}
+		gauge.fleet(summary, pools)
+		return nil
+	}
+}
+
+func (gauge gauge) fleet(summary client.Summary, pools []client.Pool) {
 	for _, state := range []client.JobState{
 		client.JobPlanning, client.JobRunning, client.JobDone, client.JobFailed, client.JobCanceled, client.JobRefused, client.JobOverBudget,
 	} {

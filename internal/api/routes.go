@@ -53,13 +53,17 @@ type answer[T any] struct{ Body T }
 type nothing struct{}
 
 func (h *handlers) mount(outer *http.ServeMux) {
-	h.metrics, h.limits = newMetrics(h.backend), newLimits()
+	h.metrics, h.limits = newMetrics(h.backend, h.cloud), newLimits()
 	mux := http.NewServeMux()
 	h.api = newHuma(mux)
 	h.addJobs()
 	h.addTasks()
 	h.addFiles()
 	h.addFleet()
+	h.addGuests()
+	h.addWakeups()
+	h.addLeases()
+	h.addCapacity()
 	h.addEvents()
 	h.addAdmin()
 	h.addTickets(outer)
@@ -127,6 +131,16 @@ func add[I, O any](h *handlers, r route, do func(context.Context, *I) (O, error)
 	addRaw(h, r, r.operation(), func(ctx context.Context, in *I) (*answer[O], error) {
 		body, err := do(ctx, in)
 		return &answer[O]{body}, err
+	})
+}
+
+// addCloud registers an operation that needs a private cloud.
+func addCloud[I, O any](h *handlers, r route, do func(context.Context, *I) (O, error)) {
+	add(h, r, func(ctx context.Context, in *I) (none O, _ error) {
+		if h.cloud == nil {
+			return none, client.Errorf(client.Conflict, noCloud)
+		}
+		return do(ctx, in)
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package webhook tells a URL of the operator's choosing when a job ends or comes at risk.
+// Package webhook tells a URL of the operator's choosing of the events that a person may have to act on.
 package webhook
 
 import (
@@ -91,7 +91,7 @@ func (h *Hook) Run(ctx context.Context) {
 }
 
 func (h *Hook) catchUp(ctx context.Context) (int, error) {
-	events, err := h.feed.Since(ctx, h.place, client.EventEnded, client.EventAtRisk)
+	events, err := h.feed.Since(ctx, h.place, client.Alerts()...)
 	for i := 0; i < len(events) && err == nil; i++ {
 		if err = h.deliver(ctx, events[i]); err == nil {
 			h.place = events[i].Seq
@@ -104,7 +104,7 @@ func (h *Hook) catchUp(ctx context.Context) (int, error) {
 // deliver returns nil when the event has been delivered, or given up.
 func (h *Hook) deliver(ctx context.Context, e client.Event) error {
 	job, err := h.feed.Job(ctx, e.Job)
-	if err != nil && client.CodeOf(err) != client.NotFound {
+	if err != nil && client.CodeOf(err) != client.NotFound { // as for an event that is of no job
 		return err
 	}
 	body, err := json.Marshal(Notification{e, job})
