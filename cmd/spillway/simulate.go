@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/spillway/spillway/internal/outlook"
 	"github.com/spillway/spillway/internal/report"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/formats"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/simulator"
 	"github.com/spillway/spillway/workflow"
@@ -22,6 +24,7 @@ type simulateFlags struct {
 	jobFlags
 	worldFlags
 	records recordFlags
+	leases  leaseWorkloadFlags
 	state   string
 	actual  []string
 	arrive  []string
@@ -32,7 +35,8 @@ func simulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate JOB...",
 		Short: "Run jobs in virtual time",
-		Long:  "Simulate drives the same loop as a real run, against a simulated cloud. It runs to the end even when late.",
+		Long: "Simulate drives the same loop as a real run, against a simulated cloud. It runs to the end even when late.\n" +
+			"Given a Haizea workload, it schedules its leases instead.",
 		Example: "  spillway simulate montage.json --deadline 1h --report run.html\n" +
 			"  spillway simulate job.yaml --faults failed-boot=0.1,straggler=0.05 --seed 7",
 		Args: cobra.MinimumNArgs(1),
@@ -44,6 +48,7 @@ func simulateCommand() *cobra.Command {
 	f.addSlots(cmd)
 	f.addWorld(cmd)
 	f.records.add(cmd)
+	f.leases.add(cmd)
 	cmd.Flags().StringArrayVar(&f.actual, "actual", nil, "a `job` file with the true runtimes, which the loop never sees; once for each job")
 	cmd.Flags().StringSliceVar(&f.arrive, "arrive", nil, "when each job is submitted, such as 0,10m (default: all at the start)")
 	cmd.Flags().StringVar(&f.state, "state", "", "start from what this state `directory` has learned, and add what --actual shows")
@@ -56,7 +61,10 @@ func (f *simulateFlags) simulate(cmd *cobra.Command, paths []string) error {
 		describe = asMeasured
 	}
 	cfg, graphs, err := f.load(cmd, describe, paths...)
-	if err != nil {
+	if workload, ok := errors.AsType[*formats.LeasesError](err); ok && len(paths) == 1 {
+		return f.leases.simulate(cmd, workload.File, f.json)
+	}
+	if err := cmp.Or(err, f.leases.unused(cmd)); err != nil {
 		return err
 	}
 	if err := cmp.Or(f.records.check(slices.Concat(paths, f.actual, []string{cfg.Path, f.spotTrace})...), f.readSpotTrace()); err != nil {

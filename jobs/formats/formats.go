@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/jobs/formats/cmdlist"
 	"github.com/spillway/spillway/jobs/formats/dagman"
 	"github.com/spillway/spillway/jobs/formats/dax"
+	"github.com/spillway/spillway/jobs/formats/haizea"
 	"github.com/spillway/spillway/jobs/formats/jobfile"
 	"github.com/spillway/spillway/jobs/formats/pegasus"
 	"github.com/spillway/spillway/jobs/formats/swf"
@@ -67,7 +68,18 @@ func Read(path, format string) (*jobs.Job, error) {
 	return job, err
 }
 
+// A LeasesError says that a file holds leases rather than a job. It keeps the text, since a pipe
+// cannot be read twice.
+type LeasesError struct{ File *source.File }
+
+func (*LeasesError) Error() string {
+	return "this is a Haizea file of leases, not a job: give it alone to spillway simulate"
+}
+
 func choose(file *source.File, format string) (reader, error) {
+	if format == "" && haizea.Recognise(file) {
+		return reader{}, file.Errorf("%w", &LeasesError{file})
+	}
 	for _, r := range readers {
 		if strings.EqualFold(format, r.name) || format == "" && r.recognise(file) {
 			return r, nil

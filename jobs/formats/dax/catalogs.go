@@ -7,13 +7,13 @@ import (
 )
 
 func (p *parser) location() abstract.Location {
-	return abstract.Location{At: p.at(), URL: p.need("url")}
+	return abstract.Location{At: p.At(), URL: p.Need("url")}
 }
 
 func (p *parser) replica() {
 	name, bytes := p.fileName(), int64(0)
 	var locations []abstract.Location
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		if string(element) == "pfn" {
 			locations = append(locations, p.location())
 		} else {
@@ -27,13 +27,13 @@ func (p *parser) executable() {
 	name, stageable := p.name(), !p.flag("installed", true)
 	var shared []abstract.Profile
 	var sites []abstract.Executable
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		switch string(element) {
 		case "profile":
 			shared = append(shared, p.profile())
 		case "pfn":
 			e := abstract.Executable{Location: p.location(), Stageable: stageable}
-			for range p.children(nil) {
+			for range p.Children(nil) {
 				e.SiteProfiles = append(e.SiteProfiles, p.profile())
 			}
 			sites = append(sites, e)
@@ -51,7 +51,7 @@ func (p *parser) executable() {
 func (p *parser) transformation() {
 	name := p.name()
 	var parts abstract.Job
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		if string(element) == "uses" {
 			p.uses(&parts, true)
 		} else {

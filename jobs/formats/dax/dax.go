@@ -10,60 +10,54 @@ import (
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/internal/abstract"
+	"github.com/spillway/spillway/jobs/formats/internal/xmlwalk"
 	"github.com/spillway/spillway/jobs/source"
 )
 
 // Recognise reports whether f is XML whose root is adag.
 func Recognise(f *source.File) bool {
-	const longestProlog = 64 << 10
-	head := f.Text[:min(len(f.Text), longestProlog)]
-	if !strings.HasPrefix(strings.TrimSpace(string(head)), "<") {
-		return false
-	}
-	for root := range newCursor(&source.File{Text: head}).children(nil) {
-		return string(root) == "adag"
-	}
-	return f.Ext() == ".dax"
+	root, isXML := xmlwalk.Root(f)
+	return root == "adag" || isXML && root == "" && f.Ext() == ".dax"
 }
 
 // Read reads a workflow and its sub-workflows.
 func Read(f *source.File) (*jobs.Job, error) { return abstract.Compile(f, parseFile) }
 
 type parser struct {
-	*cursor
+	*xmlwalk.Cursor
 	abstract.Workflow
 }
 
 func parseFile(f *source.File) (*abstract.Workflow, error) {
-	f, err := inUTF8(f)
+	f, err := xmlwalk.InUTF8(f)
 	if err != nil {
 		return nil, err
 	}
-	p := parser{cursor: newCursor(f)}
+	p := parser{Cursor: xmlwalk.New(f)}
 	roots := 0
-	for root := range p.children(nil) {
+	for root := range p.Children(nil) {
 		if roots++; string(root) != "adag" || roots > 1 {
-			return nil, p.at().Errorf("a DAX is one <adag> element, and here is <%.40s>", root)
+			return nil, p.At().Errorf("a DAX is one <adag> element, and here is <%.40s>", root)
 		}
 		p.adag()
 	}
 	workflow := p.Workflow // lets go of the text
-	return &workflow, p.err
+	return &workflow, p.Err()
 }
 
 func (p *parser) adag() {
 	// The workflow generator calls everything "test", and jobs of one name share what is learned.
-	if name := p.get("name"); name != "test" {
+	if name := p.Get("name"); name != "test" {
 		p.Name = name
 	}
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		switch string(element) {
 		case "job":
 			p.job(abstract.Job{Program: p.name()})
 		case "dax":
-			p.job(abstract.Job{SubWorkflow: p.need("file", "name")})
+			p.job(abstract.Job{SubWorkflow: p.Need("file", "name")})
 		case "dag":
-			p.job(abstract.Job{SubDAG: p.need("file", "name")})
+			p.job(abstract.Job{SubDAG: p.Need("file", "name")})
 		case "child":
 			p.child()
 		case "file":
@@ -86,47 +80,38 @@ func (p *parser) other(element []byte) {
 	switch string(element) {
 	case "metadata":
 	case "invoke":
-		if p.get("when") != "never" {
-			p.Obstacles = append(p.Obstacles, abstract.Hook(p.at(), "invoke"))
+		if p.Get("when") != "never" {
+			p.Obstacles = append(p.Obstacles, abstract.Hook(p.At(), "invoke"))
 		}
 	default:
-		p.Obstacles = append(p.Obstacles, p.at().Errorf("the element <%.40s> is not supported here", element))
+		p.Obstacles = append(p.Obstacles, p.At().Errorf("the element <%.40s> is not supported here", element))
 	}
-}
-
-// need is like get, for an attribute that must be there.
-func (p *parser) need(names ...string) string {
-	value := p.get(names...)
-	if value == "" {
-		p.check(fmt.Errorf("<%.40s> has no %s", p.open[len(p.open)-1], names[0]))
-	}
-	return value
 }
 
 // fileName reads a logical file's name, which version 2 calls file.
-func (p *parser) fileName() string { return p.need("name", "file") }
+func (p *parser) fileName() string { return p.Need("name", "file") }
 
 func (p *parser) name() abstract.Name {
-	return abstract.Name{Namespace: p.get("namespace"), Name: p.fileName(), Version: p.get("version")}
+	return abstract.Name{Namespace: p.Get("namespace"), Name: p.fileName(), Version: p.Get("version")}
 }
 
 func (p *parser) flag(name string, unset bool) bool {
-	switch strings.ToLower(p.get(name)) {
+	switch strings.ToLower(p.Get(name)) {
 	case "":
 		return unset
 	case "true", "1":
 		return true
 	case "false", "0":
 	default:
-		p.check(errors.New(name + " is neither true nor false"))
+		p.Check(errors.New(name + " is neither true nor false"))
 	}
 	return false
 }
 
 func (p *parser) job(j abstract.Job) {
-	j.At, j.ID = p.at(), p.need("id")
+	j.At, j.ID = p.At(), p.Need("id")
 	p.simulated(&j)
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		switch string(element) {
 		case "uses":
 			p.uses(&j, false)
@@ -149,12 +134,12 @@ func (p *parser) job(j abstract.Job) {
 
 // simulated reads the attributes that simulators add to a job.
 func (p *parser) simulated(j *abstract.Job) {
-	if runtime := p.get("runtime"); runtime != "" {
+	if runtime := p.Get("runtime"); runtime != "" {
 		seconds, err := abstract.ParseRuntime(runtime)
-		p.check(err)
+		p.Check(err)
 		j.Runtime, j.HasRuntime = seconds, true
 	}
-	if cores := p.get("cores", "num_procs", "numprocs"); cores != "" {
+	if cores := p.Get("cores", "num_procs", "numprocs"); cores != "" {
 		j.Profiles = append(j.Profiles, abstract.Profile{At: j.At, Namespace: "pegasus", Key: "cores", Value: cores})
 	}
 }
@@ -165,36 +150,36 @@ func (p *parser) uses(j *abstract.Job, executableByDefault bool) {
 		return
 	}
 	u := abstract.Use{Name: p.fileName(), Optional: p.flag("optional", false)}
-	p.check(u.SetLink(p.get("link")))
-	if size := p.get("size"); size != "" {
+	p.Check(u.SetLink(p.Get("link")))
+	if size := p.Get("size"); size != "" {
 		bytes, err := abstract.ParseSize(size)
-		p.check(err)
+		p.Check(err)
 		u.Bytes = bytes
 	}
-	for element := range p.children(nil) {
+	for element := range p.Children(nil) {
 		u.Bytes = cmp.Or(u.Bytes, p.sizeHint(element))
 	}
 	j.Uses = append(j.Uses, u)
 }
 
 func (p *parser) sizeHint(element []byte) int64 {
-	if string(element) != "metadata" || p.get("key") != "size" {
+	if string(element) != "metadata" || p.Get("key") != "size" {
 		return 0
 	}
-	return abstract.SizeHint(p.text())
+	return abstract.SizeHint(p.Text())
 }
 
 // arguments reads text that is interrupted by the names of files.
 func (p *parser) arguments() []abstract.Piece {
 	pieces := []abstract.Piece{{Text: " "}}
-	for range p.children(func(text string) { pieces = append(pieces, abstract.Piece{Text: text}) }) {
+	for range p.Children(func(text string) { pieces = append(pieces, abstract.Piece{Text: text}) }) {
 		pieces = append(pieces, abstract.Piece{Text: p.fileName(), IsFile: true})
 	}
 	return pieces
 }
 
 func (p *parser) profile() abstract.Profile {
-	profile := abstract.Profile{At: p.at(), Namespace: p.need("namespace"), Key: p.need("key")}
+	profile := abstract.Profile{At: p.At(), Namespace: p.Need("namespace"), Key: p.Need("key")}
 	var value strings.Builder
 	for _, piece := range p.arguments() { // version 2 allows the names of files here too
 		value.WriteString(piece.Text)
@@ -204,11 +189,11 @@ func (p *parser) profile() abstract.Profile {
 }
 
 func (p *parser) child() {
-	child := p.need("ref")
-	for element := range p.children(nil) {
+	child := p.Need("ref")
+	for element := range p.Children(nil) {
 		if string(element) != "parent" {
-			p.check(fmt.Errorf("<child> holds <%.40s>, not <parent>", element))
+			p.Check(fmt.Errorf("<child> holds <%.40s>, not <parent>", element))
 		}
-		p.Edges = append(p.Edges, abstract.Edge{At: p.at(), Parent: p.need("ref"), Child: child})
+		p.Edges = append(p.Edges, abstract.Edge{At: p.At(), Parent: p.Need("ref"), Child: child})
 	}
 }

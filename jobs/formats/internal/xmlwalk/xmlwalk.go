@@ -1,9 +1,11 @@
-package dax
+// Package xmlwalk reads XML an element at a time, and knows the line of each fault.
+package xmlwalk
 
 import (
 	"bytes"
 	stdxml "encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -18,12 +20,12 @@ import (
 	"github.com/spillway/spillway/jobs/source"
 )
 
-// MaxDepth limits how deep elements nest. A DAX needs four levels.
+// MaxDepth limits how deep elements nest. The formats need fewer than ten levels.
 const MaxDepth = 100
 
-// A cursor walks the elements of a document. It is built on a lexer, because encoding/xml is
+// A Cursor walks the elements of a document. It is built on a lexer, because encoding/xml is
 // several times too slow for a large workflow. After the first fault it yields nothing more.
-type cursor struct {
+type Cursor struct {
 	file  *source.File
 	input *parse.Input
 	lexer *xml.Lexer
@@ -37,14 +39,15 @@ type cursor struct {
 
 type attribute struct{ name, value []byte }
 
-func newCursor(f *source.File) *cursor {
+// New returns a cursor before the root of f, which is UTF-8.
+func New(f *source.File) *Cursor {
 	// The lexer overwrites line breaks inside attributes, and lines are counted on the original.
 	input := parse.NewInputBytes(slices.Concat(f.Text, []byte{0})[:len(f.Text)])
-	return &cursor{file: f, input: input, lexer: xml.NewLexer(input)}
+	return &Cursor{file: f, input: input, lexer: xml.NewLexer(input)}
 }
 
-// inUTF8 applies the encoding that f declares. UTF-16 has been decoded by its byte-order mark.
-func inUTF8(f *source.File) (*source.File, error) {
+// InUTF8 applies the encoding that f declares. UTF-16 has been decoded by its byte-order mark.
+func InUTF8(f *source.File) (*source.File, error) {
 	label := "utf-8"
 	d := stdxml.NewDecoder(bytes.NewReader(bytes.TrimSpace(f.Text[:min(len(f.Text), 1024)])))
 	d.CharsetReader = func(declared string, r io.Reader) (io.Reader, error) {
@@ -69,25 +72,41 @@ func inUTF8(f *source.File) (*source.File, error) {
 	return &source.File{Path: f.Path, Text: text}, nil
 }
 
-// at returns the place of the last start tag.
-func (c *cursor) at() jobs.Position { return c.file.At(c.start) }
+// Root returns the name of f's root element, or "" if none is found, and whether f looks like XML.
+func Root(f *source.File) (name string, isXML bool) {
+	const longestProlog = 64 << 10
+	head := f.Text[:min(len(f.Text), longestProlog)]
+	if !bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")) {
+		return "", false
+	}
+	for root := range New(&source.File{Text: head}).Children(nil) {
+		return string(root), true
+	}
+	return "", true
+}
 
-// check records a fault in the last start tag, or in what it holds.
-func (c *cursor) check(err error) {
+// Err returns the first fault.
+func (c *Cursor) Err() error { return c.err }
+
+// At returns the place of the last start tag.
+func (c *Cursor) At() jobs.Position { return c.file.At(c.start) }
+
+// Check records a fault in the last start tag, or in what it holds.
+func (c *Cursor) Check(err error) {
 	if err != nil && c.err == nil {
-		c.err = c.at().Errorf("%w", err)
+		c.err = c.At().Errorf("%w", err)
 	}
 }
 
-func (c *cursor) malformed(format string, args ...any) {
+func (c *Cursor) malformed(format string, args ...any) {
 	if c.err == nil {
 		c.err = c.file.At(c.input.Offset()).Errorf("not valid XML: "+format, args...)
 	}
 }
 
-// children yields the name of each child of the current element, and skips what the caller leaves
+// Children yields the name of each child of the current element, and skips what the caller leaves
 // unread of it. If text is not nil, it is given the text between them.
-func (c *cursor) children(text func(string)) iter.Seq[[]byte] {
+func (c *Cursor) Children(text func(string)) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for depth := len(c.open); c.advance(depth, text); {
 			name := c.open[depth]
@@ -99,7 +118,7 @@ func (c *cursor) children(text func(string)) iter.Seq[[]byte] {
 }
 
 // advance moves to the next start tag directly inside depth elements, unless those end first.
-func (c *cursor) advance(depth int, text func(string)) bool {
+func (c *Cursor) advance(depth int, text func(string)) bool {
 	for c.err == nil {
 		if c.isVoid {
 			c.open, c.isVoid = c.open[:len(c.open)-1], false
@@ -127,7 +146,7 @@ func (c *cursor) advance(depth int, text func(string)) bool {
 	return false
 }
 
-func (c *cursor) finish() {
+func (c *Cursor) finish() {
 	if !errors.Is(c.lexer.Err(), io.EOF) {
 		c.malformed("a NUL character")
 	} else if len(c.open) > 0 {
@@ -135,10 +154,10 @@ func (c *cursor) finish() {
 	}
 }
 
-func (c *cursor) readStartTag(length int) {
+func (c *Cursor) readStartTag(length int) {
 	c.start, c.attributes = c.input.Offset()-length, c.attributes[:0]
 	if c.open = append(c.open, c.lexer.Text()); len(c.open) > MaxDepth {
-		c.err = c.at().Errorf("nested deeper than the limit of %d levels", MaxDepth)
+		c.err = c.At().Errorf("nested deeper than the limit of %d levels", MaxDepth)
 	}
 	for c.err == nil {
 		token, _ := c.lexer.Next()
@@ -155,7 +174,7 @@ func (c *cursor) readStartTag(length int) {
 	}
 }
 
-func (c *cursor) readEndTag(raw []byte) {
+func (c *Cursor) readEndTag(raw []byte) {
 	switch name, last := c.lexer.Text(), len(c.open)-1; {
 	case last < 0 || raw[len(raw)-1] != '>':
 		c.malformed("a stray </%.40s", name)
@@ -166,8 +185,8 @@ func (c *cursor) readEndTag(raw []byte) {
 	}
 }
 
-// get returns the first of the named attributes that the last start tag has, or "".
-func (c *cursor) get(names ...string) string {
+// Get returns the first of the named attributes that the last start tag has, or "".
+func (c *Cursor) Get(names ...string) string {
 	for _, name := range names {
 		for _, a := range c.attributes {
 			if string(a.name) == name {
@@ -178,10 +197,19 @@ func (c *cursor) get(names ...string) string {
 	return ""
 }
 
-// text reads the rest of the current element, and returns its text without the space around it.
-func (c *cursor) text() string {
+// Need is Get for an attribute that has to be there.
+func (c *Cursor) Need(names ...string) string {
+	value := c.Get(names...)
+	if value == "" && c.err == nil {
+		c.Check(fmt.Errorf("<%.40s> has no %s", c.open[len(c.open)-1], names[0]))
+	}
+	return value
+}
+
+// Text reads the rest of the current element, and returns its text without the space around it.
+func (c *Cursor) Text() string {
 	var b strings.Builder
-	for range c.children(func(s string) { b.WriteString(s) }) {
+	for range c.Children(func(s string) { b.WriteString(s) }) {
 		continue
 	}
 	return strings.TrimSpace(b.String())
@@ -189,7 +217,7 @@ func (c *cursor) text() string {
 
 // unescape leaves the rare text that has entities to encoding/xml, which knows only the standard
 // ones. So a DOCTYPE can neither read files nor multiply text.
-func (c *cursor) unescape(raw []byte) string {
+func (c *Cursor) unescape(raw []byte) string {
 	if bytes.IndexByte(raw, '&') < 0 {
 		return strings.ReplaceAll(string(raw), "\r\n", "\n")
 	}
