@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build workers test test-services test-clouds lint referee bench demo install clean
+.PHONY: build workers test test-services test-clouds lint referee peers bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -36,6 +36,10 @@ lint:
 referee: build
 	$(GO) run ./tools/referee -bin bin/spillway -policy $(POLICY) $(ARGS)
 	$(GO) run ./tools/referee -bin bin/spillway -policy $(POLICY) -noisy $(ARGS)
+
+# Times Spillway beside other executors and simulators. ROW chooses one comparison.
+peers: build
+	tools/peers/compare --bin bin/spillway $(ROW:%=--row %) $(ARGS)
 
 # One package at a time, so that they do not disturb each other.
 bench:
