@@ -1,5 +1,6 @@
-// Package simulated is a pool that exists only in memory, on its caller's clock. It boots, loses
-// and reclaims VMs as a seed decides, so any run can be replayed.
+// Package simulated has clouds that exist only in memory, on their caller's clock. A Pool boots,
+// loses and reclaims workers, and a Private has hosts with people's VMs on them. A seed decides
+// every fault, so any run can be replayed.
 package simulated
 
 import (
@@ -38,6 +39,8 @@ type Pool struct {
 	pool   *providers.Pool
 	faults Faults
 	now    func() float64
+	// footing is nil unless the pool's VMs take room in a private cloud.
+	footing *footing
 
 	mu     sync.Mutex
 	rng    *rand.Rand
@@ -51,6 +54,7 @@ type key struct{ installation, name string }
 type vm struct {
 	providers.Request
 	Fate
+	free func() // gives up its host
 }
 
 // New returns an empty pool that reads the time, in seconds, from now.
@@ -77,7 +81,14 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 	if !p.hasRoom(r) || p.rng.Float64() < p.faults.NoCapacity {
 		return fmt.Errorf("%s in %s: %w", r.Type.Name, p.pool.Name, providers.ErrNoCapacity)
 	}
-	p.vms[key{p.installation, r.Name}] = &vm{r, p.draw(r)}
+	free := func() {}
+	if p.footing != nil {
+		var err error
+		if free, err = p.footing.seat(r, p.pool.Boot); err != nil {
+			return err
+		}
+	}
+	p.vms[key{p.installation, r.Name}] = &vm{r, p.draw(r), free}
 	p.count(r, 1)
 	return nil
 }
@@ -126,6 +137,7 @@ func (p *Provider) Stop(_ context.Context, name string) error {
 	defer p.mu.Unlock()
 	if v := p.vms[key{p.installation, name}]; v != nil {
 		p.count(v.Request, -1)
+		v.free()
 		delete(p.vms, key{p.installation, name})
 	}
 	return nil
