@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/view"
-	"github.com/spillway/spillway/jobs/units"
 )
 
 func amendCommand() *cobra.Command {
@@ -68,14 +66,11 @@ func cancelCommand() *cobra.Command {
 }
 
 func addAmendment(cmd *cobra.Command, terms *client.Amendment) {
-	cmd.Flags().Func("deadline", "finish within this `time` from now, or by this date and time, or none", func(text string) error {
+	cmd.Flags().Func("deadline", "finish within this `time` from now, or by this date and time, or none", func(text string) (err error) {
 		if terms.Deadline = text; strings.EqualFold(text, client.NoDeadline) {
 			return nil
 		}
-		deadline, err := units.ParseDeadline(text)
-		if !deadline.At.IsZero() { // the service may be in another zone
-			terms.Deadline = deadline.At.Format(time.RFC3339Nano)
-		}
+		terms.Deadline, err = withZone(text)
 		return err
 	})
 	addBudget(cmd, &terms.Budget)

@@ -69,6 +69,9 @@ func commands() []*cobra.Command {
 		fetchCommand(),
 		eventsCommand(),
 		dashboardCommand(),
+		guestCommand(),
+		wakeupCommand(),
+		leaseCommand(),
 		tokenCommand(),
 		auditCommand(),
 	}

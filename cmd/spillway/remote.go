@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -52,34 +53,55 @@ func (f *remoteFlags) command(cmd *cobra.Command, run func(ctx context.Context, 
 
 // jobCommand completes a command whose first argument is a job's id.
 func (f *remoteFlags) jobCommand(cmd *cobra.Command, run func(ctx context.Context, r *remote, args []string) error) *cobra.Command {
-	cmd.ValidArgsFunction = f.complete
+	return f.completing(cmd, func(ctx context.Context, c *client.Client, args []string, typed string, offer offer) {
+		if len(args) == 0 {
+			page, _ := c.Jobs(ctx, client.JobQuery{})
+			for _, job := range page.Items {
+				offer(job.ID, job.Name+", "+string(job.State))
+			}
+		} else if len(args) == 1 && strings.Contains(cmd.Use, "TASK") {
+			page, _ := c.Tasks(ctx, args[0], client.TaskQuery{Prefix: typed})
+			for _, task := range page.Items {
+				offer(task.ID, string(task.State))
+			}
+		}
+	}, run)
+}
+
+type offer func(id, description string)
+
+// A suggester offers what the argument after args may be. A shell has nowhere to show an error, so
+// one just leaves nothing to offer.
+type suggester func(ctx context.Context, c *client.Client, args []string, typed string, offer offer)
+
+// completing completes a command whose arguments the service can suggest.
+func (f *remoteFlags) completing(cmd *cobra.Command, suggest suggester, run func(ctx context.Context, r *remote, args []string) error) *cobra.Command {
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		if c, err := client.FromEnvironment(f.state); err == nil {
+			suggest(ctx, c, args, typed, func(id, description string) {
+				if strings.HasPrefix(id, typed) && id == terminal.Line(id) {
+					offers = append(offers, cobra.CompletionWithDesc(id, terminal.Line(description)))
+				}
+			})
+		}
+		return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
 	return f.command(cmd, run)
 }
 
-// complete offers the ids of recent jobs and then, to a command that takes one, those of the job's tasks.
-func (f *remoteFlags) complete(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
-	defer cancel()
-	offer := func(id, description string) {
-		if strings.HasPrefix(id, typed) && id == terminal.Line(id) {
-			offers = append(offers, cobra.CompletionWithDesc(id, terminal.Line(description)))
-		}
+// follow waits for a VM or a lease, through restarts of the service.
+func follow[T any](ctx context.Context, r *remote, what, id string, wait func(context.Context, string) (T, error)) (T, error) {
+	ctx, release := interruptible(ctx)
+	defer release()
+	r.Patience = longPatience
+	r.note("waiting for " + what)
+	result, err := wait(ctx, id)
+	if ctx.Err() != nil {
+		err = fmt.Errorf("interrupted, and %s goes on", what)
 	}
-	// A shell has nowhere to show an error, so one just leaves nothing to offer.
-	switch c, err := client.FromEnvironment(f.state); {
-	case err != nil:
-	case len(args) == 0:
-		page, _ := c.Jobs(ctx, client.JobQuery{})
-		for _, job := range page.Items {
-			offer(job.ID, job.Name+", "+string(job.State))
-		}
-	case len(args) == 1 && strings.Contains(cmd.Use, "TASK"):
-		page, _ := c.Tasks(ctx, args[0], client.TaskQuery{Prefix: typed})
-		for _, task := range page.Items {
-			offer(task.ID, string(task.State))
-		}
-	}
-	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	return result, err
 }
 
 // note tells the person something that is no part of the result.

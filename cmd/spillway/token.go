@@ -13,14 +13,8 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "token",
-		Short: "Create, list and revoke the tokens of a service's users",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(createTokenCommand(), listTokensCommand(), revokeTokenCommand())
-	return cmd
+	return group("token", "Create, list and revoke the tokens of a service's users",
+		createTokenCommand(), listTokensCommand(), revokeTokenCommand())
 }
 
 func createTokenCommand() *cobra.Command {

@@ -218,4 +218,9 @@ func TestWebhook(t *testing.T) {
 	b.stop()
 	b.start()
 	expect(client.EventEnded, "3", http.StatusOK)
+
+	unlock = b.locked()
+	b.tell(client.EventWakeFailed, client.Job{Owner: "ada"})
+	unlock()
+	expect(client.EventWakeFailed, "", http.StatusOK)
 }

@@ -20,7 +20,7 @@ func Quote(job client.Job) *terminal.Page {
 			finish += ", for a deadline of " + span(job.Deadline.Sub(job.Submitted))
 		}
 		p.Row("finish", finish)
-		p.Row("cost", units.FormatMoney(q.Cost)+withBudget(job))
+		p.Row("cost", units.FormatMoney(q.Cost)+withBudget(job.Budget))
 		for _, note := range q.Notes {
 			p.Row("note", note)
 		}
@@ -46,11 +46,7 @@ func Job(job client.Job, failed []client.Task) *terminal.Page {
 	if !job.Deadline.IsZero() {
 		p.Row("deadline", moment(job.Deadline))
 	}
-	cost := units.FormatMoney(job.Spent)
-	if !job.State.Ended() {
-		cost += " so far, " + units.FormatMoney(job.Expected) + " expected"
-	}
-	p.Row("cost", cost+withBudget(job))
+	p.Row("cost", bill(job.Spent, job.Expected, job.State.Ended())+withBudget(job.Budget))
 	for _, t := range failed {
 		p.Row("failed", t.ID+" "+t.Reason)
 	}
@@ -91,11 +87,18 @@ func tasks(t client.TaskCounts) string {
 		terminal.IfAny(t.Running, "running") + terminal.IfAny(t.Failed, "failed") + terminal.IfAny(t.Skipped, "skipped")
 }
 
-func withBudget(job client.Job) string {
-	if job.Budget == nil {
+func bill(spent, expected float64, final bool) string {
+	if final {
+		return units.FormatMoney(spent)
+	}
+	return units.FormatMoney(spent) + " so far, " + units.FormatMoney(expected) + " expected"
+}
+
+func withBudget(budget *float64) string {
+	if budget == nil {
 		return ""
 	}
-	return ", for a budget of " + units.FormatMoney(*job.Budget)
+	return ", for a budget of " + units.FormatMoney(*budget)
 }
 
 func span(d time.Duration) string { return units.FormatDuration(d.Seconds()) }
@@ -106,4 +109,15 @@ func moment(t time.Time) string {
 		return "-"
 	}
 	return t.Local().Format(time.DateTime)
+}
+
+// momentIn is in a named zone or, if this machine does not know it, in the one that the service used.
+func momentIn(t time.Time, name string) string {
+	if t.IsZero() {
+		return "-"
+	}
+	if zone, err := time.LoadLocation(name); err == nil {
+		t = t.In(zone)
+	}
+	return t.Format("Mon 2006-01-02 15:04 MST")
 }

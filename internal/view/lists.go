@@ -69,13 +69,16 @@ func Explanation(e client.Explanation) *terminal.Page {
 func Event(e client.Event) *terminal.Page {
 	p := new(terminal.Page)
 	text := e.Text
-	if about := cmp.Or(e.Task, e.VM); about != "" {
+	if about := cmp.Or(e.Task, e.VM, e.Host); about != "" {
 		text = about + ": " + text
 	}
 	if e.Job != "" {
 		text = "job " + e.Job + ": " + text
 	}
-	p.Line(fmt.Sprintf("%s  %-13s  %s", moment(e.Time), e.Kind, text))
+	if e.Lease != "" {
+		text = "lease " + e.Lease + ": " + text
+	}
+	p.Line(fmt.Sprintf("%s  %-15s  %s", moment(e.Time), e.Kind, text))
 	return p
 }
 
