@@ -1,6 +1,9 @@
 package providers
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // A Lender boots VMs for people, from their own image and with their own key. No worker runs on
 // them, and a Provider of the same installation does not list them.
@@ -17,9 +20,29 @@ type Lender interface {
 	Keep(ctx context.Context, name string) (kept bool, err error)
 	// Destroy removes the VM with its disks.
 	Destroy(ctx context.Context, name string) (gone bool, err error)
-	// Loans names the VMs that exist, running or kept.
+	// Loans names, in order, the VMs that exist, running or kept. It leaves out standing ones.
 	Loans(ctx context.Context) ([]string, error)
 }
+
+// A PaidLender charges for a VM's disks, whether the VM runs or is kept.
+type PaidLender interface {
+	Lender
+	// DiskPrice returns what the loan's disks cost an hour. It is positive, or there is an error.
+	DiskPrice(ctx context.Context, l Loan) (float64, error)
+}
+
+// These count as ErrConfig, since no later try will do better.
+var (
+	// ErrGone means that a VM that was to be resumed no longer exists.
+	ErrGone error = final("the VM no longer exists")
+	// ErrBroken means that the cloud has given the VM up. Its disks may be worth rescuing.
+	ErrBroken error = final("the VM has failed")
+)
+
+type final string
+
+func (f final) Error() string        { return string(f) }
+func (f final) Is(target error) bool { return errors.Is(ErrConfig, target) }
 
 // A Loan describes a person's VM.
 type Loan struct {

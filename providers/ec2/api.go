@@ -12,6 +12,10 @@ import (
 // interface, as through a Provider's field or the SDK's paginators, a program that uses templates
 // links all of its many hundred calls: tens of megabytes that every VM would download.
 type api struct {
+	CreateTags               call[ec2.CreateTagsInput, ec2.CreateTagsOutput]
+	DescribeKeyPairs         call[ec2.DescribeKeyPairsInput, ec2.DescribeKeyPairsOutput]
+	StartInstances           call[ec2.StartInstancesInput, ec2.StartInstancesOutput]
+	StopInstances            call[ec2.StopInstancesInput, ec2.StopInstancesOutput]
 	DescribeImages           call[ec2.DescribeImagesInput, ec2.DescribeImagesOutput]
 	DescribeInstances        call[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput]
 	DescribeInstanceTypes    call[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
@@ -27,6 +31,7 @@ type call[In, Out any] = func(context.Context, *In, ...func(*ec2.Options)) (*Out
 func newAPI(cfg aws.Config) *api {
 	c := ec2.NewFromConfig(cfg)
 	return &api{
+		c.CreateTags, c.DescribeKeyPairs, c.StartInstances, c.StopInstances,
 		c.DescribeImages, c.DescribeInstances, c.DescribeInstanceTypes, c.DescribeSpotPriceHistory,
 		c.DescribeSubnets, c.GetConsoleOutput, c.RunInstances, c.TerminateInstances,
 	}

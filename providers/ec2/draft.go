@@ -32,10 +32,14 @@ func (p *Provider) draft(ctx context.Context, r providers.Request) (ec2.RunInsta
 		return ec2.RunInstancesInput{}, misconfigured("the user-data is %d bytes and EC2 takes %d; shorten the pool's setup script", len(r.UserData), MaxUserData)
 	}
 	m, err := p.machine(ctx, r.Type.Name)
+	return p.draftOn(m, r), err
+}
+
+func (p *Provider) draftOn(m machine, r providers.Request) ec2.RunInstancesInput {
 	launch := ec2.RunInstancesInput{
 		MinCount: aws.Int32(1), MaxCount: aws.Int32(1),
 		InstanceType: types.InstanceType(r.Type.Name), ImageId: m.image.ImageId, BlockDeviceMappings: m.volumes,
-		SecurityGroupIds: p.settings.SecurityGroups, TagSpecifications: p.owner.tags(r.Name),
+		SecurityGroupIds: p.settings.SecurityGroups, TagSpecifications: p.owner.tags(tag(VMTag, r.Name), tag("Name", r.Name)),
 		InstanceInitiatedShutdownBehavior: types.ShutdownBehaviorTerminate,
 		// One hop keeps the metadata service from containers.
 		MetadataOptions: &types.InstanceMetadataOptionsRequest{
@@ -63,40 +67,43 @@ func (p *Provider) draft(ctx context.Context, r providers.Request) (ec2.RunInsta
 			SpotInstanceType: types.SpotInstanceTypeOneTime, InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate, MaxPrice: &limit,
 		}}
 	}
-	return launch, err
+	return launch
 }
 
 // A machine is what a launch needs to know of a type.
 type machine struct {
+	size      providers.Type
 	image     types.Image
 	volumes   []types.BlockDeviceMapping
 	burstable bool
 }
 
 func (p *Provider) machine(ctx context.Context, kind string) (machine, error) {
-	return p.machines.get(kind, func() (m machine, err error) {
-		infos, err := p.namedTypes(ctx, []string{kind})
-		if err != nil {
-			return m, err
-		}
-		m.burstable = aws.ToBool(infos[0].BurstablePerformanceSupported)
-		runs := cmp.Or(infos[0].ProcessorInfo, &types.ProcessorInfo{}).SupportedArchitectures
-		at := slices.IndexFunc(runs, func(a types.ArchitectureType) bool {
-			return a == types.ArchitectureTypeX8664 || a == types.ArchitectureTypeArm64
-		})
-		if at < 0 {
-			return m, misconfigured("%s runs neither amd64 nor arm64 Linux; choose another type", kind)
-		}
-		if m.image, err = p.image(ctx, cmp.Or(p.settings.Image, stockImage+string(runs[at]))); err != nil {
-			return m, err
-		}
-		if string(m.image.Architecture) != string(runs[at]) {
-			return m, misconfigured("the image %s is for %s and %s is %s; leave the image out, or give such types a pool of their own",
-				p.settings.Image, m.image.Architecture, kind, runs[at])
-		}
-		m.volumes, err = volumes(&m.image, p.settings.Disk)
+	return p.machines.get(kind, func() (machine, error) { return p.machineWith(ctx, kind, p.settings.Image) })
+}
+
+func (p *Provider) machineWith(ctx context.Context, kind, image string) (m machine, err error) {
+	infos, err := p.namedTypes(ctx, []string{kind})
+	if err != nil {
 		return m, err
+	}
+	m.size, m.burstable = sizeOf(&infos[0]), aws.ToBool(infos[0].BurstablePerformanceSupported)
+	runs := cmp.Or(infos[0].ProcessorInfo, &types.ProcessorInfo{}).SupportedArchitectures
+	at := slices.IndexFunc(runs, func(a types.ArchitectureType) bool {
+		return a == types.ArchitectureTypeX8664 || a == types.ArchitectureTypeArm64
 	})
+	if at < 0 {
+		return m, misconfigured("%s runs neither amd64 nor arm64 Linux; choose another type", kind)
+	}
+	if m.image, err = p.image(ctx, cmp.Or(image, stockImage+string(runs[at]))); err != nil {
+		return m, err
+	}
+	if string(m.image.Architecture) != string(runs[at]) {
+		return m, misconfigured("the image %s is for %s and %s is %s; leave the image out, or give such types a pool of their own",
+			image, m.image.Architecture, kind, runs[at])
+	}
+	m.volumes, err = volumes(&m.image, p.settings.Disk)
+	return m, err
 }
 
 // image finds an image by its id or its SSM parameter.

@@ -61,6 +61,7 @@ func (s *Settings) validate() error {
 // A Provider is one pool of one installation. It implements providers.Remote.
 type Provider struct {
 	owner    Owner
+	nameTag  string // VMTag, or LoanTag within a Lender
 	settings Settings
 	aws      aws.Config
 	ec2      *api
@@ -89,7 +90,7 @@ func Open(ctx context.Context, owner Owner, s Settings) (*Provider, error) {
 		return nil, err
 	}
 	return &Provider{
-		owner: owner, settings: s, aws: cfg, ec2: newAPI(cfg), settled: time.Now().Add(s.Lag),
+		owner: owner, nameTag: VMTag, settings: s, aws: cfg, ec2: newAPI(cfg), settled: time.Now().Add(s.Lag),
 		ledger: ledger{grace: s.grace(), vms: map[string]*record{}, stopped: map[string]time.Time{}},
 	}, nil
 }

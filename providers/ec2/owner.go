@@ -15,6 +15,8 @@ const (
 	InstallationTag = "spillway:installation"
 	PoolTag         = "spillway:pool"
 	VMTag           = "spillway:vm"
+	// LoanTag is in place of VMTag on a person's VM, so that it is never taken for a worker.
+	LoanTag = "spillway:loan"
 )
 
 // An Owner is whose a VM is. Pools in one region do not see each other's VMs.
@@ -22,7 +24,12 @@ type Owner struct{ Installation, Pool string }
 
 // Owners lists, in order, who has VMs in the account and region of these settings. Opening a
 // provider for one of them finds its VMs with no other record.
-func Owners(ctx context.Context, s Settings) ([]Owner, error) {
+func Owners(ctx context.Context, s Settings) ([]Owner, error) { return owners(ctx, s, VMTag) }
+
+// LoanOwners is like Owners, for people's VMs and OpenLender.
+func LoanOwners(ctx context.Context, s Settings) ([]Owner, error) { return owners(ctx, s, LoanTag) }
+
+func owners(ctx context.Context, s Settings, nameTag string) ([]Owner, error) {
 	cfg, err := connect(ctx, s)
 	if err != nil {
 		return nil, err
@@ -30,7 +37,7 @@ func Owners(ctx context.Context, s Settings) ([]Owner, error) {
 	instances, err := newAPI(cfg).instances(ctx, filter("tag-key", InstallationTag))
 	var owners []Owner
 	for i := range instances {
-		if owner, name := identify(&instances[i]); name != "" && !ended(&instances[i]) {
+		if owner, name := identify(&instances[i], nameTag); name != "" && !ended(&instances[i]) {
 			owners = append(owners, owner)
 		}
 	}
@@ -40,9 +47,10 @@ func Owners(ctx context.Context, s Settings) ([]Owner, error) {
 	return slices.Compact(owners), err
 }
 
-func (o Owner) tags(name string) []types.TagSpecification {
-	tag := func(key, value string) types.Tag { return types.Tag{Key: &key, Value: &value} }
-	tags := []types.Tag{tag(InstallationTag, o.Installation), tag(PoolTag, o.Pool), tag(VMTag, name), tag("Name", name)}
+func tag(key, value string) types.Tag { return types.Tag{Key: &key, Value: &value} }
+
+func (o Owner) tags(more ...types.Tag) []types.TagSpecification {
+	tags := append([]types.Tag{tag(InstallationTag, o.Installation), tag(PoolTag, o.Pool)}, more...)
 	return []types.TagSpecification{
 		{ResourceType: types.ResourceTypeInstance, Tags: tags},
 		{ResourceType: types.ResourceTypeVolume, Tags: tags},
@@ -50,37 +58,44 @@ func (o Owner) tags(name string) []types.TagSpecification {
 }
 
 // identify reads an instance's tags. The name is empty unless it has all three.
-func identify(i *types.Instance) (owner Owner, name string) {
-	for _, tag := range i.Tags {
-		switch value := aws.ToString(tag.Value); aws.ToString(tag.Key) {
-		case InstallationTag:
-			owner.Installation = value
-		case PoolTag:
-			owner.Pool = value
-		case VMTag:
-			name = value
-		}
-	}
-	if owner.Installation == "" || owner.Pool == "" {
+func identify(i *types.Instance, nameTag string) (owner Owner, name string) {
+	if owner = (Owner{tagValue(i, InstallationTag), tagValue(i, PoolTag)}); owner.Installation == "" || owner.Pool == "" {
 		return Owner{}, ""
 	}
-	return owner, name
+	return owner, tagValue(i, nameTag)
 }
 
-// look lists our instances, or those of one name, and enters them in the ledger. The filters only
-// save time: a filter's value is a pattern, so it is each instance's own tags that decide.
+func tagValue(i *types.Instance, key string) string {
+	for _, t := range i.Tags {
+		if aws.ToString(t.Key) == key {
+			return aws.ToString(t.Value)
+		}
+	}
+	return ""
+}
+
+// look lists our instances, or those of one name, and enters them in the ledger.
 func (p *Provider) look(ctx context.Context, only string) error {
+	_, err := p.find(ctx, only)
+	return err
+}
+
+// find is like look, and returns the instances of that name. The filters only save time: a
+// filter's value is a pattern, so it is each instance's own tags that decide.
+func (p *Provider) find(ctx context.Context, only string) (found []types.Instance, err error) {
 	filters := []types.Filter{filter("tag:"+InstallationTag, p.owner.Installation)}
 	if only != "" {
-		filters = append(filters, filter("tag:"+VMTag, only))
+		filters = append(filters, filter("tag:"+p.nameTag, only))
 	}
 	instances, err := p.ec2.instances(ctx, filters...)
 	for i := range instances {
-		if owner, name := identify(&instances[i]); owner == p.owner && name != "" {
-			p.ledger.saw(name, &instances[i])
+		if owner, name := identify(&instances[i], p.nameTag); owner == p.owner && name != "" {
+			if p.ledger.saw(name, &instances[i]); name == only {
+				found = append(found, instances[i])
+			}
 		}
 	}
-	return err
+	return found, err
 }
 
 func (a *api) instances(ctx context.Context, filters ...types.Filter) ([]types.Instance, error) {

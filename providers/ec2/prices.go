@@ -64,11 +64,16 @@ type product struct {
 
 // onDemandPrice returns the price of an hour of plain Linux on shared hardware, or an error.
 func (p *Provider) onDemandPrice(ctx context.Context, kind string) (float64, error) {
-	query := &pricing.GetProductsInput{ServiceCode: aws.String("AmazonEC2")}
-	for _, term := range [][2]string{
-		{"instanceType", kind}, {"regionCode", p.Region()}, {"operatingSystem", "Linux"}, {"tenancy", "Shared"},
+	return p.listPrice(ctx, kind, "Hrs", [][2]string{
+		{"instanceType", kind}, {"operatingSystem", "Linux"}, {"tenancy", "Shared"},
 		{"preInstalledSw", "NA"}, {"capacitystatus", "Used"}, {"marketoption", "OnDemand"},
-	} {
+	})
+}
+
+// listPrice returns the highest price of a unit among the region's products that match, or an error.
+func (p *Provider) listPrice(ctx context.Context, kind, unit string, terms [][2]string) (float64, error) {
+	query := &pricing.GetProductsInput{ServiceCode: aws.String("AmazonEC2")}
+	for _, term := range append(terms, [2]string{"regionCode", p.Region()}) {
 		query.Filters = append(query.Filters, pricingtypes.Filter{Type: pricingtypes.FilterTypeTermMatch, Field: &term[0], Value: &term[1]})
 	}
 	client := pricing.NewFromConfig(p.aws, func(o *pricing.Options) { o.Region = priceListRegion(o.Region) })
@@ -86,7 +91,7 @@ func (p *Provider) onDemandPrice(ctx context.Context, kind string) (float64, err
 		}
 		for _, term := range item.Terms.OnDemand {
 			for _, rate := range term.PriceDimensions {
-				if rate.Unit == "Hrs" {
+				if strings.EqualFold(rate.Unit, unit) {
 					highest = max(highest, rate.PricePerUnit.USD, rate.PricePerUnit.CNY)
 				}
 			}

@@ -35,6 +35,11 @@ func (p *Provider) Start(ctx context.Context, r providers.Request) error {
 	if err != nil {
 		return err
 	}
+	return p.place(ctx, r, launch)
+}
+
+// place launches a drafted request, unless its VM exists.
+func (p *Provider) place(ctx context.Context, r providers.Request, launch ec2.RunInstancesInput) error {
 	subnets, err := p.network(ctx)
 	if err != nil {
 		return err

@@ -66,12 +66,15 @@ func (c *Connection) Holdings(ctx context.Context) ([]Holding, error) {
 			names[owner] = append(names[owner], s.name())
 		}
 	}
-	var holdings []Holding
+	return holdingsOf(names), nil
+}
+
+func holdingsOf(names map[Owner][]string) (holdings []Holding) {
 	for _, owner := range slices.SortedFunc(maps.Keys(names), func(a, b Owner) int {
 		return cmp.Or(cmp.Compare(a.Installation, b.Installation), cmp.Compare(a.Pool, b.Pool))
 	}) {
 		slices.Sort(names[owner])
 		holdings = append(holdings, Holding{owner, slices.Compact(names[owner])})
 	}
-	return holdings, nil
+	return holdings
 }

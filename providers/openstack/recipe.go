@@ -42,14 +42,20 @@ func (r *recipe) request(vm providers.Request, owner Owner) (servers.CreateOptsB
 	if err != nil {
 		return nil, err
 	}
+	request := r.boot(flavor, vm.UserData)
+	request.Name, request.Tags = vm.Name, append(owner.tags(), nameTag+vm.Name)
+	return keypairs.CreateOptsExt{CreateOptsBuilder: request, KeyName: r.KeyName}, nil
+}
+
+// boot returns the part of a create call that is the same for workers and loans.
+func (r *recipe) boot(flavor flavors.Flavor, userData []byte) servers.CreateOpts {
 	request := servers.CreateOpts{
-		Name: vm.Name, Tags: append(owner.tags(), nameTag+vm.Name),
 		FlavorRef: flavor.ID, ImageRef: r.image.ID, Networks: []servers.Network{{UUID: r.network.ID}},
 		SecurityGroups: r.SecurityGroups, AvailabilityZone: r.Zone,
 	}
-	if len(vm.UserData) > 0 {
+	if len(userData) > 0 {
 		// gophercloud would take a script that happens to be valid base64 as encoded already.
-		request.UserData = base64.StdEncoding.AppendEncode(nil, vm.UserData)
+		request.UserData = base64.StdEncoding.AppendEncode(nil, userData)
 	}
 	if r.ConfigDrive {
 		request.ConfigDrive = new(true)
@@ -60,7 +66,7 @@ func (r *recipe) request(vm providers.Request, owner Owner) (servers.CreateOptsB
 			DestinationType: servers.DestinationVolume, VolumeSize: wholeGiB(r.Disk), DeleteOnTermination: true,
 		}}
 	}
-	return keypairs.CreateOptsExt{CreateOptsBuilder: request, KeyName: r.KeyName}, nil
+	return request
 }
 
 // flavor returns the named flavor, if the image can boot on it.

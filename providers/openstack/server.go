@@ -74,11 +74,8 @@ func extractServers(page pagination.Page) (list []server, err error) {
 // heed of letter case, and with no microversion it lets everything through.
 func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error) {
 	list, err := all(ctx, servers.List(c.Compute, servers.ListOpts{Tags: strings.Join(tags, ",")}), extractServers)
-	if gophercloud.ResponseCodeIs(err, http.StatusBadRequest) {
-		return nil, fmt.Errorf("listing servers: %w", err) // a page's marker has gone; no setting is at fault
-	}
 	if err != nil {
-		return nil, explain("listing servers", err)
+		return nil, explainListing(err)
 	}
 	for _, s := range list {
 		if err := s.legible(); err != nil {
@@ -86,6 +83,13 @@ func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error
 		}
 	}
 	return slices.DeleteFunc(list, func(s server) bool { return !s.has(tags) || s.deleted() }), nil
+}
+
+func explainListing(err error) error {
+	if gophercloud.ResponseCodeIs(err, http.StatusBadRequest) {
+		return fmt.Errorf("listing servers: %w", err) // a page's marker has gone; no setting is at fault
+	}
+	return explain("listing servers", err)
 }
 
 // legible fails if the record does not tell whose server it is.

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -32,27 +33,37 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 }
 
 // pressDelete takes one step toward a server's end. It asks again if an earlier delete has failed.
-// Nothing else deletes a server, and this does so only on the word of the server's own record.
+// Nothing else deletes a worker, and this does so only on the word of the server's own record.
 func (p *Provider) pressDelete(ctx context.Context, c *Connection, id string) (gone bool, err error) {
 	s, err := c.get(ctx, id)
 	switch {
 	case err != nil:
 		return false, err
 	case s.Status == "DELETED" || !s.has(p.owner.tags()):
-		gone = true
 	case s.Status == "SOFT_DELETED":
 		// It is off, but keeps its place on the host. Where this is forbidden the cloud does it in time.
 		_ = servers.ForceDelete(ctx, c.Compute, id)
-		gone = true
-	case s.Locked: // Nova would not stop an admin
-		return false, fmt.Errorf("someone has locked the server; unlock it with: openstack server unlock %s", id)
-	case s.TaskState != "deleting" && s.TaskState != "soft-deleting":
-		if err := servers.Delete(ctx, c.Compute, id).Err; !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
-			return false, explain("deleting the server "+s.name(), err)
-		}
+	default:
+		return false, c.askDelete(ctx, s)
 	}
-	if gone {
-		p.forget(id)
+	p.forget(id)
+	return true, nil
+}
+
+func (c *Connection) askDelete(ctx context.Context, s server) error {
+	if s.Locked {
+		return s.lockedError()
 	}
-	return gone, nil
+	if s.TaskState == "deleting" || s.TaskState == "soft-deleting" {
+		return nil
+	}
+	if err := servers.Delete(ctx, c.Compute, s.ID).Err; !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+		return explain("deleting the server "+cmp.Or(s.name(), s.ID), err)
+	}
+	return nil
+}
+
+// lockedError is ours to give, since Nova would not stop an admin.
+func (s server) lockedError() error {
+	return fmt.Errorf("someone has locked the server; unlock it with: openstack server unlock %s", s.ID)
 }
