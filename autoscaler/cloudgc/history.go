@@ -14,14 +14,17 @@ type History struct {
 	// QuietSince starts the unbroken run of quiet samples that ends at SeenUntil.
 	QuietSince float64
 	WokeAt     float64
+	Pattern    Pattern
 }
 
 func (h *History) observe(u providers.Usage, s *Settings) {
+	u.CPU, u.Disk, u.Network = figure(u.CPU), figure(u.Disk), figure(u.Network)
 	busy := s.busy(u.CPU, u.Disk, u.Network)
 	length := u.To - u.From
-	if !(length >= 0) || math.IsInf(length, 0) || !busy && !(u.CPU >= 0) {
+	if !(length >= 0) || math.IsInf(length, 0) || !busy && u.CPU < 0 {
 		return
 	}
+	h.Pattern.record(u.From, u.To, busy)
 	if u.To <= h.SeenUntil {
 		if busy { // late news of work still counts
 			h.QuietSince = max(h.QuietSince, u.To)
@@ -37,6 +40,14 @@ func (h *History) observe(u providers.Usage, s *Settings) {
 		h.QuietSince = u.From
 	}
 	h.SeenUntil, h.Length, h.CPU, h.Disk, h.Network = u.To, length, u.CPU, u.Disk, u.Network
+}
+
+// figure takes what a query's division by zero gives as unknown, which can also be saved as JSON.
+func figure(x float64) float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return providers.Unknown
+	}
+	return x
 }
 
 // quietFor is how long the VM has been seen quiet, counting nothing before the given time.

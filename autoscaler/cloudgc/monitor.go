@@ -54,6 +54,12 @@ func (m *Monitor) Woke(id string, now float64) {
 	m.history(id).WokeAt = now
 }
 
+// Wanted says that somebody asked for a sleeping VM at now, by connecting or by command. That goes
+// into its pattern as work, however little they then do. A timer's wake is no such thing.
+func (m *Monitor) Wanted(id string, now float64) {
+	m.history(id).Pattern.record(now, now, true)
+}
+
 // Rename hands a VM's history to its new id, in place of any that the new id has. Doing it twice is harmless.
 func (m *Monitor) Rename(from, to string) {
 	if h := m.histories[from]; h != nil {
@@ -81,17 +87,20 @@ type Candidate struct {
 	// Explicit is set if its owner paused, suspended or stopped it.
 	Explicit  bool
 	IdleSince float64
-	// Risk is the chance that a running VM is soon busy again.
+	// Risk is how many wakes to expect for each hour that a running VM sleeps. It is 0 with no Horizon.
 	Risk float64
 }
 
-// Queue returns the explicit queue, oldest first, followed by the implicit queue, idlest first. It
-// leaves out the VMs that excluded, which may be nil, says are pinned or held awake.
+// Queue returns the explicit queue, oldest first, followed by the implicit queue, by least Risk and
+// then longest idle. It leaves out the VMs that excluded, which may be nil, says are pinned or held awake.
 func (m *Monitor) Queue(now float64, excluded func(id string) bool) []Candidate {
 	var queue []Candidate
 	for i := range m.guests {
 		guest := &m.guests[i]
-		if v := m.judge(now, guest); v.Recyclable() && (excluded == nil || !excluded(guest.ID)) {
+		if excluded != nil && excluded(guest.ID) {
+			continue
+		}
+		if v := m.judge(now, guest); v.Recyclable() {
 			queue = append(queue, Candidate{Guest: *guest, Explicit: v.Status == Halted, IdleSince: v.IdleSince, Risk: v.Risk})
 		}
 	}
@@ -113,7 +122,7 @@ func (c *Candidate) running() int {
 }
 
 // StillIdle is the look just before a running VM is recycled: whether it is idle by a sample that
-// ends after the given time. Until such a sample has come, known is false.
+// ends after the given time, and all those before it. Until such a sample has come, known is false.
 func (m *Monitor) StillIdle(id string, after float64) (idle, known bool) {
 	h := m.histories[id]
 	if h == nil || h.SeenUntil <= after {

@@ -22,6 +22,9 @@ type Settings struct {
 	StaleAfter float64
 	// Grace is how long a VM is left alone after a wake.
 	Grace float64
+	// Horizon keeps out of the queue an idle VM whose past says that it would sleep for less than
+	// this, and puts first those likely to sleep longest. Zero gives the paper's plain rule.
+	Horizon float64
 }
 
 // DefaultSettings have the paper's 7% for 10 minutes.
@@ -30,5 +33,6 @@ func DefaultSettings() Settings {
 		IdleFor: 10 * minute, IdleCPU: 0.07, IdleDisk: 256 << 10, IdleNetwork: 16 << 10,
 		StaleAfter: 10 * minute,
 		Grace:      30 * minute,
+		Horizon:    hour,
 	}
 }

@@ -2,6 +2,7 @@ package cloudgc
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -54,7 +55,7 @@ func (m *Monitor) judge(now float64, guest *providers.Guest) Verdict {
 		return Verdict{Status: Woken}
 	case guest.State != providers.Active:
 		return Verdict{Status: Halted, IdleSince: guest.Since}
-	case h.SeenUntil == 0 || now-h.SeenUntil > s.StaleAfter:
+	case h.SeenUntil == 0 || math.Abs(now-h.SeenUntil) > s.StaleAfter:
 		return Verdict{Status: Unknown}
 	case s.busy(h.CPU, h.Disk, h.Network):
 		return Verdict{Status: Busy}
@@ -63,6 +64,10 @@ func (m *Monitor) judge(now float64, guest *providers.Guest) Verdict {
 	v := Verdict{Status: Idle, IdleSince: h.SeenUntil - quiet}
 	if quiet < s.IdleFor {
 		v.Status = Settling
+	} else if s.Horizon > 0 {
+		if v.Risk = h.Pattern.risk(now); v.Risk*s.Horizon > hour {
+			v.Status = Expected
+		}
 	}
 	return v
 }
@@ -105,11 +110,16 @@ func (m *Monitor) explain(now float64, guest *providers.Guest, v Verdict) string
 		return s.work(h)
 	case Settling:
 		return fmt.Sprintf("quiet for only %s of the %s that make it idle", span(h.SeenUntil-v.IdleSince), span(s.IdleFor))
+	case Expected:
+		return fmt.Sprintf("idle, but by its past it is likely to be wanted again in about %s", span(math.Ceil(slotsPerHour/v.Risk)*slotLength))
 	case Idle:
 		return fmt.Sprintf("under %s of a core for %s", percent(s.IdleCPU), span(h.SeenUntil-v.IdleSince))
 	}
 	if h == nil || h.SeenUntil == 0 {
 		return "its usage has not been measured"
+	}
+	if h.SeenUntil > now {
+		return fmt.Sprintf("its usage is dated %s from now, so a clock is wrong", span(h.SeenUntil-now))
 	}
 	return fmt.Sprintf("its usage was last measured %s ago", span(now-h.SeenUntil))
 }
