@@ -15,7 +15,7 @@ import (
 
 func wakeupCommand() *cobra.Command {
 	return group("wakeup", "Have VMs running at regular times, even if they have been recycled",
-		addWakeupCommand(), listWakeupsCommand(), removeWakeupCommand())
+		addWakeupCommand(), listWakeupsCommand(), removeWakeupCommand(), wakeupPreviewCommand())
 }
 
 func addWakeupCommand() *cobra.Command {

@@ -28,13 +28,12 @@ func ParseDeadline(text string) (sla.Deadline, error) {
 		}
 		return sla.Deadline{After: span}, nil
 	}
-	moment, zone := cutZone(strings.Fields(strings.ReplaceAll(text, ", ", " ")))
+	moment, zone := cutZone(text, time.Local)
 	switch readings := readMoment(moment, zone); {
 	case len(readings) == 1:
 		return sla.Deadline{At: readings[0]}, nil
 	case len(readings) > 1:
-		return sla.Deadline{}, fmt.Errorf("%q is ambiguous, since either the day or the month may come first: write %s or %s",
-			text, readings[0].Format("2006-01-02 15:04"), readings[1].Format("2006-01-02 15:04"))
+		return sla.Deadline{}, ambiguous(text, readings)
 	case len(readMoment(moment+" 00:00", zone)) > 0:
 		return sla.Deadline{}, fmt.Errorf("%q has no time of day: write it like 2030-01-31 17:00", text)
 	case strings.Count(text, ":") == 1 && len(moment) <= len("00:00"):
@@ -44,9 +43,34 @@ func ParseDeadline(text string) (sla.Deadline, error) {
 		"2030-01-31 17:00, with any zone as UTC, +01:00 or Europe/Paris", text)
 }
 
+// ParseMoment reads a date, spelled as in a deadline, in a zone unless it names its own. With no time
+// of day it means the day's first instant.
+func ParseMoment(text string, zone *time.Location) (time.Time, error) {
+	moment, zone := cutZone(text, zone)
+	readings := readMoment(moment, zone)
+	if readings == nil {
+		readings = readMoment(moment+" 00:00", zone)
+		if len(readings) == 1 && readings[0].Hour() > 12 { // the clocks skip this midnight
+			_, readings[0] = readings[0].ZoneBounds()
+		}
+	}
+	switch len(readings) {
+	case 0:
+		return time.Time{}, fmt.Errorf("%q is not a date: write it like 2030-01-31 or 2030-01-31 17:00", text)
+	case 1:
+		return readings[0], nil
+	}
+	return time.Time{}, ambiguous(text, readings)
+}
+
+func ambiguous(text string, readings []time.Time) error {
+	return fmt.Errorf("%q is ambiguous, since either the day or the month may come first: write %s or %s",
+		text, readings[0].Format("2006-01-02 15:04"), readings[1].Format("2006-01-02 15:04"))
+}
+
 // cutZone takes a zone's name off the end. Abbreviations such as CST name several zones, so they stay.
-func cutZone(words []string) (moment string, zone *time.Location) {
-	zone = time.Local
+func cutZone(text string, usual *time.Location) (moment string, zone *time.Location) {
+	words, zone := strings.Fields(strings.ReplaceAll(text, ", ", " ")), usual
 	if last := len(words) - 1; last > 0 {
 		name := words[last]
 		if strings.EqualFold(name, "UTC") || strings.EqualFold(name, "GMT") {
