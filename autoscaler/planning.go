@@ -129,7 +129,7 @@ func (s *Scaler) adopt(j *job, schedule *plan.Schedule) bool {
 	}
 	j.hints, j.pinned, j.finish = schedule.Hints, schedule.Pinned || j.unwatched, schedule.Finish
 	j.cost, j.needs, j.paying = j.cost+schedule.Cost, j.needs+schedule.Commitment, schedule.Cost > 0
-	j.hasPlan, j.alone = true, schedule.Alone
+	j.hasPlan, j.planned, j.alone = true, s.now, schedule.Alone
 	j.unmet, j.atRisk, j.promised = schedule.Refusal, schedule.AtRisk, j.promised || schedule.Refusal == nil
 	j.behind, j.ahead, j.starved, j.unplaced = 0, 0, false, schedule.Unplaced
 	if j.unplaced > 0 {
@@ -159,7 +159,7 @@ func (s *Scaler) enqueue(j *job, schedule *plan.Schedule, vmOf func(lease int32)
 		if t, slot := &j.tasks[n], schedule.Slots[n]; t.State == plan.Waiting {
 			v := vmOf(slot.Lease)
 			t.Start, t.End, t.VM = slot.Start, slot.End, v.id
-			v.queue.entries = append(v.queue.entries, entry{j, n})
+			v.queue.push(entry{j, n})
 		}
 	}
 }

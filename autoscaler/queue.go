@@ -52,6 +52,13 @@ func (q *queue) remove(i int) {
 	q.front++
 }
 
+func (q *queue) push(e entry) {
+	if len(q.entries) == cap(q.entries) { // append would copy a long queue many times more
+		q.entries = slices.Grow(q.entries, len(q.entries))
+	}
+	q.entries = append(q.entries, e)
+}
+
 func (q *queue) pushFront(e entry) {
 	if q.front == 0 {
 		const room = 16

@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/trace"
@@ -39,6 +40,9 @@ func (r *Recorder) Record(a Action) {
 		vm.Released, vm.Cost = now, a.Cost
 		vm.Ready = min(now, r.scaler.vms[a.VM].ready-r.epoch)
 	case AttemptEnded:
+		if runs := r.trace.Runs; len(runs) == cap(runs) { // append would copy a long list many times more
+			r.trace.Runs = slices.Grow(runs, len(runs))
+		}
 		r.trace.Runs = append(r.trace.Runs, trace.Run{
 			Job: r.jobs[a.Job], Node: a.Task, VM: r.trace.VMs[r.vms[a.VM]].ID,
 			Start: a.Start - r.epoch, End: a.End - r.epoch, Outcome: a.Outcome, Egress: a.Egress,

@@ -32,6 +32,7 @@ type watch struct {
 	hasPlan   bool // for its present terms
 	promised  bool // some plan has met them
 
+	planned       float64 // when
 	finish, cost  float64 // as planned
 	needs         float64 // the budget that the plan takes, self-destruct delays included
 	alone         float64 // how long the private pool would take over the plan's work
@@ -112,6 +113,7 @@ func (s *Scaler) reading(j *job) sla.Reading {
 	r := sla.Reading{
 		Now: s.now, Submitted: j.submitted, Deadline: j.goal.Deadline, Finish: j.finish,
 		Behind: j.behind, Ahead: j.ahead, Paying: j.paying, Growth: 1, Margin: 1,
+		Planned: j.planned, Waiting: j.count[plan.Waiting],
 	}
 	for _, v := range s.fleet {
 		for _, run := range v.running {

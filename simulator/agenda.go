@@ -1,13 +1,13 @@
 package simulator
 
 import (
-	"container/heap"
 	"math"
 
 	"github.com/spillway/spillway/autoscaler"
 )
 
 // An agenda holds what is going to happen, by time, precedence and the order of adding.
+// It is a heap of its own, since container/heap took an eighth of a simulation.
 type agenda struct {
 	items []item
 	added int64
@@ -23,8 +23,8 @@ type item struct {
 func (a *agenda) add(at float64, event autoscaler.Event) {
 	if !math.IsInf(at, 1) {
 		a.added++
-		a.items = append(a.items, item{at, precedence(event)<<60 + a.added, event})
-		heap.Fix(a, len(a.items)-1)
+		a.items = append(a.items, item{})
+		a.lift(item{at, precedence(event)<<60 + a.added, event}, len(a.items)-1)
 	}
 }
 
@@ -49,24 +49,27 @@ func (a *agenda) next() float64 {
 }
 
 func (a *agenda) pop() (float64, autoscaler.Event) {
-	first := a.items[0]
-	heap.Pop(a)
+	first, last := a.items[0], len(a.items)-1
+	hole := 0
+	for child := 1; child < last; hole, child = child, 2*child+1 {
+		if child+1 < last && a.items[child+1].before(&a.items[child]) {
+			child++
+		}
+		a.items[hole] = a.items[child]
+	}
+	a.lift(a.items[last], hole)
+	a.items = a.items[:last]
 	return first.at, first.event
 }
 
+// lift puts an item in a hole of the heap, or as far above it as it belongs.
+func (a *agenda) lift(it item, hole int) {
+	for ; hole > 0 && it.before(&a.items[(hole-1)/2]); hole = (hole - 1) / 2 {
+		a.items[hole] = a.items[(hole-1)/2]
+	}
+	a.items[hole] = it
+}
+
+func (x *item) before(y *item) bool { return x.at < y.at || x.at == y.at && x.order < y.order }
+
 func (a *agenda) Len() int { return len(a.items) }
-
-func (a *agenda) Less(i, j int) bool {
-	x, y := &a.items[i], &a.items[j]
-	return x.at < y.at || x.at == y.at && x.order < y.order
-}
-
-func (a *agenda) Swap(i, j int) { a.items[i], a.items[j] = a.items[j], a.items[i] }
-
-// Push and Pop carry no item, since passing one through an interface would allocate.
-func (a *agenda) Push(any) {}
-
-func (a *agenda) Pop() any {
-	a.items = a.items[:len(a.items)-1]
-	return nil
-}

@@ -47,7 +47,7 @@ type Options struct {
 	Faults Faults
 	// TrustEstimates drops the safety margin, and NoMonitor keeps to the first plan.
 	TrustEstimates, NoMonitor bool
-	// NoTrace saves the time and memory that a trace takes.
+	// NoTrace leaves the attempts out of the trace, which saves nearly all of its time and memory.
 	NoTrace bool
 	// Effort scales the searches for plans. Zero means 1.
 	Effort float64
@@ -57,7 +57,7 @@ type Options struct {
 
 // A Result is how a simulation went.
 type Result struct {
-	Trace *trace.Trace // nil if the Options said NoTrace
+	Trace *trace.Trace
 	// Graphs are those of Trace.Jobs.
 	Graphs []*workflow.Graph
 	Jobs   []Outcome // in the order given
@@ -125,11 +125,7 @@ func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Option
 	for i := range w.outcomes {
 		w.outcomes[i].JobStatus, w.outcomes[i].Lessons = w.scaler.Job(plan.JobID(i)), w.scaler.Lessons(plan.JobID(i))
 	}
-	result := &Result{Graphs: w.accepted, Jobs: w.outcomes}
-	if !w.NoTrace {
-		result.Trace = w.recorder.Trace()
-	}
-	return result, nil
+	return &Result{Trace: w.recorder.Trace(), Graphs: w.accepted, Jobs: w.outcomes}, nil
 }
 
 // horizon ends a simulation that would wait for ever, as for a pool that never has room.
@@ -164,7 +160,7 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 }
 
 func (w *world) perform(ctx context.Context, action autoscaler.Action) {
-	if !w.NoTrace {
+	if _, attempt := action.(autoscaler.AttemptEnded); !attempt || !w.NoTrace {
 		w.recorder.Record(action)
 	}
 	if w.Observe != nil {

@@ -95,8 +95,8 @@ func (e *Estimator) Observe(s Sample) {
 	if e.classes[s.Class].Stated && math.Abs(s.Took-s.Base) > tolerance(s.Base) {
 		e.exact = false
 	}
-	e.seen[s.Class].add(e.weight(s), logRatio(s), 0)
-	if e.weight(s) > 0.5 {
+	weight := e.weight(s)
+	if e.seen[s.Class].add(weight, logRatio(s), 0); weight > 0.5 {
 		e.worst[s.Class] = max(e.worst[s.Class], s.Took/s.Base)
 	}
 }
@@ -111,7 +111,11 @@ func (e *Estimator) weight(s Sample) float64 {
 	if !c.Stated {
 		return 1
 	}
-	return s.Base / (s.Base + min(overhead, c.Typical/10)) * min(1, math.Pow(s.Base/c.Typical, 0.15))
+	weight := s.Base / (s.Base + min(overhead, c.Typical/10))
+	if s.Base < c.Typical {
+		weight *= math.Exp(0.15 * math.Log(s.Base/c.Typical))
+	}
+	return weight
 }
 
 // Lessons returns what is worth keeping for the next run.

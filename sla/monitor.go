@@ -14,6 +14,9 @@ type Reading struct {
 	Margin float64
 	// Paying is set if the rest of the plan costs money.
 	Paying bool
+	// Planned is when the plan was made, and Waiting how many tasks a new one would have to place.
+	Planned float64
+	Waiting int
 }
 
 // A Verdict says whether a plan still stands and, if not, why.
@@ -41,6 +44,9 @@ const (
 	spareToLose = 1.0 / 8
 	// The time left counts as this share of the job's age at least.
 	leastLeft = 1.0 / 8
+	// A plan takes time to make, so it stands for this share of the time left for each waiting
+	// task, and for no more than tightTolerance.
+	standsPerTask = 1e-7
 )
 
 // Expected is when the job will finish if the plan is kept.
@@ -57,9 +63,11 @@ func (r Reading) Check() Verdict {
 		inHand = 0
 	}
 	switch {
+	case r.Now-r.Planned < min(standsPerTask*float64(r.Waiting), tightTolerance)*min(left, r.Expected()-r.Now):
+		return OnTrack
 	case max(slip, r.Behind) > max(tightTolerance*left, inHand):
 		return AtRisk
-	case r.Paying && (gain > tightTolerance*left || r.Margin < marginToSave):
+	case r.Paying && (gain > tightTolerance*left || r.Margin < marginToSave && !math.IsInf(r.Deadline, 1)):
 		return CouldSave
 	case max(slip, gain) > looseTolerance*max(r.Finish-r.Now, r.Now-r.Submitted):
 		return Outdated

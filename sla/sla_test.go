@@ -114,6 +114,10 @@ func TestMonitor(t *testing.T) {
 		"ahead while paying":         {sla.Reading{Deadline: 1000, Finish: 990, Ahead: 50, Growth: 1, Margin: 1, Paying: true}, sla.CouldSave},
 		"ahead at no cost":           {sla.Reading{Deadline: 1000, Finish: 990, Ahead: 50, Growth: 1, Margin: 1}, sla.OnTrack},
 		"surer while paying":         {sla.Reading{Deadline: 1000, Finish: 990, Growth: 1, Margin: 0.5, Paying: true}, sla.CouldSave},
+		"surer, with no deadline":    {sla.Reading{Deadline: none, Finish: 990, Growth: 1, Margin: 0.5, Paying: true}, sla.OnTrack},
+		"large and newly planned":    {sla.Reading{Now: 5, Deadline: 1000, Finish: 990, Growth: 1.1, Margin: 1, Waiting: 1e6}, sla.OnTrack},
+		"large, a little later":      {sla.Reading{Now: 15, Deadline: 1000, Finish: 990, Growth: 1.1, Margin: 1, Waiting: 1e6}, sla.AtRisk},
+		"small and newly planned":    {sla.Reading{Now: 5, Deadline: 1000, Finish: 990, Growth: 1.1, Margin: 1, Waiting: 1000}, sla.AtRisk},
 		"far off, with no deadline":  {sla.Reading{Deadline: none, Finish: 990, Growth: 2, Margin: 1}, sla.Outdated},
 		"a bit off with no deadline": {sla.Reading{Deadline: none, Finish: 990, Growth: 1.1, Margin: 1}, sla.OnTrack},
 	} {

@@ -2,6 +2,8 @@ package workflow
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/agnivade/levenshtein"
 
@@ -96,11 +98,16 @@ func (b *builder) sweep(entry int32) *group {
 }
 
 func (b *builder) indexIDs() error {
-	b.ids = make(index, 0, b.Tasks()+len(b.job.Tasks))
+	b.ids = make(index, 0, len(b.job.Tasks))
+	named := slices.ContainsFunc(b.job.Tasks, mayNameAnInstance)
 	for e := range b.job.Tasks {
 		t := &b.job.Tasks[e]
 		if t.Each != nil {
 			b.ids = append(b.ids, name{t.ID, b.first[e], int32(e)})
+			if !named && !slices.ContainsFunc(t.Each.Axes, mayRepeat) {
+				continue
+			}
+			b.ids = slices.Grow(b.ids, t.Len())
 		}
 		for k := range t.Len() {
 			b.ids = append(b.ids, name{t.InstanceID(k), b.first[e] + Node(k), noRef})
@@ -114,6 +121,15 @@ func (b *builder) indexIDs() error {
 	}
 	return nil
 }
+
+// mayNameAnInstance reports whether a task's id or one of its needs has the bracket that the ids
+// of a sweep's tasks have. If none does, those ids can be neither asked for nor taken.
+func mayNameAnInstance(t jobs.Task) bool {
+	bracketed := func(id string) bool { return strings.Contains(id, "[") }
+	return bracketed(t.ID) || slices.ContainsFunc(t.Needs, bracketed)
+}
+
+func mayRepeat(a jobs.Axis) bool { return a.Cells != nil || a.Range.Step == 0 }
 
 func (b *builder) owner(id name) *jobs.Task {
 	if id.ref != noRef {

@@ -87,7 +87,7 @@ func (b *board) limit(machine int32, until float64) {
 func (b *board) lastResort() option {
 	best := noOption
 	for _, o := range b.useful {
-		if slot := b.soonestOn(o, -never); slot.end < best.end && b.allows(o, slot.start) {
+		if slot := b.soonestOn(o, never, -never); slot.end < best.end && b.allows(o, slot.start) {
 			best = slot
 		}
 	}

@@ -103,14 +103,14 @@ func (b *board) survey(pool int, free float64) {
 
 func (b *board) length(o *providers.Offer) float64 { return b.nodes[b.node].runtime / o.Speed() }
 
-// soonestOn finds the earliest slot on an offer's machines. hold is how long a machine must be
-// allowed to stay after the task, or -Inf to disregard what the machines allow.
-func (b *board) soonestOn(o *providers.Offer, hold float64) option {
+// soonestOn finds the earliest slot on an offer's machines, if it starts before a time. hold is how
+// long a machine must be allowed to stay after the task, or -Inf to disregard what the machines allow.
+func (b *board) soonestOn(o *providers.Offer, before, hold float64) option {
 	s, a := &b.shelves[o.Index], &b.access[o.PoolIndex]
 	if len(s.machines) == 0 || !b.suits(o, b.spec) {
 		return noOption
 	}
-	q := query{need: b.spec.Resources, ready: a.ready, length: b.length(o), machine: nowhere, start: forever}
+	q := query{need: b.spec.Resources, ready: a.ready, length: b.length(o), machine: nowhere, start: lesser(before, forever)}
 	q.hold = q.length + hold - slack
 	if a.near != nowhere && b.machines[a.near].offer == o && b.machines[a.near].seat != nowhere {
 		q.probe(b, a.near, a.nearReady)
@@ -136,14 +136,14 @@ func (b *board) on(machine int32) option {
 	return option{machine, start, start + length}
 }
 
-// lateness is how far past its due time the task in hand may run, if placed on an offer at start.
-func (b *board) lateness(o *providers.Offer, start float64) float64 {
+// paddedEnd is how late the task in hand may end, if placed on an offer at start.
+func (b *board) paddedEnd(o *providers.Offer, start float64) float64 {
 	length := b.length(o)
 	end := start + b.padded(b.node, length)
 	if o.Spot {
 		end += length + spotBoots*o.Pool.Boot
 	}
-	return end - b.due(b.node)
+	return end
 }
 
 // spotBoots is the boot times that a spot VM's task keeps in hand besides a whole new attempt:
@@ -152,5 +152,5 @@ const spotBoots = 2
 
 // allows keeps a task off spot VMs unless its slack covers a lost attempt.
 func (b *board) allows(o *providers.Offer, start float64) bool {
-	return !o.Spot || b.lateness(o, start) <= 0
+	return !o.Spot || b.paddedEnd(o, start) <= b.due(b.node)
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -12,42 +11,25 @@ import (
 // ordered sorts the waiting nodes by the owner's priorities and then by key, least first, but
 // never puts one before a parent.
 func (p *problem) ordered(key func(workflow.Node) float64) []workflow.Node {
-	type entry struct {
-		key                float64
-		priority, position int32
-	}
-	compare := func(a, b entry) int {
-		switch {
-		case a.priority != b.priority:
-			return cmp.Compare(b.priority, a.priority)
-		case a.key < b.key:
-			return -1
-		case a.key > b.key:
-			return 1
-		default:
-			return int(a.position - b.position)
-		}
-	}
-	entries, position := make([]entry, len(p.todo)), make([]int32, p.g.Nodes())
-	for i, n := range p.todo {
-		e := entry{-never, math.MaxInt32, int32(i)}
+	keys, priorities, prioritized := make([]float64, p.g.Nodes()), make([]int32, p.g.Nodes()), false
+	for _, n := range p.todo {
+		k, priority := -never, int32(math.MaxInt32)
 		if !p.g.IsBarrier(n) {
-			e.key, e.priority = key(n), int32(max(math.MinInt32, min(math.MaxInt32, p.g.Spec(n).Priority)))
+			k, priority = key(n), int32(max(math.MinInt32, min(math.MaxInt32, p.g.Spec(n).Priority)))
 		}
-		for _, parent := range p.g.Parents(n) {
-			if p.job.Tasks[parent.Node].State != plan.Waiting {
-				continue
-			}
-			if before := entries[position[parent.Node]]; compare(e, before) < 0 {
-				e.key, e.priority = before.key, before.priority
+		for _, e := range p.g.Parents(n) {
+			behind := priorities[e.Node] < priority || priorities[e.Node] == priority && keys[e.Node] > k
+			if behind && p.job.Tasks[e.Node].State == plan.Waiting {
+				k, priority = keys[e.Node], priorities[e.Node]
 			}
 		}
-		entries[i], position[n] = e, int32(i)
+		if keys[n] = k; priority != 0 {
+			priorities[n], prioritized = priority, true
+		}
 	}
-	slices.SortFunc(entries, compare)
-	order := position[:len(entries)]
-	for i, e := range entries {
-		order[i] = p.todo[e.position]
+	order := slices.Clone(p.todo)
+	if sortBy(order, func(n workflow.Node) float64 { return keys[n] }); prioritized {
+		sortBy(order, func(n workflow.Node) float64 { return -float64(priorities[n]) })
 	}
 	return order
 }

@@ -1,10 +1,6 @@
 package policy
 
 import (
-	"cmp"
-	"math"
-	"slices"
-
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/workflow"
 )
@@ -87,12 +83,13 @@ func (o outcome) end() float64 {
 const alarming = 0.2
 
 func (b *board) schedule(refusal *plan.Refusal) plan.Schedule {
-	order := slices.DeleteFunc(slices.Clone(b.todo), func(n workflow.Node) bool {
-		return b.g.IsBarrier(n) || math.IsInf(b.slots[n].Start, 1)
-	})
-	slices.SortFunc(order, func(x, y workflow.Node) int {
-		return cmp.Or(cmp.Compare(b.slots[x].Start, b.slots[y].Start), cmp.Compare(x, y))
-	})
+	order := make([]workflow.Node, 0, len(b.todo))
+	for n := range workflow.Node(b.g.Tasks()) {
+		if b.job.Tasks[n].State == plan.Waiting && b.slots[n].Start < never {
+			order = append(order, n)
+		}
+	}
+	sortBy(order, func(n workflow.Node) float64 { return b.slots[n].Start })
 	return plan.Schedule{
 		Job: b.job.ID, Order: order, Unplaced: b.unplaced, Slots: b.slots, Pinned: b.pinned, Hints: b.hints,
 		Finish: b.end(), Alone: b.work / max(b.privateRate, slack), Cost: b.cost, Commitment: b.commitment(), Refusal: refusal, Broke: b.broke,

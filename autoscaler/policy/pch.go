@@ -116,7 +116,7 @@ func (c clusters) placeFor(r rule) option {
 		if machine := r.slots[m.previous].Lease; machine != nowhere {
 			slot, offer := r.on(machine), r.machines[machine].offer
 			chosenNow := r.job.Tasks[m.previous].State == plan.Waiting
-			if slot.found() && (chosenNow || r.patience > 0 || r.lateness(offer, slot.start) <= slack) {
+			if slot.found() && (chosenNow || r.patience > 0 || r.paddedEnd(offer, slot.start) <= r.due(r.node)+slack) {
 				return slot
 			}
 		}

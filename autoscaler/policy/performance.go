@@ -39,8 +39,10 @@ func (p *problem) untilInTime(build func(rule)) *board {
 	rules := []rule{{patience: 1}}
 	if !math.IsInf(p.deadline, 1) {
 		strongest := p.strongest()
-		for _, patience := range []float64{0.8, 0.6, 0.4, 0.2, 0} {
-			rules = append(rules, rule{patience: patience + 0.2, only: strongest}, rule{patience: patience})
+		if p.deadline > p.Now { // or else no task has any slack
+			for _, patience := range []float64{0.8, 0.6, 0.4, 0.2, 0} {
+				rules = append(rules, rule{patience: patience + 0.2, only: strongest}, rule{patience: patience})
+			}
 		}
 		rules = append(rules, rule{only: strongest}, rule{alone: true})
 	}
@@ -48,7 +50,7 @@ func (p *problem) untilInTime(build func(rule)) *board {
 	for i, r := range rules {
 		// A job too large for all the rules skips to the last few, which are the surest.
 		tooMany := i > 2 && i < len(rules)-3 && i*len(p.todo) > mostSteps
-		if tooMany || r.only != nil && !best.hitLimit {
+		if tooMany || i > 0 && !r.mayBeat(best) {
 			continue
 		}
 		r.board = newBoard(p)
@@ -59,6 +61,20 @@ func (p *problem) untilInTime(build func(rule)) *board {
 		best.hitLimit = best.hitLimit || r.hitLimit
 	}
 	return best
+}
+
+// mayBeat reports whether a rule is worth trying. Among very many tasks luck plays no part, so
+// one that gives no more or better VMs is not.
+func (r rule) mayBeat(best *board) bool {
+	const crowd = 20_000
+	switch crowded := len(best.todo) > crowd; {
+	case r.alone:
+		return !crowded || !best.hitLimit
+	case r.only != nil:
+		return best.hitLimit && (!crowded || !best.census.TypeIsFull(r.only))
+	default:
+		return true
+	}
 }
 
 func (p *problem) strongest() (best *providers.Offer) {
@@ -102,8 +118,13 @@ func (b bid) beats(o bid) bool {
 // follow on the same machine.
 func (r rule) choose(after float64) option {
 	var best bid
+	due := r.dueWithPatience()
 	consider := func(o *providers.Offer, slot option) {
-		if b := r.bid(o, slot, after); r.allows(o, slot.start) && b.beats(best) {
+		late := r.lateBy(due, o, slot.start, after)
+		if best.offer != nil && late > best.late+slack || !r.allows(o, slot.start) {
+			return
+		}
+		if b := (bid{slot, o, late, r.costOf(o, slot, after)}); b.beats(best) {
 			best = b
 		}
 	}
@@ -114,7 +135,7 @@ func (r rule) choose(after float64) option {
 		if !r.suits(o, r.spec) {
 			continue
 		}
-		if slot := r.soonestOn(o, 0); slot.found() {
+		if slot := r.soonestOn(o, never, 0); slot.found() {
 			consider(o, slot)
 		}
 		if r.mayOpen(o) {
@@ -144,20 +165,35 @@ func (r rule) mayOpen(o *providers.Offer) bool {
 	return room
 }
 
-func (r rule) bid(o *providers.Offer, slot option, after float64) bid {
-	b := bid{option: slot, offer: o, cost: r.access[o.PoolIndex].toll}
-	end := slot.end + after/o.Speed()
-	if !math.IsInf(r.deadline, 1) {
-		spare := r.due(r.node) - r.soonestSafe(r.node)
-		slower := after/o.Speed() - after*r.nodes[r.node].quickest/r.nodes[r.node].runtime
-		b.late = max(0, r.lateness(o, slot.start)+slower+(1-r.patience)*spare)
+// dueWithPatience is when the task in hand is due, less the slack that it may not use.
+func (r rule) dueWithPatience() float64 {
+	if math.IsInf(r.deadline, 1) {
+		return never
 	}
-	if slot.found() {
-		m := &r.machines[slot.machine]
-		requested, last := m.stretched(slot.start, end)
-		b.cost += m.costOf(requested, last, 0) - m.cost(0)
-	} else {
-		b.cost += o.Bill(o.Pool.Boot + end - slot.start)
+	due := r.due(r.node)
+	if r.patience < 1 {
+		due -= (1 - r.patience) * (due - r.soonestSafe(r.node))
 	}
-	return b
+	return due
+}
+
+func (r rule) lateBy(due float64, o *providers.Offer, start, after float64) float64 {
+	if due == never {
+		return 0
+	}
+	end := r.paddedEnd(o, start)
+	if after > 0 {
+		end += after/o.Speed() - after*r.nodes[r.node].quickest/r.nodes[r.node].runtime
+	}
+	return greater(0, end-due)
+}
+
+func (r rule) costOf(o *providers.Offer, slot option, after float64) float64 {
+	toll, end := r.access[o.PoolIndex].toll, slot.end+after/o.Speed()
+	if !slot.found() {
+		return toll + o.Bill(o.Pool.Boot+end-slot.start)
+	}
+	m := &r.machines[slot.machine]
+	requested, last := m.stretched(slot.start, end)
+	return toll + (m.costOf(requested, last, 0) - m.cost(0))
 }

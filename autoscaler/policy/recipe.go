@@ -90,7 +90,7 @@ func (b *board) favourite() option {
 		if a.nearReady+length+handicap >= least {
 			continue
 		}
-		if slot := b.soonestOn(o, hold); slot.end+handicap < least && b.allows(o, slot.start) {
+		if slot := b.soonestOn(o, least-handicap-length+slack, hold); slot.end+handicap < least && b.allows(o, slot.start) {
 			best, least = slot, slot.end+handicap
 		}
 	}

@@ -49,7 +49,7 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) error {
 	if err := cmp.Or(err, f.records.check(path, cfg.Path)); err != nil {
 		return err
 	}
-	f.options.Start = time.Now()
+	f.options.Start, f.options.NoTrace = time.Now(), !f.records.wanted()
 	quote, err := simulator.MakeQuote(cmd.Context(), &cfg.Cloud, job, f.options)
 	if err != nil {
 		return err

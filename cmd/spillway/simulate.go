@@ -74,7 +74,7 @@ func (f *simulateFlags) simulate(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	f.options.Start = time.Now()
+	f.options.Start, f.options.NoTrace = time.Now(), !f.records.wanted()
 	result, err := simulator.Run(cmd.Context(), &cfg.Cloud, submissions, f.options)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ type Job struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-// OfSimulation sums up a result that has a trace. names are those of the jobs, in the order given.
+// OfSimulation sums up a result. names are those of the jobs, in the order given.
 func OfSimulation(r *simulator.Result, names []string) Simulation {
 	s := Simulation{Cost: r.Trace.Cost, Makespan: r.Trace.Makespan, OnTime: true, Fleet: fleetOf(r.Trace)}
 	for i, o := range r.Jobs {
