@@ -11,10 +11,10 @@ const missedAfter = 60 * second
 func (s *Scheduler) Advance(now float64) ([]Step, []Breach) {
 	s.catchUp(now)
 	s.runUntil(s.now, s.now-1)
-	if s.freed {
-		s.pullForward()
-	}
-	for again := true; again; again = s.changed {
+	for again := true; again; again = s.changed || s.freed {
+		if s.freed {
+			s.pullForward()
+		}
 		if s.callUp(); s.changed {
 			s.backfill()
 		}

@@ -60,7 +60,7 @@ func (s *Scheduler) holdFits(h Hold) bool {
 // makeWay books a hold in the place of waiting leases, or changes nothing.
 func (s *Scheduler) makeWay(h Hold) bool {
 	t := s.begin()
-	t.includeWaiting(nil, ticks(h.From), ticks(h.Until))
+	t.includeWaiting(ticks(h.From), ticks(h.Until))
 	if s.holdFits(h) {
 		s.markHold(h, 1)
 		if t.sort(t.inQueue); t.pass() < 0 || t.search() {

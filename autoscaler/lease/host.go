@@ -18,11 +18,21 @@ type host struct {
 	Host
 	gone bool                   // it has left the list, and has no capacity
 	used series[jobs.Resources] // each entry lasts until the next; the last is zero
+	work *int                   // the scheduler's
 }
 
-func newHost(name string) *host {
-	h := &host{Host: Host{Name: name}, gone: true}
-	h.used.insertAfter(cursor{0, -1}, entry[jobs.Resources]{at: math.MinInt64})
+// seekWork is what it costs to find a step, where passing one costs 1.
+const seekWork = 24
+
+// seek returns the step in force at a time.
+func (h *host) seek(at tick) cursor {
+	*h.work += seekWork
+	return h.used.floor(at, 0)
+}
+
+func newHost(name string, work *int) *host {
+	h := &host{Host: Host{Name: name}, gone: true, work: work}
+	h.used.insertAfter(cursor{0, -1}, entry[jobs.Resources]{at: -2 * forever})
 	return h
 }
 
@@ -53,9 +63,9 @@ func (h *host) add(now, from, until tick, amount jobs.Resources) {
 	}
 	if second := u.next(cursor{}); u.has(second) && u.get(second).at <= now {
 		u.dropBefore(u.floor(now, 0))
-		u.get(cursor{}).at = math.MinInt64
+		u.get(cursor{}).at = -2 * forever
 	}
-	c := u.floor(from, 0)
+	c := h.seek(from)
 	was := u.get(c).value
 	switch {
 	case u.get(c).at < from:
@@ -67,11 +77,16 @@ func (h *host) add(now, from, until tick, amount jobs.Resources) {
 	default:
 		u.get(c).value = was.Plus(amount)
 	}
-	next := u.next(c)
-	for ; u.has(next) && u.get(next).at < until; c, next = next, u.next(next) {
-		e := u.get(next)
-		was, e.value = e.value, e.value.Plus(amount)
+	passed := seekWork // for the edits at both ends
+	for at, e := range u.from(u.next(c)) {
+		if e.at >= until {
+			break
+		}
+		c, was, e.value = at, e.value, e.value.Plus(amount)
+		passed++
 	}
+	*h.work += passed
+	next := u.next(c)
 	if !u.has(next) || u.get(next).at > until {
 		u.insertAfter(c, entry[jobs.Resources]{at: until, value: was})
 	} else if u.get(next).value == u.get(c).value {
@@ -81,24 +96,46 @@ func (h *host) add(now, from, until tick, amount jobs.Resources) {
 
 // free returns what is free throughout a stretch. It is negative where too much is booked.
 func (h *host) free(from, until tick) jobs.Resources {
-	u := &h.used
-	c := u.floor(from, 0)
-	peak := u.get(c).value
-	for c = u.next(c); u.has(c) && u.get(c).at < until; c = u.next(c) {
-		v := u.get(c).value
+	var peak jobs.Resources
+	for _, e := range h.used.from(h.seek(from)) {
+		if e.at >= until && e.at > from {
+			break
+		}
+		v := e.value
 		peak = jobs.Resources{CPUs: max(peak.CPUs, v.CPUs), GPUs: max(peak.GPUs, v.GPUs), Memory: max(peak.Memory, v.Memory)}
+		*h.work++
 	}
 	return h.Capacity.Minus(peak)
 }
 
+// idle returns how many CPU ticks are free in a stretch.
+func (h *host) idle(from, until tick) (sum float64) {
+	var free int32
+	for _, e := range h.used.from(h.seek(from)) {
+		if e.at >= until {
+			break
+		}
+		at := max(e.at, from)
+		sum += float64(free) * float64(at-from)
+		from, free = at, max(h.Capacity.CPUs-e.value.CPUs, 0)
+		*h.work++
+	}
+	return sum + float64(free)*float64(until-from)
+}
+
 // lasts returns until when need is free from a time on, looking no further than limit.
 func (h *host) lasts(from, limit tick, need jobs.Resources) tick {
-	u, most := &h.used, h.Capacity.Minus(need)
-	for c := u.floor(from, 0); u.has(c) && u.get(c).at < limit; c = u.next(c) {
-		if e := u.get(c); !most.Covers(e.value) {
-			return max(e.at, from)
+	most, passed := h.Capacity.Minus(need), 0
+	for _, e := range h.used.from(h.seek(from)) {
+		if passed++; e.at >= limit {
+			break
+		}
+		if !most.Covers(e.value) {
+			limit = max(e.at, from)
+			break
 		}
 	}
+	*h.work += passed
 	return limit
 }
 
@@ -108,25 +145,36 @@ type window struct{ from, latest, length tick }
 // earliest returns the first time in w at which need is free, or forever. On a long calendar it
 // looks only at so many steps from each end of w.
 func (h *host) earliest(w window, need jobs.Resources, steps int) tick {
-	u, most := &h.used, h.Capacity.Minus(need)
-	start, left := w.from, steps
-	for c := u.floor(start, 0); start <= w.latest; left-- {
-		fits := most.Covers(u.get(c).value)
-		c = u.next(c)
-		switch {
-		case fits && (!u.has(c) || u.get(c).at >= start+w.length):
-			return start
-		case fits:
-		case !u.has(c):
-			return forever
-		case left > 0:
-			start = u.get(c).at
-		default:
-			start = max(u.get(c).at, h.shortlyBefore(w.latest, steps))
-			c, left = u.floor(start, 0), math.MaxInt
-		}
+	at, certain := h.scan(w, need, steps)
+	if !certain {
+		w.from = max(at, h.shortlyBefore(w.latest, steps))
+		at, _ = h.scan(w, need, math.MaxInt)
 	}
-	return forever
+	return at
+}
+
+// scan is earliest from the front alone. If it runs out of steps, it returns how far it came.
+func (h *host) scan(w window, need jobs.Resources, steps int) (start tick, certain bool) {
+	most, passed, fits := h.Capacity.Minus(need), 0, false
+	for _, e := range h.used.from(h.seek(w.from)) {
+		if !fits {
+			if start = max(e.at, w.from); start > w.latest || passed > steps {
+				break
+			}
+		} else if e.at >= start+w.length {
+			break
+		}
+		fits = most.Covers(e.value)
+		passed++
+	}
+	*h.work += passed
+	if fits {
+		return start, true
+	}
+	if start > w.latest || passed <= steps {
+		return forever, true
+	}
+	return start, false
 }
 
 // shortlyBefore returns the time so many steps before another.

@@ -7,7 +7,7 @@ func (s *Scheduler) pullForward() {
 	s.freed = false
 	s.rescue()
 	t := s.begin()
-	t.includeWaiting(nil, s.now, s.now)
+	t.includeWaiting(s.now, s.now)
 	if t.sort(t.inQueue); t.pass() >= 0 {
 		t.undo()
 		t.tighten()
@@ -49,7 +49,7 @@ func (s *Scheduler) backfill() {
 		return
 	}
 	t := s.begin()
-	t.includeWaiting(nil, s.now, s.now)
+	t.includeWaiting(s.now, s.now)
 	t.sort(t.inQueue)
 	placed, blocked := 0, false
 	for i := range t.moves {

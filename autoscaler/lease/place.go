@@ -93,8 +93,16 @@ func (s *Scheduler) prolong(b *booking) bool {
 	if until < whole && !s.mayPreempt(b) {
 		return false
 	}
-	if b.endBy(&t, b.owed, until); t.end > b.plan[0].end {
+	sound := b.endsSoundly()
+	if b.endBy(&t, b.owed, until); t.end > b.plan[0].end || !sound && t.end >= s.now && t.end > t.start {
 		s.replace(b, t)
+		return true
 	}
-	return true
+	return sound
+}
+
+// endsSoundly is false for a running lease that has been extended, and has kept room for being torn
+// down where it would now be suspended.
+func (b *booking) endsSoundly() bool {
+	return b.left() == 0 || b.plan[0].until-b.plan[0].end == b.suspend
 }

@@ -43,7 +43,7 @@ func (s *Scheduler) setHosts(hosts []Host) {
 // host returns the host of a name. One that is not listed has no capacity.
 func (s *Scheduler) host(name string) *host {
 	if s.byName[name] == nil {
-		s.byName[name] = newHost(name)
+		s.byName[name] = newHost(name, &s.work)
 	}
 	return s.byName[name]
 }

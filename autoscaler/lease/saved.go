@@ -74,8 +74,8 @@ func Restore(saved Saved, options Options) (*Scheduler, error) {
 
 func (s *Scheduler) restore(l *SavedLease) error {
 	r := l.Request
-	if l.State == Ending {
-		r.Duration = max(r.Duration, 1) // it may have been released before it ran
+	if l.Begun {
+		r.Duration = max(r.Duration, 1) // it may have been cut short before it ran
 	}
 	switch err := r.check(); {
 	case err != nil:

@@ -53,7 +53,7 @@ type Options struct {
 	// Patience is how many seconds, beyond its own duration, a best-effort lease may be pushed back
 	// from its first place. The default is six hours.
 	Patience float64
-	// Reach is how many leases one change may move, which bounds every search. The default is 128.
+	// Reach is how many leases one change may move, which bounds every search.
 	Reach int
 }
 
@@ -66,6 +66,7 @@ type Scheduler struct {
 	bookings map[string]*booking
 	holds    map[string]Hold
 	serial   int
+	work     int
 
 	waiting    series[*booking] // by when their next stint begins
 	active     series[*booking] // by when their present stint ends or is cleared away
@@ -81,6 +82,7 @@ type Scheduler struct {
 	breaches []Breach
 
 	trial   trial
+	near    []*booking
 	picked  []share
 	chances []chance
 }
@@ -88,20 +90,29 @@ type Scheduler struct {
 // New returns an empty calendar of some hosts, which it fills in their order.
 func New(hosts []Host, options Options) *Scheduler {
 	options.Patience = cmp.Or(options.Patience, 6*3600)
-	options.Reach = max(cmp.Or(options.Reach, 128), 2)
 	s := &Scheduler{
 		options: options, now: -forever,
 		byName: map[string]*host{}, bookings: map[string]*booking{}, holds: map[string]Hold{},
 	}
+	s.SetReach(cmp.Or(options.Reach, DefaultReach))
 	s.setHosts(hosts)
 	return s
 }
 
+// DefaultReach is the usual Options.Reach.
+const DefaultReach = 128
+
+// SetReach changes Options.Reach, which is at least 2. A refusal's advice holds for the same reach.
+func (s *Scheduler) SetReach(reach int) { s.options.Reach = max(reach, 2) }
+
+// Work counts the steps of all searches so far. A step takes a few nanoseconds.
+func (s *Scheduler) Work() int { return s.work }
+
 // steps bounds a walk along one host's calendar.
-func (s *Scheduler) steps() int { return 8 * s.options.Reach }
+func (s *Scheduler) steps() int { return 64 + 8*s.options.Reach }
 
 // rounds bounds the tries at mending one order.
-func (s *Scheduler) rounds() int { return 2 + min(s.options.Reach/8, 14) }
+func (s *Scheduler) rounds() int { return 1 + min(s.options.Reach/8, 15) }
 
 // Get returns a lease, unless it has ended and been torn down.
 func (s *Scheduler) Get(id string) (Lease, bool) {

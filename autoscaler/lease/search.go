@@ -10,7 +10,8 @@ import (
 func (s *Scheduler) arrange(b *booking) *trial {
 	t := s.begin()
 	t.include(b)
-	soonest := max(s.opening(b)+b.lead(), b.ready) + b.left()
+	from := s.opening(b)
+	soonest := max(from+b.lead(), b.ready) + b.left()
 	fits := t.put(0, s.barrier(b))
 	if fits && (b.finish() <= soonest || s.options.Policy == FirstCome) {
 		return t
@@ -19,9 +20,13 @@ func (s *Scheduler) arrange(b *booking) *trial {
 		t.undo()
 		return nil
 	}
+	near := s.neighbours(b, from, b.due)
+	if fits && !slices.ContainsFunc(near, func(other *booking) bool { return other.promise >= b.promise }) {
+		return t
+	}
 	asItIs := slices.Clone(b.plan)
 	t.lift(t.moves)
-	t.includeWaiting(b, s.opening(b), b.due)
+	t.includeAll(near)
 	possible := fits || t.fitsAlone(b)
 	if t.sort(t.inQueue); possible && t.pass() < 0 {
 		return t
@@ -32,7 +37,7 @@ func (s *Scheduler) arrange(b *booking) *trial {
 		return t
 	}
 	if s.options.Policy == Thorough {
-		if possible && t.search() || t.includeRunning(s.opening(b)) && t.fitsAlone(b) && t.searchSuspending() {
+		if possible && t.search() || t.includeRunning(from) && t.fitsAlone(b) && t.searchSuspending() {
 			t.tighten()
 			return t
 		}
@@ -55,14 +60,24 @@ func (s *Scheduler) barrier(b *booking) tick {
 	return barrier
 }
 
-// includeWaiting adds the waiting leases but one. Of a long queue it takes only those planned
+// includeWaiting adds the leases that neighbours returns.
+func (t *trial) includeWaiting(from, until tick) { t.includeAll(t.neighbours(nil, from, until)) }
+
+func (t *trial) includeAll(leases []*booking) {
+	for _, b := range leases {
+		t.include(b)
+	}
+}
+
+// neighbours returns the waiting leases but one. Of a long queue it takes only those planned
 // around the two ends of a stretch.
-func (t *trial) includeWaiting(except *booking, from, until tick) {
-	w, room := &t.waiting, t.options.Reach
+func (s *Scheduler) neighbours(except *booking, from, until tick) []*booking {
+	w, room := &s.waiting, s.options.Reach
+	s.near = s.near[:0]
 	take := func(c cursor, n int) cursor {
 		for ; w.has(c) && n > 0; c, n, room = w.next(c), n-1, room-1 {
 			if b := w.get(c).value; b != except {
-				t.include(b)
+				s.near = append(s.near, b)
 			}
 		}
 		return c
@@ -75,6 +90,7 @@ func (t *trial) includeWaiting(except *booking, from, until tick) {
 		c = near
 	}
 	take(c, room)
+	return s.near
 }
 
 func earlier(a, b cursor) cursor {
@@ -105,6 +121,7 @@ func (t *trial) includeRunning(from tick) bool {
 		}
 		t.moves[i].base = stop
 		t.lift(t.moves[i : i+1])
+		t.hopeless = false
 		found++
 	}
 	return found > 0
@@ -149,16 +166,36 @@ func (t *trial) searchSuspending() bool {
 // mend tries an order several times, each time putting first the lease that was late. With last,
 // that lease takes the time in which it would have no laxity left, and others run around it.
 func (t *trial) mend(last bool) bool {
-	for range t.rounds() {
+	for round := 0; round < t.rounds() && !t.hopeless; round++ {
 		late := t.pass()
 		if late < 0 {
 			return true
 		}
-		if late == 0 {
+		if t.hopeless = t.overdrawn(t.moves[late].due); late == 0 {
 			break
 		}
 		t.moves[late].last = last && !t.moves[late].last
 		t.promote(late, 0)
 	}
 	return false
+}
+
+// overdrawn reports whether the moves, all lifted, need more CPU time before some moment than is
+// free. No order can mend that.
+func (t *trial) overdrawn(by tick) bool {
+	var balance float64
+	for i := range t.moves {
+		m := &t.moves[i]
+		if need := m.left() - max(m.due-by, 0); need > 0 {
+			balance -= float64(need) * float64(m.request.Nodes) * float64(m.request.Size.CPUs)
+		}
+		if m.loose {
+			// If it goes on running, it does so in the room kept for stopping it.
+			balance += float64(m.base.until-m.base.end) * float64(m.request.Nodes) * float64(m.request.Size.CPUs)
+		}
+	}
+	for i := 0; i < len(t.hosts) && balance < 0; i++ {
+		balance += t.hosts[i].idle(t.now, by)
+	}
+	return balance < -1
 }

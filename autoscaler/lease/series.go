@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"iter"
 	"math"
 	"slices"
 )
@@ -33,7 +34,7 @@ type entry[T comparable] struct {
 	value T
 }
 
-const pageSize = 128
+const pageSize = 64
 
 func (e *entry[T]) after(at tick, tie int) bool { return e.at > at || e.at == at && e.tie > tie }
 
@@ -56,6 +57,19 @@ func (s *series[T]) previous(c cursor) cursor {
 		return cursor{c.page - 1, len(s.pages[c.page-1]) - 1}
 	}
 	return cursor{c.page, c.index - 1}
+}
+
+// from yields the entries from c on.
+func (s *series[T]) from(c cursor) iter.Seq2[cursor, *entry[T]] {
+	return func(yield func(cursor, *entry[T]) bool) {
+		for p, i := c.page, c.index; p < len(s.pages); p, i = p+1, 0 {
+			for page := s.pages[p]; i < len(page); i++ {
+				if !yield(cursor{p, i}, &page[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // back goes n entries toward the first, and no further.
@@ -83,17 +97,19 @@ func (s *series[T]) floor(at tick, tie int) cursor {
 	}
 	p := 0
 	if len(s.pages) > 1 && !s.pages[1][0].after(at, tie) {
-		for n := len(s.pages); n > 1; n -= n / 2 {
-			if !s.pages[p+n/2][0].after(at, tie) {
-				p += n / 2
+		for n := len(s.pages); n > 1; n -= n >> 1 {
+			if !s.pages[p+n>>1][0].after(at, tie) {
+				p += n >> 1
 			}
 		}
 	}
 	page, i := s.pages[p], -1
-	for n := len(page) + 1; n > 1; n -= n / 2 {
-		if !page[i+n/2].after(at, tie) {
-			i += n / 2
-		}
+	for n := len(page) + 1; n > 1; n -= n >> 1 {
+		// The sign makes a mask, which spares a branch that cannot be predicted.
+		i += n >> 1 & int((page[i+n>>1].at-at-1)>>63)
+	}
+	for i >= 0 && page[i].after(at, tie) {
+		i--
 	}
 	return cursor{p, i}
 }

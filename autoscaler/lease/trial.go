@@ -8,8 +8,9 @@ import (
 // A trial is a rearrangement that can still be taken back.
 type trial struct {
 	*Scheduler
-	moves []move
-	saved []stint // holds the moves' old plans
+	moves    []move
+	saved    []stint // holds the moves' old plans
+	hopeless bool    // no order of the moves can work
 }
 
 // A move is a lease that a trial may place anew.
@@ -26,7 +27,7 @@ type move struct {
 
 // begin starts a trial. There is one at a time, so that its memory serves again.
 func (s *Scheduler) begin() *trial {
-	s.trial = trial{s, s.trial.moves[:0], s.trial.saved[:0]}
+	s.trial = trial{Scheduler: s, moves: s.trial.moves[:0], saved: s.trial.saved[:0]}
 	return &s.trial
 }
 
@@ -69,7 +70,7 @@ func (t *trial) commit() {
 // put places one move, and leaves it lifted if it would be late.
 func (t *trial) put(i int, from tick) bool {
 	m := &t.moves[i]
-	if m.last {
+	if m.last && (!m.loose || m.endsSoundly()) {
 		lead := m.lead()
 		if t.place(m.booking, max(from, m.due-m.left()-lead)) {
 			return true
@@ -114,6 +115,7 @@ func (b *booking) queuedUntil() tick {
 // sort orders the moves by a rank, then by fewest nodes, then by admission. Leases that have no
 // choice of time go first.
 func (t *trial) sort(rank func(*move) tick) {
+	t.work += 2 * seekWork * len(t.moves)
 	for i := range t.moves {
 		m := &t.moves[i]
 		m.rank, m.last = rank(m), false

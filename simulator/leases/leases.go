@@ -16,7 +16,7 @@ import (
 
 // Options say how a workload is scheduled.
 type Options struct {
-	// Scheduler's Reach, if it is zero, is less than usual for a long workload.
+	// Scheduler's Reach is set by the simulation, which lowers it if the search grows too long.
 	Scheduler lease.Options
 	// Boot is how many seconds nodes take to start.
 	Boot float64
@@ -29,7 +29,6 @@ type Options struct {
 // early end when it happens.
 func Run(ctx context.Context, w *haizea.Workload, options Options) (*Result, error) {
 	hosts, pooled := hostsFor(w)
-	options.Scheduler.Reach = cmp.Or(options.Scheduler.Reach, reachFor(len(w.Leases)))
 	r := run{
 		calendar: lease.New(hosts, options.Scheduler), options: options, pooled: pooled,
 		leases: w.Leases, outcomes: make([]Outcome, len(w.Leases)),
@@ -46,8 +45,20 @@ func Run(ctx context.Context, w *haizea.Workload, options Options) (*Result, err
 	return &Result{r.outcomes}, nil
 }
 
-// reachFor keeps the whole search of a long workload within bounds.
-func reachFor(leases int) int { return min(max(1_600_000/max(leases, 1), 16), 128) }
+// The search of a whole workload may take so many steps, or so many for each lease if that is more.
+const (
+	allowance     = 800e6
+	allowanceEach = 8000
+)
+
+// pace sets the reach by what is left of the allowance. A fifth of it is there from the start, and
+// the rest comes as leases arrive and leave.
+func (r *run) pace() {
+	whole := max(allowance, allowanceEach*float64(len(r.leases)))
+	progress := float64(len(r.leases)-len(r.arrivals)+r.left) / float64(2*len(r.leases))
+	credit := (0.2 + 0.8*progress) - float64(r.calendar.Work())/whole
+	r.calendar.SetReach(int(lease.DefaultReach * min(credit/0.1, 1)))
+}
 
 type run struct {
 	calendar *lease.Scheduler
@@ -56,6 +67,7 @@ type run struct {
 	leases   []haizea.Lease // the calendar knows them by their index
 	outcomes []Outcome
 	arrivals []int
+	left     int // how many were rejected or have ended
 	ends     ends
 }
 
@@ -74,6 +86,7 @@ func (r *run) admit(ctx context.Context, now float64) error {
 	for ; len(r.arrivals) > 0 && r.leases[r.arrivals[0]].Arrival <= now && ctx.Err() == nil; r.arrivals = r.arrivals[1:] {
 		i := r.arrivals[0]
 		l := &r.leases[i]
+		r.pace()
 		accepted, err := r.calendar.TryAdmit(now, r.request(i))
 		if err != nil {
 			return fmt.Errorf("lease %q: %w", l.ID, err)
@@ -81,12 +94,15 @@ func (r *run) admit(ctx context.Context, now float64) error {
 		r.outcomes[i] = Outcome{ID: l.ID, Outcome: Rejected, Spans: []Span{}, Lease: l}
 		if accepted {
 			r.outcomes[i].Outcome = Done
+		} else {
+			r.left++
 		}
 	}
 	return nil
 }
 
 func (r *run) advance(now float64) error {
+	r.pace()
 	steps, breaches := r.calendar.Advance(now)
 	if len(breaches) > 0 {
 		return fmt.Errorf("the scheduler broke a promise: %+v", breaches[0])
@@ -97,6 +113,9 @@ func (r *run) advance(now float64) error {
 			return err
 		}
 		o := &r.outcomes[i]
+		if step.Action == lease.End {
+			r.left++
+		}
 		if step.Action == lease.Suspend || step.Action == lease.End {
 			o.close(step.Span.End)
 			continue
@@ -115,6 +134,7 @@ func (r *run) endEarly(now float64) error {
 		heap.Pop(&r.ends)
 		if o := &r.outcomes[e.lease]; math.IsInf(o.Spans[e.span].End, 1) {
 			o.close(now)
+			r.left++
 			if err := r.calendar.Release(now, strconv.Itoa(e.lease)); err != nil {
 				return err
 			}
