@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 )
 
@@ -84,10 +85,11 @@ type Suggestion struct {
 // A GuestQuery selects VMs, which come in order of name. Its zero fields select everything.
 type GuestQuery struct {
 	Paging
-	Owner string     `query:"owner" doc:"For admins; others see only their own VMs"`
-	Name  string     `query:"name" maxLength:"255" doc:"Part of the name, in any case"`
-	State GuestState `query:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,changing,broken"`
-	Queue Queue      `query:"queue" enum:"explicit,implicit" doc:"Lists that queue, in its own order"`
+	Owner    string     `query:"owner" doc:"For admins; others see only their own VMs"`
+	Name     string     `query:"name" maxLength:"255" doc:"Part of the name, in any case"`
+	State    GuestState `query:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,changing,broken"`
+	Queue    Queue      `query:"queue" enum:"explicit,implicit" doc:"Lists that queue, in its own order"`
+	Troubled bool       `query:"troubled" doc:"Only those that have a trouble"`
 }
 
 // A Census sums up the VMs that a user may see.
@@ -136,7 +138,8 @@ func guestPath(vm string) string { return "/guests/" + url.PathEscape(vm) }
 
 // Guests lists the caller's VMs or, for an admin, everyone's.
 func (c *Client) Guests(ctx context.Context, q GuestQuery) (Page[Guest], error) {
-	return list[Guest](ctx, c, "/guests", q.Paging, "owner", q.Owner, "name", q.Name, "state", string(q.State), "queue", string(q.Queue))
+	return list[Guest](ctx, c, "/guests", q.Paging,
+		"owner", q.Owner, "name", q.Name, "state", string(q.State), "queue", string(q.Queue), "troubled", strconv.FormatBool(q.Troubled))
 }
 
 // Census sums up what Guests lists.

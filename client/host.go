@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"strconv"
 	"time"
 )
 
@@ -35,7 +36,13 @@ type HostSample struct {
 	Forecast float64   `json:"forecast"`
 }
 
+// A HostQuery selects hosts.
+type HostQuery struct {
+	Paging
+	Overloaded bool `query:"overloaded" doc:"Only those that are overloaded"`
+}
+
 // Hosts lists the private cloud's hosts, in order of name. Only an admin may.
-func (c *Client) Hosts(ctx context.Context, p Paging) (Page[Host], error) {
-	return list[Host](ctx, c, "/hosts", p)
+func (c *Client) Hosts(ctx context.Context, q HostQuery) (Page[Host], error) {
+	return list[Host](ctx, c, "/hosts", q.Paging, "overloaded", strconv.FormatBool(q.Overloaded))
 }

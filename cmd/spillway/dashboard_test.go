@@ -102,6 +102,9 @@ func (d dashboard) emptyStates() {
 	d.see("main", "Nothing yet")
 	d.visit("/jobs/99")
 	d.see("main [role=alert]", `There is no job "99"`)
+	d.Await(`document.querySelector("#bar nav").textContent === "JobsFleetDecisions"`)
+	d.visit("/leases")
+	d.see("main [role=alert]", "no private cloud")
 	d.visit("/nowhere")
 	d.see("main", "no such page")
 }

@@ -30,6 +30,7 @@ func listVMsCommand() *cobra.Command {
 	limit.add(cmd, 50)
 	addChoice(cmd, &q.State, "only", "list only the VMs in this `state`", client.GuestStates()...)
 	addChoice(cmd, &q.Queue, "queue", "list this `queue` in its order: explicit or implicit", client.QueueExplicit, client.QueueImplicit)
+	cmd.Flags().BoolVar(&q.Troubled, "troubled", false, "list only the VMs whose last start, recycling or wake failed")
 	cmd.Flags().StringVar(&q.Owner, "user", "", "list only the VMs of the user with this `name`")
 	return new(remoteFlags).command(cmd, func(ctx context.Context, r *remote, args []string) error {
 		guests, err := gather(limit, func(p client.Paging) (client.Page[client.Guest], error) {

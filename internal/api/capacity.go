@@ -29,10 +29,11 @@ func (h *handlers) addCapacity() {
 		h.calendar)
 }
 
-func (h *handlers) listHosts(ctx context.Context, p *client.Paging) (page client.Page[client.Host], _ error) {
+func (h *handlers) listHosts(ctx context.Context, q *client.HostQuery) (page client.Page[client.Host], _ error) {
 	hosts, err := h.cloud.Hosts(ctx)
 	if err == nil {
-		page, err = pageOf(*p, hosts, func(host *client.Host) string { return host.Name })
+		hosts = slices.DeleteFunc(hosts, func(host client.Host) bool { return q.Overloaded && !host.Overloaded })
+		page, err = pageOf(q.Paging, hosts, func(host *client.Host) string { return host.Name })
 	}
 	for i := 0; i < len(page.Items) && err == nil; i++ {
 		var history []client.HostSample

@@ -194,7 +194,7 @@ func TestListsOfThePrivateCloudComeInPages(t *testing.T) {
 	if wakeups := must(admin.Wakeups(ctx, client.Paging{Limit: 10})); wakeups.Items[9].ID != "10" || wakeups.Next == "" {
 		t.Errorf("the tenth wakeup is %s", wakeups.Items[9].ID)
 	}
-	host := must(admin.Hosts(ctx, client.Paging{Limit: 1})).Items[0]
+	host := must(admin.Hosts(ctx, client.HostQuery{Overloaded: true})).Items[0]
 	if n := len(host.History); n != 72 || host.History[n-1].Used < host.Used.CPUs-1e-9 {
 		t.Errorf("the history has %d samples, and ends with %+v", n, host.History[n-1])
 	}

@@ -71,7 +71,8 @@ func (h *handlers) listGuests(ctx context.Context, q *client.GuestQuery) (page c
 	}
 	part := strings.ToLower(q.Name)
 	guests = slices.DeleteFunc(ownedBy(owner, guests), func(g client.Guest) bool {
-		return !selects(q.State, g.State) || !selects(q.Queue, g.Queue) || !strings.Contains(strings.ToLower(g.Name), part)
+		return !selects(q.State, g.State) || !selects(q.Queue, g.Queue) || q.Troubled && g.Trouble == "" ||
+			!strings.Contains(strings.ToLower(g.Name), part)
 	})
 	page, err = pageOf(q.Paging, guests, func(g *client.Guest) string {
 		if q.Queue != "" {

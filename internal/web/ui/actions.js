@@ -56,7 +56,8 @@ function termFields(job) {
   };
 }
 
-function ask(view, {title, about, fields = [], confirm, act}) {
+// ask opens a dialog, whose confirm button calls act.
+export function ask(view, {title, about, fields = [], confirm, act}) {
   const fault = Object.assign(el("p", "fault"), {role: "alert"});
   const form = el("form", "", el("h2", "", title), el("p", "", about), ...fields, fault,
     el("div", "actions", button("", "Back", () => dialog.close()), confirm));

@@ -11,7 +11,7 @@ import {badge, empty, tab} from "./widgets.js";
 
 const find = selector => document.querySelector(selector);
 const main = find("main");
-let user = null, session, visit;
+let user = null, sections, session, visit;
 
 function showOutage(reached) {
   document.body.classList.toggle("stale", !reached);
@@ -39,6 +39,7 @@ async function enter(pasted) {
     const summary = await call("/summary");
     setClock(summary.now);
     ({user} = summary);
+    sections = pages.filter(page => page.home && (page.offered?.(summary) ?? true));
   } catch (failure) {
     return ticket && token() ? enter() : leave(failure.message);
   }
@@ -61,7 +62,7 @@ function route() {
     remember: (key, value) => history.replaceState(null, "", `#${withQuery(path, Object.assign(query, {[key]: value}))}`),
   };
   view.setTitle(page?.section ?? "Not found");
-  find("#bar nav").replaceChildren(...pages.filter(p => p.home).map(p => tab(p.home, p.section, p.section === page?.section)));
+  find("#bar nav").replaceChildren(...sections.map(p => tab(p.home, p.section, p.section === page?.section)));
   main.replaceChildren(...page?.show(view) ?? [el("div", "card", empty("Not found", "There is no such page."))]);
   main.focus({preventScroll: true});
   scrollTo(0, 0);

@@ -6,7 +6,9 @@ let ahead = 0;
 
 export function setClock(time) { ahead = Date.parse(time) - Date.now(); }
 
-export const secondsBetween = (from, to) => ((to ? Date.parse(to) : Date.now() + ahead) - Date.parse(from)) / 1000;
+export const now = () => Date.now() + ahead;
+
+export const secondsBetween = (from, to) => ((to ? Date.parse(to) : now()) - Date.parse(from)) / 1000;
 
 // span writes seconds in at most two units.
 export const span = seconds => duration(Math.abs(seconds), [[3600, 1], [86400, 60], [Infinity, 3600]].find(([below]) => Math.abs(seconds) < below)[1]);

@@ -3,8 +3,11 @@
 import {jobPath, withQuery} from "./api.js";
 import {el, number, svg} from "./chart.js";
 
+export const isAdmin = ({user}) => user.role === "admin";
+
 export const link = (to, ...children) => Object.assign(el("a", "", ...children), {href: `#${to}`});
 export const jobLink = (id, text = `job ${id}`) => link(jobPath(id), text);
+export const leaseLink = (id, text = `lease ${id}`) => link(`/leases/${encodeURIComponent(id)}`, text);
 export const taskLink = (job, id, text = id, attempt = 0) => link(withQuery(jobPath(job, "/task"), {id, attempt}), text);
 
 // tab is a link that knows whether it leads to the page that is shown.
@@ -33,6 +36,8 @@ export const figure = (name, value, ...below) => el("div", "card", el("dt", "", 
 const TONES = {
   running: "busy", up: "good", done: "good", planning: "warn", booting: "warn", "at risk": "warn", paid: "warn",
   failed: "bad", lost: "bad", refused: "bad", "over budget": "bad",
+  active: "good", reserved: "good", asleep: "busy", starting: "warn", recycling: "warn", waking: "warn", "not reserved": "warn",
+  broken: "bad", overloaded: "bad",
 };
 
 export const badge = (text, tone = TONES[text] ?? "") => el("span", `badge ${tone}`, text);
@@ -49,3 +54,11 @@ export function bar(whole, ...parts) {
 
 export const gauge = (meter, ...below) => el("div", "gauge", meter, note(...below));
 export const outOf = (part, whole) => `${number(part)} of ${number(whole)}`;
+export const gibibytes = bytes => number(Math.round(10 * bytes / 2 ** 30) / 10);
+
+// plot stretches to its box. Its shapes lie between 0 and 1 both ways, with y upward.
+export const plot = (title, ...shapes) =>
+  svg("svg", {class: "plot", viewBox: "0 -1 1 1", preserveAspectRatio: "none", role: "img", "aria-label": title}, svg("g", {transform: "scale(1 -1)"}, ...shapes));
+
+// key takes pairs of a series' class and its label.
+export const key = (...series) => el("div", "chart-legend key", ...series.map(([name, label]) => el("span", "", el("i", name), label)));

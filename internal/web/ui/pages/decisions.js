@@ -1,11 +1,13 @@
 import {el, table} from "../chart.js";
 import {choice, pagedList, search} from "../list.js";
 import {clock} from "../time.js";
-import {badge, empty, heading, jobLink, taskLink} from "../widgets.js";
+import {badge, empty, heading, jobLink, leaseLink, taskLink} from "../widgets.js";
 
 const TONES = {
   "job.accepted": "good", "job.on_track": "good", "vm.started": "busy", "job.at_risk": "warn", warning: "warn",
   "job.refused": "bad", "task.failed": "bad", "vm.lost": "bad",
+  "vm.recycled": "busy", "vm.woken": "good", "vm.wake_failed": "bad", "host.overloaded": "bad",
+  "lease.started": "good", "lease.ending": "warn", "lease.at_risk": "warn",
 };
 
 export default {
@@ -21,8 +23,8 @@ export default {
   ],
 };
 
-function row({time, kind, job, task, vm, text}) {
-  const subjects = [job && jobLink(job), job && task && taskLink(job, task), vm].filter(Boolean);
+function row({time, kind, job, task, vm, lease, host, text}) {
+  const subjects = [job && jobLink(job), job && task && taskLink(job, task), lease && leaseLink(lease), vm, host].filter(Boolean);
   return [
     clock(time), badge(kind.replace(/[._]/g, " ").replace("vm", "VM"), TONES[kind] ?? ""),
     el("span", "subjects", ...subjects.flatMap((subject, i) => i ? [" · ", subject] : [subject])), el("span", "words", text),

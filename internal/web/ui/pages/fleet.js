@@ -2,14 +2,14 @@ import {call} from "../api.js";
 import {counted, el, money, number, table, typeName} from "../chart.js";
 import {panel} from "../live.js";
 import {secondsBetween, span} from "../time.js";
-import {badge, bar, card, empty, gauge, heading, note, outOf, stack} from "../widgets.js";
+import {badge, bar, card, empty, gauge, heading, isAdmin, note, outOf, stack} from "../widgets.js";
 
 export default {
   pattern: /^\/fleet$/, section: "Fleet", home: "/fleet",
   show: view => [
     heading("Fleet", "Private pools fill first. Paid ones are rented as deadlines need."),
     panel(view.signal, async signal => el("div", "pools", ...(await call("/pools", {signal})).items.map(pool))),
-    card("VMs", view.user.role === "admin" ? "" : "yours", panel(view.signal, async signal => vms((await call("/vms", {signal})).items))),
+    card("VMs", isAdmin(view) ? "" : "yours", panel(view.signal, async signal => vms((await call("/vms", {signal})).items))),
   ],
 };
 

@@ -4,14 +4,14 @@ import {choice, pagedList, search} from "../list.js";
 import {panel} from "../live.js";
 import {isLive, margin, nameOf, progress, spending, stateBadge} from "../standing.js";
 import {relative} from "../time.js";
-import {empty, figure, figures, heading, jobLink, stack} from "../widgets.js";
+import {empty, figure, figures, heading, isAdmin, jobLink, stack} from "../widgets.js";
 
 const STATES = ["all", "running", "done", "failed", "canceled", "refused", "over budget"];
 
 export default {
   pattern: /^\/(jobs)?$/, section: "Jobs", home: "/",
   show(view) {
-    const everyone = view.user.role === "admin";
+    const everyone = isAdmin(view);
     return [
       heading("Jobs", everyone ? "Everyone's, newest first" : "Yours, newest first"),
       panel(view.signal, async signal => overview(...await Promise.all([call("/summary", {signal}), call("/vms", {signal})]))),
