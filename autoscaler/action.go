@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/providers"
 )
@@ -20,6 +21,7 @@ type StartVM struct {
 	Job   plan.JobID // whose plan wants it
 	Owner string
 	Why   string
+	Host  string // that the steward has chosen, if any
 }
 
 // StopVM releases a VM and settles its bill. The answer is VMStopped.
@@ -90,6 +92,10 @@ type Replanned struct {
 // JobEnded says that a job will run nothing more. Its Status tells how it ended.
 type JobEnded struct{ Job plan.JobID }
 
+// FromSteward is what the steward wants done.
+type FromSteward struct{ Action steward.Action }
+
+func (FromSteward) action()   {}
 func (MakePlan) action()      {}
 func (StartVM) action()       {}
 func (StopVM) action()        {}

@@ -21,13 +21,13 @@ type alarms []*alarm
 // NextWake is when the Scaler next needs a Tick, or +Inf.
 func (s *Scaler) NextWake() float64 {
 	if len(s.alarms) == 0 {
-		return never
+		return s.stewardWake()
 	}
-	return s.alarms[0].at
+	return min(s.alarms[0].at, s.stewardWake())
 }
 
 func (s *Scaler) ringAlarms() {
-	for s.NextWake() <= s.now {
+	for len(s.alarms) > 0 && s.alarms[0].at <= s.now {
 		a := s.alarms[0]
 		if s.alarms.set(a, never); a.vm != nil {
 			s.touch(a.vm)

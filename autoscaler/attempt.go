@@ -103,7 +103,7 @@ func (s *Scaler) succeed(v *vm, i int, took float64) {
 	r := v.running[i]
 	j, sample := r.job, s.sample(v, r)
 	if took > 0 {
-		sample.Took = took * v.offer.Speed()
+		sample.Took = took * v.speed()
 	}
 	j.estimator.Observe(sample)
 	j.compare(s.now, r.due)
@@ -125,7 +125,7 @@ func (s *Scaler) fail(v *vm, i int, outcome trace.Outcome) {
 // sample is how long a run has taken, had it been on a 1000 MIPS core.
 func (s *Scaler) sample(v *vm, r run) sla.Sample {
 	class, base := plan.ClassOf(r.job.graph, r.Task)
-	return sla.Sample{Class: class, Base: base, Took: (s.now - r.job.tasks[r.Task].Start) * v.offer.Speed()}
+	return sla.Sample{Class: class, Base: base, Took: (s.now - r.job.tasks[r.Task].Start) * v.speed()}
 }
 
 // endAttempt frees what v's i-th run holds. The caller decides what becomes of the task.

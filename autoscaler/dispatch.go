@@ -67,6 +67,9 @@ func (v *vm) leavesRoom(need jobs.Resources, end float64, itsTime bool) bool {
 // v is woken then.
 func (s *Scaler) readyOn(v *vm, e entry) bool {
 	j, spec := e.job, e.spec()
+	if v.closes < never && s.now+e.length(v) > v.closes+slack {
+		return false
+	}
 	if final := e.node == j.graph.Final(); final && j.unsettled() > 1 || !final && j.awaiting[e.node] > 0 {
 		return false
 	}

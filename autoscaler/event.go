@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
@@ -156,6 +157,9 @@ const (
 // Cancel stops a job and its running tasks.
 type Cancel struct{ Job plan.JobID }
 
+// ToSteward is for the steward of a Scaler that has one.
+type ToSteward struct{ Event steward.Event }
+
 // Tick tells the Scaler that the time given by NextWake has come.
 type Tick struct{}
 
@@ -174,5 +178,6 @@ func (VMStopped) event()   {}
 func (TaskEnded) event()   {}
 func (Egress) event()      {}
 func (Cancel) event()      {}
+func (ToSteward) event()   {}
 func (Tick) event()        {}
 func (Shutdown) event()    {}

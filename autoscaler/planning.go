@@ -13,6 +13,10 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 	for _, j := range s.active {
 		j.forecast = s.forecast(j)
 	}
+	if s.steward != nil && s.steward.Ready() {
+		snap.Floor = s.floor()
+		s.shape = snap.Floor.Shape
+	}
 	for _, v := range s.fleet {
 		if v.state != stopping {
 			snap.VMs = append(snap.VMs, s.portray(v))
@@ -36,6 +40,9 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 // from the money that is really committed.
 func (s *Scaler) portray(v *vm) plan.VM {
 	d := plan.VM{ID: v.id, Offer: v.offer.Index, Owner: v.owner, Exists: v.exists(), Requested: v.requested, Ready: v.ready, Until: v.until}
+	if v.posted {
+		d.Berth = v.berth
+	}
 	if !d.Exists {
 		return d
 	}
@@ -46,7 +53,7 @@ func (s *Scaler) portray(v *vm) plan.VM {
 	for i := range v.running {
 		r := &v.running[i]
 		so, t := s.sample(v, *r), &r.job.tasks[r.Task]
-		t.End = s.now + r.job.forecast[so.Class].Remaining(so.Base, so.Took)/v.offer.Speed()
+		t.End = s.now + r.job.forecast[so.Class].Remaining(so.Base, so.Took)/v.speed()
 		r.due, needed = t.End, max(needed, t.End)
 		s.pay(r.job, v, t.End, 0)
 	}
@@ -58,7 +65,7 @@ func (s *Scaler) portray(v *vm) plan.VM {
 // apply replaces every queue with a new plan's. What happened during the search stands: tasks
 // that have started stay where they are, and a VM that has gone is requested anew.
 func (s *Scaler) apply(p *plan.Plan) {
-	s.planning = false
+	s.planning, s.owed = false, s.steward != nil
 	for _, v := range s.fleet {
 		v.queue = queue{}
 	}
@@ -115,7 +122,7 @@ func (s *Scaler) lease(l plan.Lease) *vm {
 		v = s.intend(&s.offers[l.Offer], l.Owner)
 	}
 	if v.until, v.yields = l.End, l.Yields; v.state == intended {
-		v.requested, v.owner = l.Start, l.Owner
+		v.requested, v.owner, v.berth = l.Start, l.Owner, l.Berth
 	}
 	return v
 }

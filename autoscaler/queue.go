@@ -25,7 +25,7 @@ func (e entry) waiting() bool {
 
 // length is how long the task is expected to take on v.
 func (e entry) length(v *vm) float64 {
-	return e.job.forecast.Runtime(e.job.graph, e.node) / v.offer.Speed()
+	return e.job.forecast.Runtime(e.job.graph, e.node) / v.speed()
 }
 
 // A queue holds the tasks that are planned for one VM, by planned start. It changes only near its

@@ -18,7 +18,7 @@ const (
 // keepOrRelease pays for a VM that is needed, and releases one that is not once the time that
 // has been paid for is used up.
 func (s *Scaler) keepOrRelease(v *vm) {
-	if !v.exists() {
+	if !v.exists() || !s.keepsBerth(v) {
 		return
 	}
 	s.park(v)
@@ -40,7 +40,7 @@ func (s *Scaler) cutOff(v *vm, user *job) {
 		s.emit(KillTask{r.Attempt, v.id})
 	}
 	s.starve(user)
-	s.abandon(v, outOfMoney)
+	s.abandon(v, outOfMoney, string(outOfMoney))
 }
 
 // releaseWhenDue releases an idle VM, or has it woken when that is due.

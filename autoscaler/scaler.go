@@ -7,6 +7,7 @@ package autoscaler
 
 import (
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/providers"
 )
 
@@ -20,6 +21,10 @@ type Scaler struct {
 	// Staged says that workers move files as part of a task, so that no time is left for it here.
 	// The shell then sends Egress for the bytes that leave paid pools.
 	Staged bool
+	// Epoch is the Unix time of zero on the Scaler's clock. Only a steward needs it.
+	Epoch float64
+
+	private
 
 	net     plan.Network
 	offers  []providers.Offer
@@ -61,6 +66,7 @@ func New(cloud *providers.Cloud) *Scaler {
 func (s *Scaler) Step(now float64, e Event) []Action {
 	s.now, s.actions = max(s.now, now), s.actions[:0]
 	_, s.ticking = e.(Tick)
+	s.claimed = false
 	switch e := e.(type) {
 	case Submit:
 		s.submit(e)
@@ -88,10 +94,16 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.cancel(s.jobs[e.Job])
 	case Shutdown:
 		s.shutdown()
+	case ToSteward:
+		s.tellSteward(e.Event)
 	case Tick:
 		s.ringAlarms()
 	}
 	s.serveTouched()
+	for s.steward != nil && (s.owed || s.stewardWake() <= s.now) {
+		s.tellSteward(steward.Tick{})
+		s.serveTouched()
+	}
 	if s.stale && !s.planning && len(s.active) > 0 {
 		s.stale, s.planning = false, true
 		s.emit(MakePlan{s.snapshot()})

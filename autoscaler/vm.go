@@ -35,6 +35,7 @@ type vm struct {
 	held    []hold
 	sending []parcel
 	bill
+	mooring
 
 	alarm   alarm
 	wake    float64 // gathered while it is served
@@ -45,6 +46,9 @@ type vm struct {
 func (v *vm) hasFreeCore() bool { return v.state == working && v.free.CPUs > 0 }
 
 func (v *vm) exists() bool { return v.state == booting || v.state == working }
+
+// speed is how many seconds of stated runtime one of its cores does in a second.
+func (v *vm) speed() float64 { return v.offer.Speed() / (1 + v.lag) }
 
 // wakeBy asks for v to be served again at a time, if that is still to come.
 func (v *vm) wakeBy(at, now float64) {
@@ -58,7 +62,7 @@ func (s *Scaler) intend(offer *providers.Offer, owner string) *vm {
 }
 
 func (s *Scaler) addVM(id plan.VMID, offer *providers.Offer, owner string) *vm {
-	v := &vm{id: id, offer: offer, owner: owner, free: offer.Type.Resources}
+	v := &vm{id: id, offer: offer, owner: owner, free: offer.Type.Resources, mooring: mooring{closes: never, leaves: never}}
 	v.alarm.vm, s.nextVM = v, max(s.nextVM, id+1)
 	s.vms[v.id], s.fleet = v, append(s.fleet, v)
 	return v
@@ -71,7 +75,9 @@ func (s *Scaler) requestWhenDue(v *vm) {
 		return
 	}
 	boot := v.offer.Pool.Boot
-	v.requested = max(s.now, first.task().Start-boot, s.markets[v.offer.Index].reopens)
+	if v.requested = max(s.now, first.task().Start-boot, s.markets[v.offer.Index].reopens); v.asking {
+		v.requested = s.now
+	}
 	v.ready = v.requested + boot
 	v.wakeBy(v.requested, s.now)
 	// A plan in the making does not know of a VM that starts now, and might add one like it.
@@ -83,13 +89,19 @@ func (s *Scaler) requestWhenDue(v *vm) {
 		return
 	}
 	v.requested = s.now
+	host, admitted := "", !s.manages(v.offer)
+	if !admitted {
+		if host, admitted = s.admit(v, first); !admitted {
+			return
+		}
+	}
 	if until := v.ready + first.length(v); !s.affords(v, first, until) || !s.pay(first.job, v, until, 0) {
 		s.starve(first.job)
 		return
 	}
 	v.state, v.idleSince, v.why = booting, v.ready, s.whyStart(v, first)
 	s.census.Add(v.offer)
-	s.emit(StartVM{v.id, v.offer, first.job.id, v.owner, v.why})
+	s.emit(StartVM{v.id, v.offer, first.job.id, v.owner, v.why, host})
 }
 
 // makeRoom releases a VM that has nothing to do and stands in the way of one of an offer.
@@ -125,18 +137,29 @@ func (s *Scaler) lost(id plan.VMID, cause Loss) {
 		}
 	}
 	v.waived = cause == NoCapacity || cause == OverQuota
-	s.abandon(v, cause)
+	if cause == NoCapacity && s.manages(v.offer) {
+		s.steward.WorkerRefused(v.id)
+	}
+	s.abandon(v, cause, string(cause))
 }
 
 // abandon releases a VM whatever it holds. Its tasks wait for a new plan.
-func (s *Scaler) abandon(v *vm, cause Loss) {
+func (s *Scaler) abandon(v *vm, cause Loss, why string) {
 	s.interrupt(v, cause)
+	s.replanFor(v, "a VM was lost: "+why)
+	s.release(v, why)
+}
+
+// replanFor asks for new plans for the jobs that have tasks on a VM.
+func (s *Scaler) replanFor(v *vm, why string) {
+	for _, r := range v.running {
+		s.replan(r.job, why)
+	}
 	for _, e := range v.queue.all() {
 		if e.waiting() {
-			s.replan(e.job, "a VM was lost: "+string(cause))
+			s.replan(e.job, why)
 		}
 	}
-	s.release(v, string(cause))
 }
 
 func (s *Scaler) release(v *vm, why string) {
@@ -165,6 +188,7 @@ func (s *Scaler) stopped(id plan.VMID) {
 	delete(s.vms, id)
 	s.fleet = slices.DeleteFunc(s.fleet, func(other *vm) bool { return other == v })
 	s.forgetPaidUp()
+	s.owed = s.owed || s.manages(v.offer) && s.steward.Expects()
 }
 
 // touchIntended wakes the VMs that may be waiting for a place in a pool.

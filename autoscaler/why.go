@@ -1,12 +1,14 @@
 package autoscaler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/workflow"
@@ -22,9 +24,18 @@ func tasks(n int) string { return english.Plural(n, "task", "") }
 
 // whyStart is kept with the VM, so it must still read true long afterwards.
 func (s *Scaler) whyStart(v *vm, first entry) string {
+	if v.offer.Pool.Paid && s.steward != nil {
+		return steward.Decision{Rung: steward.Burst, Reason: s.whyThere(v, first)}.String()
+	}
+	return s.whyThere(v, first)
+}
+
+func (s *Scaler) whyThere(v *vm, first entry) string {
 	j := first.job
 	private := func(o providers.Offer) bool { return !o.Pool.Paid && j.mayUse(&o, first.spec()) }
 	switch {
+	case s.manages(v.offer):
+		return v.decision.String()
 	case !v.offer.Pool.Paid:
 		return "private capacity is free"
 	case !slices.ContainsFunc(s.offers, private):
@@ -63,6 +74,7 @@ func (s *Scaler) WhyJob(id plan.JobID) []string {
 	if slices.ContainsFunc(s.classesLeft(j), func(class int) bool { return j.forecast[class].Guessed }) {
 		lines = append(lines, "Some of its tasks have no estimate and no finished sibling, so the finish is a guess.")
 	}
+	lines = append(lines, s.whyPrivate(j)...)
 	if !j.goal.HasDeadline() && s.contested(j) {
 		lines = append(lines, "It shares the private pool equally with other users' work that has no deadline.")
 	}
@@ -188,6 +200,13 @@ func whyNotReady(j *job, n workflow.Node) string {
 func (s *Scaler) whyQueued(e entry, v *vm) string {
 	vm, start := describe(v.offer), s.fromNow(e.task().Start)
 	switch reopens := s.markets[v.offer.Index].reopens; {
+	case v.asking && v.state == intended:
+		return fmt.Sprintf("It waits for %s, whose room is being cleared: %s.", vm, v.decision)
+	case v.state == intended && s.manages(v.offer) && v.berth == nil:
+		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: "the private cloud has no room in sight"})
+	case v.state == intended && s.manages(v.offer) && v.berth.Closes(s.now) <= s.now && v.requested > s.now:
+		reason := fmt.Sprintf("the private cloud has room for it in %s, which is soon enough", s.fromNow(v.requested))
+		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: reason})
 	case v.state == intended && reopens > s.now:
 		return fmt.Sprintf("It waits for %s. The last could not be started, and the next try is in %s.", vm, s.fromNow(reopens))
 	case v.state == intended && v.requested <= s.now+slack && !s.census.HasRoom(v.offer):
@@ -202,4 +221,34 @@ func (s *Scaler) whyQueued(e entry, v *vm) string {
 		ahead := max(0, slices.Index(v.queue.all(), e))
 		return fmt.Sprintf("It waits for room on %s, behind %s. It is planned to start in %s.", vm, tasks(len(v.running)+ahead), start)
 	}
+}
+
+// whyPrivate names the rungs of the admission ladder that a job's private VMs stand on.
+func (s *Scaler) whyPrivate(j *job) (lines []string) {
+	counts, reasons := map[steward.Rung]int{}, map[steward.Rung]string{}
+	for _, v := range s.fleet {
+		if !s.manages(v.offer) || v.state == stopping || v.firstJob() != j {
+			continue
+		}
+		d := v.decision
+		if v.state == intended && !v.asking {
+			d = steward.Decision{Rung: steward.Later, Reason: "it is to be requested in " + s.fromNow(v.requested)}
+		}
+		counts[d.Rung], reasons[d.Rung] = counts[d.Rung]+1, cmp.Or(reasons[d.Rung], d.Reason)
+	}
+	for _, rung := range []steward.Rung{steward.Free, steward.Overbooked, steward.Recycling, steward.Later} {
+		if counts[rung] > 0 {
+			lines = append(lines, fmt.Sprintf("It has %s on the rung %q. For the first, %s.", english.Plural(counts[rung], "private VM", ""), rung, reasons[rung]))
+		}
+	}
+	return lines
+}
+
+// firstJob returns the job of v's first task, running or planned.
+func (v *vm) firstJob() *job {
+	if len(v.running) > 0 {
+		return v.running[0].job
+	}
+	next, _ := v.queue.at(0)
+	return next.job
 }

@@ -17,6 +17,18 @@ type Floor struct {
 	Quota, ReserveQuota Allowance
 	// Recycling is how long it takes to win room by recycling.
 	Recycling float64
+	// Shape changes whenever the room does by a whole VM, whatever the workers hold of it.
+	Shape uint64
+}
+
+// Shift moves f to a clock that is ahead by some seconds, on which the time is now.
+func (f *Floor) Shift(by, now float64) {
+	for _, bay := range f.Hosts {
+		for i := range bay.Room {
+			bay.Room[i].From += by
+		}
+		bay.Room[0].From = min(bay.Room[0].From, now)
+	}
 }
 
 // A Bay is one host's part of a Floor.
@@ -66,6 +78,18 @@ type Berth struct {
 // A Span is a stretch of time.
 type Span struct{ From, To float64 }
 
+// Shifted returns b, which may be nil, on a clock that is ahead by some seconds.
+func (b *Berth) Shifted(by float64) *Berth {
+	if b == nil {
+		return nil
+	}
+	shifted := &Berth{Host: b.Host, Reserve: b.Reserve}
+	for _, closed := range b.Closed {
+		shifted.Closed = append(shifted.Closed, Span{closed.From + by, closed.To + by})
+	}
+	return shifted
+}
+
 // Open lists the parts of a span in which the berth is open.
 func (b *Berth) Open(within Span) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
@@ -104,6 +128,7 @@ func (f *Floor) Clone() *Floor {
 // Carve takes berths of one size for as long as the caller wants more: first those that are open
 // now, then those that open later. With reserve, it takes those that need the reserve as well.
 func (f *Floor) Carve(now float64, size jobs.Resources, reserve bool) iter.Seq[*Berth] {
+	size.GPUs = 0 // only the cloud knows where those are
 	return func(yield func(*Berth) bool) {
 		for _, by := range []float64{now, math.Inf(1)} {
 			for i := range f.Hosts {
@@ -140,33 +165,4 @@ func (f *Floor) take(now float64, bay *Bay, size jobs.Resources, reserve bool) *
 	berth.Closed = bay.Room.Take(size, bay.extra(reserve), berth.Closed)
 	bay.AtOnce, f.Quota = bay.AtOnce.Minus(size), f.Quota.Minus(ForOne(size))
 	return berth
-}
-
-// A Timeline says what is free from each of some times on. The last level lasts for ever.
-type Timeline []Level
-
-// A Level is what is free from a time until the next level's.
-type Level struct {
-	From float64
-	Free jobs.Resources
-}
-
-// Take removes size wherever it fits with some extra, and adds to closed the spans where it does not.
-func (t Timeline) Take(size, extra jobs.Resources, closed []Span) []Span {
-	for i := range t {
-		if t[i].Free.Plus(extra).Covers(size) {
-			t[i].Free = t[i].Free.Minus(size)
-			continue
-		}
-		span := Span{t[i].From, math.Inf(1)}
-		if i+1 < len(t) {
-			span.To = t[i+1].From
-		}
-		if last := len(closed) - 1; last >= 0 && closed[last].To >= span.From {
-			closed[last].To = max(closed[last].To, span.To)
-		} else {
-			closed = append(closed, span)
-		}
-	}
-	return closed
 }

@@ -1,0 +1,47 @@
+package steward
+
+import (
+	"cmp"
+	"slices"
+)
+
+// lead is how long before room is wanted the recycling for it begins.
+func (s *Steward) lead() float64 {
+	const margin = 1.5
+	return margin*s.recycling + lookFor
+}
+
+// anticipate recycles ahead of need: for the leases, wakeups and planned workers that start soon,
+// and then for the headroom.
+func (s *Steward) anticipate() {
+	if s.settings.Reactive {
+		return
+	}
+	soon := slices.DeleteFunc(s.bookings(), func(b booking) bool {
+		_, present := s.occupants[b.key]
+		return b.seated || present || b.starts <= s.now || !s.due(b.starts-s.lead())
+	})
+	if len(soon) == 0 && s.settings.Headroom.CPUs == 0 {
+		return
+	}
+	slices.SortStableFunc(soon, func(a, b booking) int { return cmp.Compare(a.starts, b.starts) })
+	h := s.newHall(s.now + s.lead())
+	for _, b := range soon {
+		n := &need{size: b.size, nodes: 1, project: b.project, hasServer: b.hasServer, booked: true, prefers: b.host, worst: idle}
+		if b.lease != nil {
+			n.hosts = []string{b.host}
+		}
+		if b.worker != nil && !b.worker.Berth.Reserve {
+			n.worst = unused
+		}
+		h.clearFor(n, b.purpose)
+	}
+	if size := footprint(s.settings.Headroom); size.CPUs > 0 {
+		h.clearFor(&need{size: size, nodes: 1, project: s.estate.project, booked: true, worst: idle}, "the headroom")
+	}
+}
+
+func (h *hall) clearFor(n *need, purpose string) {
+	victims := victimsOf(h.seatAll(n, steps))
+	h.evict(slices.DeleteFunc(victims, func(key string) bool { return h.guests.get(key) == nil }), purpose)
+}

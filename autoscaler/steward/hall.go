@@ -1,0 +1,198 @@
+package steward
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/cloudgc"
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
+)
+
+// A class says how much it costs somebody if an occupant has to go.
+type class int
+
+const (
+	finished class = iota // a worker with nothing to do, or whatever will have left by then anyway
+	unused                // a VM that its owner halted, or that is idle outside the times of its wakeups
+	idle                  // any other idle VM
+	patient               // a worker whose jobs have no deadline
+	pressed               // any other worker
+)
+
+// A hall is a scratch copy of the hosts, on which VMs can be seated to see whether they fit.
+type hall struct {
+	*Steward
+	bays map[string]*bay
+	// queue holds whatever could be made to go, by class.
+	queue   []cloudgc.Candidate
+	classes map[string]class
+	quotas  map[string]plan.Allowance
+}
+
+type bay struct {
+	gone  []string       // occupants that are taken to have left
+	taken jobs.Resources // by those seated here
+	// ahead is how the room will change from what it is now, by what the calendar holds.
+	ahead plan.Timeline
+}
+
+// newHall supposes that it is the time at which a need is to start.
+func (s *Steward) newHall(start float64) *hall {
+	h := &hall{Steward: s, bays: map[string]*bay{}, classes: map[string]class{}, quotas: map[string]plan.Allowance{}}
+	for _, host := range s.estate.hosts {
+		h.bays[host.Name] = &bay{ahead: plan.Timeline{{From: s.now}}}
+	}
+	for o := range s.allOccupants() {
+		if b := h.bays[o.host]; o.leaving {
+			b.gone = append(b.gone, o.key)
+		}
+	}
+	for _, c := range s.candidates() {
+		h.enqueue(c, s.classOf(s.guests.get(c.ID), c))
+	}
+	for _, w := range s.workers.all() {
+		h.enqueueOwn(w.key, w.class(s.now, start))
+	}
+	for l, n := range s.nodes() {
+		if start > s.now && s.vacates(l) <= start {
+			h.enqueueOwn(n.Name, finished)
+		}
+	}
+	slices.SortStableFunc(h.queue, func(a, b cloudgc.Candidate) int { return cmp.Compare(h.classes[a.ID], h.classes[b.ID]) })
+	return h
+}
+
+func (h *hall) enqueue(c cloudgc.Candidate, k class) {
+	if h.bays[c.Host] != nil {
+		h.queue, h.classes[c.ID] = append(h.queue, c), k
+	}
+}
+
+func (h *hall) enqueueOwn(key string, k class) {
+	if o, present := h.occupants[key]; present && !o.leaving {
+		guest := providers.Guest{ID: key, Host: o.host, Size: o.size, Project: h.estate.project}
+		h.enqueue(cloudgc.Candidate{Guest: guest, Explicit: k == finished}, k)
+	}
+}
+
+// expect enters what is promised to others and has yet to start, and when what has started ends.
+func (h *hall) expect(n *need) {
+	for _, b := range h.bookings() {
+		k, mayGo := h.classes[b.key]
+		switch bay := h.bays[b.host]; {
+		case bay == nil || b.key == n.key || b.worker != nil && (n.worker || !b.worker.Firm):
+		case !b.seated && (b.from < n.until || n.standing && b.lease != nil):
+			bay.ahead.Add(b.from, b.until, negative(b.size))
+		case b.seated && (!mayGo || !n.spares(k)):
+			bay.ahead.Add(b.until, never, b.size)
+		}
+	}
+}
+
+// seat finds a host for one of a need's VMs, on which at most the occupants of some class go.
+func (h *hall) seat(n *need, hosts []cloudgc.Room, worst class, overbooks bool) (p placement, found bool) {
+	choices := cloudgc.Choose(cloudgc.Request{
+		Hosts: hosts,
+		Only:  func(c *cloudgc.Candidate) bool { return h.classes[c.ID] <= worst && n.mayOust(h.classes[c.ID]) },
+		Fits: func(host string, gone []*cloudgc.Candidate) bool {
+			outcome := h.judge(n, host, gone).Outcome
+			return (outcome == overbook.Free || overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
+		},
+	}, h.queue)
+	if len(choices) == 0 {
+		return p, false
+	}
+	best := choices[0]
+	p = placement{host: best.Host, verdict: h.judge(n, best.Host, best.Victims)}
+	for _, victim := range best.Victims {
+		p.victims, p.worst = append(p.victims, victim.ID), max(p.worst, h.classes[victim.ID])
+	}
+	h.take(n, p.host, best.Victims)
+	return p, true
+}
+
+func (h *hall) take(n *need, host string, victims []*cloudgc.Candidate) {
+	b := h.bays[host]
+	h.quotas[n.project] = h.quota(n.project).Plus(h.freesQuota(n.project, victims)).Minus(n.quota())
+	b.gone, b.taken = b.without(victims), b.taken.Plus(n.size)
+	h.queue = slices.DeleteFunc(h.queue, func(c cloudgc.Candidate) bool { return c.Host == host && slices.Contains(b.gone, c.ID) })
+}
+
+func (b *bay) without(more []*cloudgc.Candidate) []string {
+	gone := slices.Clip(b.gone)
+	for _, c := range more {
+		gone = append(gone, c.ID)
+	}
+	return gone
+}
+
+func (h *hall) judge(n *need, host string, gone []*cloudgc.Candidate) overbook.Verdict {
+	b := h.bays[host]
+	return h.guard.AdmitOn(h.now, overbook.VM{Size: n.size.Plus(b.taken), Application: n.application}, host, b.without(gone)...)
+}
+
+// lasts reports whether the need leaves room for what is promised during its stay. That may count
+// on the occupants that can go when its time comes.
+func (h *hall) lasts(n *need, host string, gone []*cloudgc.Candidate) bool {
+	b, until := h.bays[host], n.until
+	if n.standing {
+		until = never
+	}
+	rise := most(negative(b.ahead.Least(n.start, until)), jobs.Resources{})
+	if n.booked || rise == (jobs.Resources{}) {
+		return true
+	}
+	without := b.without(gone)
+	for _, c := range h.queue {
+		if c.Host == host && n.spares(h.classes[c.ID]) && !slices.Contains(without, c.ID) {
+			without = append(without, c.ID)
+		}
+	}
+	room, _ := h.guard.Room(h.now, host, without...)
+	return room.Covers(n.size.Plus(b.taken).Plus(rise))
+}
+
+func (h *hall) quota(project string) plan.Allowance {
+	if _, known := h.quotas[project]; !known {
+		h.quotas[project] = h.quotaLeft(project)
+	}
+	return h.quotas[project]
+}
+
+func (h *hall) hasQuota(n *need, gone []*cloudgc.Candidate) bool {
+	return n.hasServer || h.quota(n.project).Plus(h.freesQuota(n.project, gone)).Covers(n.quota())
+}
+
+func (h *hall) freesQuota(project string, gone []*cloudgc.Candidate) (freed plan.Allowance) {
+	for _, c := range gone {
+		if c.Project == project && (h.settings.Snapshots && h.guests.get(c.ID) != nil || isWorker(c.ID)) {
+			freed = freed.Plus(plan.ForOne(c.Size))
+		}
+	}
+	return freed
+}
+
+// hostsFor lists where one of a need's VMs may go, the likeliest first.
+func (h *hall) hostsFor(n *need, node int) []cloudgc.Room {
+	if n.hosts != nil {
+		if h.bays[n.hosts[node]] == nil {
+			return nil
+		}
+		return []cloudgc.Room{{Host: n.hosts[node]}}
+	}
+	var rooms []cloudgc.Room
+	for _, host := range h.estate.hosts {
+		if host.shunned[n.size] <= h.now {
+			rooms = append(rooms, cloudgc.Room{Host: host.Name})
+		}
+	}
+	for _, first := range []string{h.guard.Admit(h.now, overbook.VM{Size: n.size, Application: n.application}).Host, n.prefers} {
+		if i := slices.Index(rooms, cloudgc.Room{Host: first}); i > 0 {
+			rooms[0], rooms[i] = rooms[i], rooms[0]
+		}
+	}
+	return rooms
+}

@@ -1,0 +1,158 @@
+package steward
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+)
+
+// A Rung is a way to meet a need for private capacity.
+type Rung string
+
+// The rungs, from the bottom.
+const (
+	Free       Rung = "free"
+	Overbooked Rung = "overbook"
+	Recycling  Rung = "recycle"
+	Later      Rung = "wait"
+	Burst      Rung = "burst"
+	Refused    Rung = "refuse"
+)
+
+// A Decision is the rung that a need was met on, and the reason.
+type Decision struct {
+	Rung   Rung
+	Reason string
+}
+
+func (d Decision) String() string { return fmt.Sprintf("%s (rung: %s)", d.Reason, d.Rung) }
+
+// A need is for some VMs of one size, together.
+type need struct {
+	key         string // its own bookings are no obstacle
+	size        jobs.Resources
+	nodes       int
+	application string
+	project     string
+	hasServer   bool // it takes no more quota than it has
+
+	start, until float64
+	standing     bool     // it may stay after until, where no lease is promised the room
+	booked       bool     // the calendar already holds its room
+	hosts        []string // one for each VM, if they are fixed
+	prefers      string
+	worker       bool
+
+	worst class // that may be made to go for it
+	// Work that is patient waits rather than shut down an idle VM.
+	patient bool
+	// later and burst are nil where those rungs are closed to the need. Each says whether it works,
+	// and changes nothing. With oust, later disregards the workers whose jobs have no deadline.
+	later func(oust bool) (reason string, works bool)
+	burst func() (reason string, works bool)
+}
+
+func (n *need) mayOust(k class) bool { return k <= n.worst }
+
+// spares reports whether occupants of a class are sure to go for those that the need leaves short.
+func (n *need) spares(k class) bool { return k <= unused || k >= patient && n.mayOust(k) }
+
+func (n *need) quota() plan.Allowance {
+	if n.hasServer {
+		return plan.Allowance{}
+	}
+	return plan.ForOne(n.size)
+}
+
+// A placement is a host for one VM, and who must go first.
+type placement struct {
+	host    string
+	verdict overbook.Verdict
+	victims []string
+	worst   class
+}
+
+// A ruling is a Decision with what it takes to carry it out.
+type ruling struct {
+	Decision
+	placements []placement // on the first three rungs
+	ousts      bool        // on the fourth
+}
+
+// A step of the ladder either seats VMs, at some cost to others, or is one of the later rungs.
+type step struct {
+	worst     class
+	overbooks bool
+}
+
+var steps = []step{{finished, false}, {finished, true}, {unused, true}, {idle, true}, {patient, true}, {pressed, true}}
+
+// climb is the admission ladder. It takes the first rung that works, and changes nothing.
+func (s *Steward) climb(n *need) ruling {
+	for i, step := range steps {
+		if step.worst == idle && n.patient {
+			if reason, works := n.later(false); works {
+				return ruling{Decision: Decision{Later, reason}}
+			}
+		}
+		if !n.mayOust(step.worst) {
+			break
+		}
+		h := s.newHall(n.start)
+		h.expect(n)
+		if placements := h.seatAll(n, steps[:i+1]); len(placements) == n.nodes {
+			return ruling{Decision: s.explain(placements), placements: placements}
+		}
+	}
+	for _, oust := range []bool{false, true} {
+		if n.later == nil {
+			break
+		}
+		if reason, works := n.later(oust); works {
+			return ruling{Decision: Decision{Later, reason}, ousts: oust}
+		}
+	}
+	shortage := s.shortage(n)
+	if n.burst != nil {
+		reason, works := n.burst()
+		if shortage += "; " + reason; works {
+			return ruling{Decision: Decision{Burst, shortage}}
+		}
+	}
+	return ruling{Decision: Decision{Refused, shortage}}
+}
+
+// seatAll gives each VM the lowest of some steps that works, and stops at the first that has none.
+func (h *hall) seatAll(n *need, steps []step) (placements []placement) {
+	for len(steps) > 0 && len(placements) < n.nodes {
+		p, found := h.seat(n, h.hostsFor(n, len(placements)), steps[0].worst, steps[0].overbooks)
+		if found {
+			placements = append(placements, p)
+			continue
+		}
+		if n.hosts == nil {
+			steps = steps[1:] // what fails for one VM fails for the next
+			continue
+		}
+		for _, step := range steps[1:] {
+			if p, found = h.seat(n, h.hostsFor(n, len(placements)), step.worst, step.overbooks); found {
+				break
+			}
+		}
+		if !found {
+			break
+		}
+		placements = append(placements, p)
+	}
+	return placements
+}
+
+func victimsOf(placements []placement) (victims []string) {
+	for _, p := range placements {
+		victims = slices.Concat(victims, p.victims)
+	}
+	return victims
+}

@@ -1,0 +1,92 @@
+package steward
+
+import (
+	"iter"
+
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+)
+
+// An occupant is anything that has room on a host, or has been given it and is about to boot.
+type occupant struct {
+	key, host   string
+	size        jobs.Resources
+	application string
+	// A leaving occupant's room may be given to another, which then waits until it has gone.
+	leaving bool
+}
+
+func (s *Steward) allOccupants() iter.Seq[occupant] {
+	return func(yield func(occupant) bool) {
+		offer := func(o occupant, present bool) bool {
+			if seat := s.seats[o.key]; seat != nil {
+				o.host, present = seat.host, true
+			}
+			o.size = footprint(o.size)
+			return !present || s.estate.byName[o.host] == nil || yield(o)
+		}
+		for _, g := range s.guests.all() {
+			if !offer(occupant{g.ID, g.Host, g.Size, g.Application, g.leaving()}, g.holdsRoom()) {
+				return
+			}
+		}
+		for _, w := range s.workers.all() {
+			// Workers share no profile: how idle one was says nothing of the next one's tasks.
+			if !offer(occupant{w.key, w.host, w.Size, "", w.leaving()}, w.placed) {
+				return
+			}
+		}
+		for l, n := range s.nodes() {
+			if !offer(occupant{n.Name, n.Host, l.Size, l.Image, n.Goal != Running && s.seats[n.Name] == nil}, l.Market == nil && n.holdsRoom()) {
+				return
+			}
+		}
+	}
+}
+
+// countOccupants tells the guard who has come and gone.
+func (s *Steward) countOccupants() {
+	before := s.occupants
+	s.occupants = make(map[string]occupant, len(before))
+	for o := range s.allOccupants() {
+		s.occupants[o.key] = o
+		if was, known := before[o.key]; !known || was.host != o.host || was.size != o.size {
+			s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application}, o.host)
+		}
+	}
+	for _, h := range s.estate.hosts {
+		for _, key := range s.guard.VMs(h.Name) {
+			if _, stays := s.occupants[key]; !stays {
+				s.guard.Leave(s.now, key)
+			}
+		}
+	}
+}
+
+// quotaLeft is what a project may still start, once those that are leaving have left.
+func (s *Steward) quotaLeft(project string) plan.Allowance {
+	left, known := s.estate.quotas[project]
+	if !known {
+		return unlimited
+	}
+	take := func(size jobs.Resources, takes bool) {
+		if takes {
+			left = left.Minus(plan.ForOne(size))
+		}
+	}
+	for _, g := range s.guests.all() {
+		freed := g.Phase == stillborn || g.Phase == asleep && g.Deleted || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
+		take(g.Size, g.Project == project && (!freed || s.seats[g.ID] != nil))
+	}
+	if project != s.estate.project {
+		return left
+	}
+	for _, w := range s.workers.all() {
+		take(w.Size, w.placed && !w.leaving() || s.seats[w.key] != nil)
+	}
+	for l, n := range s.nodes() {
+		take(l.Size, l.Market == nil && (n.Goal == Running || n.Goal == Kept || s.seats[n.Name] != nil))
+	}
+	return left
+}

@@ -1,0 +1,117 @@
+package steward
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/jobs"
+)
+
+// A Refusal says why there is no room, and what would make some.
+type Refusal struct {
+	Reason string
+	// Earliest is the first deadline, or start, that a lease could be given. It is +Inf if there is none.
+	Earliest float64
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// mostNamed keeps a reason to one line.
+const mostNamed = 6
+
+func (s *Steward) explain(placements []placement) Decision {
+	var hosts, recycled []string
+	var overbooked *placement
+	ousted := 0
+	for i, p := range placements {
+		if hosts = append(hosts, hostName(p.host)); p.verdict.Outcome == overbook.Overbooked {
+			overbooked = &placements[i]
+		}
+		for _, key := range p.victims {
+			if g := s.guests.get(key); g != nil {
+				recycled = append(recycled, g.Name)
+			} else if p.worst >= patient {
+				ousted++
+			}
+		}
+	}
+	slices.Sort(hosts)
+	where := series(slices.Compact(hosts))
+	if ousted > 0 {
+		recycled = append(recycled, english.Plural(ousted, "worker VM", ""))
+	}
+	switch {
+	case len(recycled) > 0:
+		return Decision{Recycling, fmt.Sprintf("no host had room, so it takes that of %s on %s", series(recycled), where)}
+	case overbooked != nil:
+		return Decision{Overbooked, "no host had unbooked room, but " + overbooked.verdict.Reason()}
+	default:
+		return Decision{Free, "there was free room on " + where}
+	}
+}
+
+// shortage says why none of the rungs that seat a need at once has worked.
+func (s *Steward) shortage(n *need) string {
+	h := s.newHall(n.start)
+	var largest, roomiest jobs.Resources
+	for _, host := range s.estate.hosts {
+		room, _ := s.guard.Room(s.now, host.Name, h.leavers(host.Name, n.mayOust)...)
+		if largest = most(largest, host.Physical); room.CPUs > roomiest.CPUs || room.Covers(roomiest) {
+			roomiest = room
+		}
+	}
+	what := amount(n.size)
+	if n.nodes > 1 {
+		what = fmt.Sprintf("%d nodes of %s", n.nodes, what)
+	}
+	switch left := h.quota(n.project); {
+	case !largest.Covers(n.size):
+		return fmt.Sprintf("no host is large enough for %s: choose a flavor within %s", amount(n.size), amount(largest))
+	case !n.hasServer && (!left.Covers(n.quota()) || int(left.CPUs/n.size.CPUs) < n.nodes || int(left.Servers) < n.nodes):
+		return fmt.Sprintf("the project's quota has no room for %s: raise it, or delete a VM", what)
+	case !roomiest.Covers(n.size):
+		return fmt.Sprintf("no host has room for %s, and recycling every idle VM would leave at most %s on one: stop or unpin a VM, or choose a smaller flavor", amount(n.size), amount(roomiest))
+	case n.nodes > 1:
+		return fmt.Sprintf("the hosts have no room for %s, even by recycling, beside what is promised to others", what)
+	default:
+		return fmt.Sprintf("the room for %s is promised to leases, wakeups or jobs with deadlines", what)
+	}
+}
+
+// leavers lists a host's occupants that are going anyway, and those of some classes.
+func (h *hall) leavers(host string, goes func(class) bool) []string {
+	gone := slices.Clone(h.bays[host].gone)
+	for _, c := range h.queue {
+		if c.Host == host && goes(h.classes[c.ID]) {
+			gone = append(gone, c.ID)
+		}
+	}
+	return gone
+}
+
+func hostName(name string) string {
+	if name == "" {
+		return "the project's quota"
+	}
+	return name
+}
+
+func series(names []string) string {
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed-1:mostNamed-1], fmt.Sprintf("%d more", len(names)-mostNamed+1))
+	}
+	return english.WordSeries(names, "and")
+}
+
+func amount(size jobs.Resources) string {
+	return english.Plural(int(max(size.CPUs, 0)), "core", "") + " and " + humanize.IBytes(uint64(max(size.Memory, 0)))
+}
+
+// date is in UTC, since those who read it may be anywhere, and is rounded up so that it can be taken as advice.
+func date(at float64) string { return time.Unix(int64(math.Ceil(at)), 0).UTC().Format(time.RFC3339) }

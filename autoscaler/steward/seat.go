@@ -1,0 +1,81 @@
+package steward
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/jobs"
+)
+
+// shunFor is how long a host is not asked again for a size that the cloud has refused there.
+const shunFor = 2 * minute
+
+// A seat is room that has been given to a VM, which boots once those in its way have gone.
+type seat struct {
+	Decision
+	host     string
+	waitsFor []string
+	launch   func() // nil for a worker, which the scaling loop starts
+}
+
+// seat carries out a ruling for the VMs with these keys.
+func (s *Steward) seat(n *need, r ruling, purpose string, keys []string, launch func(i int, host string)) {
+	s.evict(victimsOf(r.placements), purpose)
+	for i, p := range r.placements {
+		s.countOccupants()
+		seat := &seat{Decision: r.Decision, host: p.host, waitsFor: p.victims}
+		if launch != nil {
+			seat.launch = func() { launch(i, p.host) }
+		}
+		alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application}, p.host)
+		if alone.Outcome == overbook.Refused {
+			seat.waitsFor = s.newHall(s.now).bays[p.host].gone
+		}
+		s.seats[keys[i]] = seat
+	}
+	s.takeStock()
+}
+
+// cleared reports whether a seat's VM may boot. It takes the seat back if one of those that were to
+// go is staying after all.
+func (s *Steward) cleared(key string) bool {
+	seat := s.seats[key]
+	cleared := seat != nil
+	for i := 0; seat != nil && i < len(seat.waitsFor); i++ {
+		switch o, present := s.occupants[seat.waitsFor[i]]; {
+		case !present || s.seats[o.key] != nil:
+		case o.leaving:
+			cleared = false
+		default:
+			delete(s.seats, key)
+			s.wake = s.now
+			return false
+		}
+	}
+	return cleared
+}
+
+func (s *Steward) launchSeated() {
+	s.countOccupants()
+	for _, key := range slices.Sorted(maps.Keys(s.seats)) {
+		if seat := s.seats[key]; s.cleared(key) && seat.launch != nil {
+			delete(s.seats, key)
+			seat.launch()
+		}
+	}
+}
+
+func (s *Steward) shun(hostName string, size jobs.Resources) {
+	if h := s.estate.byName[hostName]; h != nil {
+		h.shunned[footprint(size)] = s.now + shunFor
+	}
+}
+
+// hostToAsk leaves a VM with GPUs to the cloud, which alone knows where they are.
+func hostToAsk(host string, size jobs.Resources) string {
+	if size.GPUs > 0 {
+		return ""
+	}
+	return host
+}

@@ -1,0 +1,201 @@
+package steward
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/providers"
+)
+
+// An estate is what the last survey showed, apart from the guests.
+type estate struct {
+	at      float64
+	hosts   []*host // in order of name
+	byName  map[string]*host
+	project string
+	// quotas are each project's whole allowance, less only what no listed guest accounts for.
+	quotas map[string]plan.Allowance
+}
+
+type host struct {
+	providers.Host
+	// unlisted is booked by no guest that the survey lists. The two figures are not read at one
+	// moment, so only what two surveys in a row agree on counts.
+	unlisted, lastUnlisted jobs.Resources
+	overloaded             bool
+	// shunned are the sizes that the cloud has lately refused there, and until when.
+	shunned map[jobs.Resources]float64
+}
+
+// unlimited stands for a quota with no limit, and leaves room for sums.
+var unlimited = plan.Allowance{Resources: jobs.Resources{CPUs: 1 << 29, Memory: 1 << 60}, Servers: 1 << 29}
+
+func (s *Steward) surveyed(e Surveyed) {
+	if e.Survey.At < s.estate.at {
+		return
+	}
+	s.surveyHosts(e.Survey)
+	s.surveyQuotas(e.Survey)
+	keys := s.surveyGuests(e)
+	s.countOccupants()
+
+	var watched []providers.Guest
+	for _, g := range s.guests.all() {
+		if g.holdsRoom() {
+			watched = append(watched, g.Guest)
+		}
+	}
+	s.monitor.Survey(watched)
+	for _, u := range e.Usage {
+		if u.VM = keys[u.VM]; u.VM != "" {
+			s.monitor.Observe(u)
+			s.guard.Observe(u)
+		}
+	}
+	s.guard.Review(s.now)
+	s.watchLoad()
+}
+
+func (s *Steward) surveyHosts(survey *providers.Survey) {
+	listed := map[string]jobs.Resources{}
+	for _, g := range survey.Guests {
+		if g.State != providers.Shelved {
+			listed[g.Host] = listed[g.Host].Plus(g.Size)
+		}
+	}
+	before := s.estate
+	s.estate = estate{at: survey.At, hosts: []*host{}, byName: map[string]*host{}, project: survey.Project}
+	for _, seen := range survey.Hosts {
+		unlisted, h := most(seen.Booked.Minus(listed[seen.Name]), jobs.Resources{}), before.byName[seen.Name]
+		if h == nil {
+			h = &host{lastUnlisted: unlisted, shunned: map[jobs.Resources]float64{}}
+		}
+		h.Host, h.unlisted, h.lastUnlisted = seen, least(unlisted, h.lastUnlisted), unlisted
+		s.estate.hosts, s.estate.byName[h.Name] = append(s.estate.hosts, h), h
+		s.guard.SetHost(s.now, overbook.Host{Name: h.Name, Physical: h.Physical, Ceiling: h.Ceiling, Unlisted: h.unlisted, Closed: h.Closed})
+	}
+	for _, h := range before.hosts {
+		if s.estate.byName[h.Name] == nil {
+			s.guard.RemoveHost(h.Name)
+		}
+	}
+}
+
+func (s *Steward) surveyQuotas(survey *providers.Survey) {
+	s.estate.quotas = map[string]plan.Allowance{}
+	for _, q := range survey.Quotas {
+		s.estate.quotas[q.Project] = plan.Allowance{Resources: least(q.Left, unlimited.Resources), Servers: min(q.Servers, unlimited.Servers)}
+	}
+	for _, g := range survey.Guests {
+		if quota, known := s.estate.quotas[g.Project]; known {
+			s.estate.quotas[g.Project] = quota.Plus(plan.ForOne(g.Size))
+		}
+	}
+}
+
+// surveyGuests returns, by server, the key under which its usage is kept.
+func (s *Steward) surveyGuests(e Surveyed) map[string]string {
+	byServer, nodes := map[string]*guest{}, map[string]*Node{}
+	var reborn []*guest // may be listed as a new server, which they have yet to be told of
+	for _, g := range s.guests.all() {
+		if byServer[g.Server] = g; g.Phase == waking && s.settings.Snapshots {
+			reborn = append(reborn, g)
+		}
+	}
+	for _, n := range s.nodes() {
+		nodes[n.Name] = n
+	}
+	keys := map[string]string{}
+	for _, seen := range e.Survey.Guests {
+		g, node := byServer[seen.ID], nodes[seen.Ours]
+		if g == nil && seen.Ours != "" {
+			g = s.guests.get(seen.Ours)
+		}
+		id, works := e.Workers[seen.Ours]
+		switch w := s.workers.get(id); {
+		case g != nil:
+			s.see(g, seen)
+			keys[seen.ID] = g.ID
+		case works && w != nil:
+			w.see(seen)
+			keys[seen.ID] = w.key
+		case node != nil:
+			if keys[seen.ID] = node.Name; node.Goal == Running && seen.Host != "" {
+				node.Host = seen.Host
+			}
+		case seen.Ours != "" && !seen.InScope: // a worker or a loan that has just gone
+		case slices.ContainsFunc(reborn, func(g *guest) bool { return g.Name == seen.Name && g.Project == seen.Project }):
+		default:
+			s.see(s.guests.put(seen.ID, &guest{Guest: seen, Server: seen.ID}), seen)
+			keys[seen.ID] = seen.ID
+		}
+	}
+	for _, g := range s.guests.all() {
+		if g.seenAt < e.Survey.At {
+			s.miss(g)
+		}
+	}
+	return keys
+}
+
+// current reports whether the last survey began after g's last passage ended.
+func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.at }
+
+func (s *Steward) see(g *guest, seen providers.Guest) {
+	if g.seenAt = s.estate.at; !s.current(g) {
+		return
+	}
+	switch g.Phase {
+	case awake, checking:
+		g.Server, seen.ID, seen.Ours = seen.ID, g.ID, ""
+		g.Guest = seen
+	case asleep:
+		if seen.State == providers.Active { // its owner has brought it back, and the ghost must let go
+			g.Host = seen.Host
+			s.launchWake(g, "its owner started it")
+		}
+	case starting, recycling, waking, stillborn:
+	}
+}
+
+func (s *Steward) miss(g *guest) {
+	switch {
+	case !s.current(g):
+	case g.Phase == awake || g.Phase == checking:
+		s.forget(g)
+	case g.Phase == asleep && !g.Deleted:
+		s.emit(Forget{g.ID, g.server()})
+	case g.Phase == stillborn && s.now > g.Settled+day:
+		s.forget(g)
+	}
+}
+
+func (s *Steward) watchLoad() {
+	for _, h := range s.estate.hosts {
+		slowdown, overloaded := s.guard.Overloaded(s.now, h.Name)
+		if overloaded && !h.overloaded {
+			text := fmt.Sprintf("%s is overloaded, and work there takes %.2f times as long: it takes no more VMs, and Spillway's own leave first", h.Name, slowdown)
+			s.emit(Notice{Kind: HostOverloaded, Host: h.Name, Text: text})
+		}
+		h.overloaded = overloaded
+		s.drain(h, slowdown)
+	}
+}
+
+func least(a, b jobs.Resources) jobs.Resources {
+	return jobs.Resources{CPUs: min(a.CPUs, b.CPUs), Memory: min(a.Memory, b.Memory)}
+}
+
+func most(a, b jobs.Resources) jobs.Resources {
+	return jobs.Resources{CPUs: max(a.CPUs, b.CPUs), Memory: max(a.Memory, b.Memory)}
+}
+
+// footprint leaves GPUs to the cloud, since a survey does not show them.
+func footprint(size jobs.Resources) jobs.Resources {
+	return jobs.Resources{CPUs: size.CPUs, Memory: size.Memory}
+}
+
+func negative(size jobs.Resources) jobs.Resources { return jobs.Resources{}.Minus(size) }
