@@ -6,36 +6,34 @@ import (
 	"github.com/spillway/spillway/jobs"
 )
 
-// An Outcome is the answer to a request for capacity.
-type Outcome int
-
-// A Free VM fits in what nobody has booked, and an Overbooked one in what is booked but idle.
-const (
-	Refused Outcome = iota
-	Free
-	Overbooked
-)
-
-// A Verdict says where a VM may go, if anywhere.
-type Verdict struct {
-	Outcome Outcome
-	Host    string // unless it is refused
-	spare   float64
+// A newcomer is a VM that asks for a place, and what is expected of it.
+type newcomer struct {
+	size, mean Load
+	demand
 }
 
-// Reason explains the verdict in plain words.
-func (v Verdict) Reason() string {
-	if v.Outcome == Refused {
-		return "no host has room"
+func (g *Guard) newcomer(now float64, vm VM) *newcomer {
+	v, n := &guest{VM: vm, since: now}, &newcomer{size: vm.size()}
+	g.expect(now, v, &n.demand)
+	n.toPeak(n.size[CPU])
+	for d := range dimensions {
+		n.mean[d] = g.assume(now, v, d)
 	}
-	return v.Host + " has room for " + CPU.words(v.spare)
+	return n
 }
 
 // Admit decides on a newcomer, whose ID does not matter. If it then boots, call Arrive.
 func (g *Guard) Admit(now float64, vm VM) Verdict {
-	var best Verdict
+	v := g.choose(now, g.newcomer(now, vm))
+	return g.keepBookings(now, vm, v)
+}
+
+func (g *Guard) choose(now float64, n *newcomer) (best Verdict) {
+	if g.settings.Strategy == Paper {
+		return g.admitByPaper(now, n)
+	}
 	for _, h := range g.hosts {
-		if v := g.judge(now, h, vm); v.Outcome != Refused && (best.Outcome == Refused || v.Outcome < best.Outcome || v.Outcome == best.Outcome && v.spare > best.spare) {
+		if v := g.judge(now, h, n); v.beats(&best) {
 			best = v
 		}
 	}
@@ -44,52 +42,112 @@ func (g *Guard) Admit(now float64, vm VM) Verdict {
 
 // AdmitOn is Admit for one host, supposing that the VMs with these IDs had left it.
 func (g *Guard) AdmitOn(now float64, vm VM, hostName string, without ...string) Verdict {
-	return g.judge(now, g.suppose(now, hostName, without), vm)
-}
-
-// Room is the largest newcomer of unknown habits that a host can take now, supposing that the VMs
-// with these IDs had left it. Of that, free is what nobody has booked.
-func (g *Guard) Room(now float64, hostName string, without ...string) (room, free jobs.Resources) {
-	all, unbooked := g.room(now, g.suppose(now, hostName, without))
-	return all.resources(), unbooked.resources()
-}
-
-func (l Load) resources() jobs.Resources {
-	return jobs.Resources{CPUs: int32(max(math.Floor(l[CPU]), 0)), Memory: int64(max(l[Memory], 0))}
+	h := g.suppose(now, hostName, without)
+	if h == nil {
+		return Verdict{}
+	}
+	return g.judge(now, h, g.newcomer(now, vm))
 }
 
 func (g *Guard) suppose(now float64, hostName string, without []string) *host {
 	h := g.host(hostName)
-	if h == nil {
-		return &host{Host: Host{Name: hostName, Closed: true}}
+	if h == nil || len(without) == 0 {
+		return h
 	}
 	supposed := *h
 	supposed.outlook = g.survey(now, h, without)
 	return &supposed
 }
 
+// judge decides on one host by itself.
+func (g *Guard) judge(now float64, h *host, n *newcomer) Verdict {
+	v := g.bounds(now, h, n)
+	if v.Outcome == Refused {
+		return v
+	}
+	v = g.weigh(v, h, n)
+	switch {
+	case v.Outcome == Free:
+	case v.need > v.limit:
+		v.Outcome, v.Host, v.cause = Refused, "", tooBusy
+	case g.settings.Strategy == Paper && !h.suits(n):
+		v.Outcome, v.Host, v.cause = Refused, "", unsuited
+	}
+	return v
+}
+
+// bounds applies the rules that hold under every strategy, whatever the forecast.
+func (g *Guard) bounds(now float64, h *host, n *newcomer) Verdict {
+	refuse := func(c cause, d Dimension, need, limit float64) Verdict {
+		return Verdict{cause: c, nearest: h.Name, dimension: d, need: need, limit: limit}
+	}
+	if h.Closed {
+		return refuse(closed, CPU, 0, 0)
+	}
+	physical, ceiling := h.physical(), loadOf(h.Ceiling, 0)
+	outcome, measured := Free, now <= h.expires
+	for d := range IO {
+		switch booked := h.booked[d] + n.size[d]; {
+		case n.size[d] > physical[d]:
+			return refuse(tooLarge, d, n.size[d], physical[d])
+		case booked > ceiling[d]:
+			return refuse(atCeiling, d, booked, ceiling[d])
+		case booked > physical[d] && !g.settings.overbooks(d):
+			return refuse(allBooked, d, booked, physical[d])
+		case booked > physical[d]:
+			outcome, measured = Overbooked, measured && h.measured[d]
+		}
+	}
+	switch {
+	case outcome == Overbooked && !measured:
+		return refuse(unmeasured, CPU, 0, 0)
+	case outcome == Overbooked && h.overloaded():
+		return refuse(overloaded, CPU, h.used[CPU], physical[CPU])
+	}
+	return Verdict{Outcome: outcome, cause: admitted, nearest: h.Name}
+}
+
+// weigh completes a verdict with the host's forecast: for the cores, unless another dimension overflows.
+func (g *Guard) weigh(v Verdict, h *host, n *newcomer) Verdict {
+	peak, physical := g.peak(h, n), h.physical()
+	v.Host, v.dimension = h.Name, CPU
+	for d := Memory; d < dimensions; d++ {
+		if physical[d] > 0 && peak[d] > physical[d] {
+			v.dimension = d
+		}
+	}
+	v.need, v.limit = peak[v.dimension], physical[v.dimension]
+	return v
+}
+
+// Room is how much a host can take now of newcomers at their full size, supposing that the VMs
+// with these IDs had left it. Of that, free is what nobody has booked.
+func (g *Guard) Room(now float64, hostName string, without ...string) (room, free jobs.Resources) {
+	h := g.suppose(now, hostName, without)
+	if h == nil {
+		return room, free
+	}
+	all, unbooked := g.room(now, h)
+	return all.resources(), unbooked.resources()
+}
+
+func (l Load) resources() jobs.Resources {
+	return jobs.Resources{CPUs: int32(math.Floor(l[CPU])), Memory: int64(l[Memory])}
+}
+
 func (g *Guard) room(now float64, h *host) (room, free Load) {
 	if h.Closed {
 		return room, free
 	}
-	physical, ceiling, peak := loadOf(h.Physical, 0), loadOf(h.Ceiling, 0), g.peak(h)
+	physical, ceiling, peak := h.physical(), loadOf(h.Ceiling, 0), g.peak(h, &newcomer{})
+	safe := now <= h.expires && !h.overloaded() && (h.IO == 0 || peak[IO] <= h.IO) &&
+		(g.settings.Strategy != Paper || h.suits(&newcomer{}))
 	for d := range IO {
-		free[d] = min(physical[d], ceiling[d]) - h.booked[d]
+		free[d] = max(min(physical[d], ceiling[d])-h.booked[d], 0)
 		room[d] = free[d]
-		if g.settings.overbooks(d) && now <= h.expires {
-			room[d] = min(physical[d]-peak[d], ceiling[d]-h.booked[d])
+		if safe && h.measured[d] && g.settings.overbooks(d) {
+			room[d] = max(min(physical[d]-peak[d], ceiling[d]-h.booked[d]), free[d])
 		}
 	}
 	return room, free
-}
-
-func (g *Guard) judge(now float64, h *host, vm VM) Verdict {
-	room, free := g.room(now, h)
-	switch size := vm.size(); {
-	case h.Closed || size[CPU] > room[CPU] || size[Memory] > room[Memory]:
-		return Verdict{}
-	case size[CPU] > free[CPU] || size[Memory] > free[Memory]:
-		return Verdict{Overbooked, h.Name, room[CPU]}
-	}
-	return Verdict{Free, h.Name, room[CPU]}
 }

@@ -9,11 +9,9 @@ package overbook
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/spillway/spillway/jobs"
-	"github.com/spillway/spillway/providers"
 )
 
 // A Host is a hypervisor.
@@ -36,9 +34,19 @@ type VM struct {
 	IO   float64 // bytes a second that it has booked, if any
 	// Application names the VMs that behave alike, and is empty if that is not known.
 	Application string
+	// A Busy VM, such as a worker between two tasks, counts at all its cores whatever it has used.
+	Busy bool
 }
 
-func (v VM) size() Load { return loadOf(v.Size, v.IO) }
+func (v *VM) size() Load { return loadOf(v.Size, v.IO) }
+
+// unit is what a profile's figures are shares of.
+func (v *VM) unit(d Dimension) float64 {
+	if d == Memory {
+		return float64(v.Size.Memory)
+	}
+	return float64(v.Size.CPUs)
+}
 
 // A Guard is the knowledge base, admission control and scheduler. It is not safe for concurrent use.
 type Guard struct {
@@ -46,19 +54,26 @@ type Guard struct {
 	hosts    []*host // in order of name
 	guests   map[string]*guest
 	profiles profiles
-	margin   Margin
+	services []Service
+	running  map[string]int // VMs by application
+	crowd    Crowd
+	round    round
+	margin   margin
 }
 
 // A guest is a VM on a host.
 type guest struct {
 	VM
 	host   *host
+	since  float64 // when it arrived
 	tracks [dimensions]Track
 }
 
 // New makes a Guard that knows of nothing yet. The settings must be valid.
 func New(s Settings) *Guard {
-	return &Guard{settings: s.withDefaults(), guests: map[string]*guest{}, profiles: profiles{}}
+	g := &Guard{settings: s.withDefaults(), guests: map[string]*guest{}, profiles: profiles{}, running: map[string]int{}}
+	g.margin = marginOf(&g.crowd, g.settings.Risk)
+	return g
 }
 
 // SetHost adds a host or changes it.
@@ -77,7 +92,7 @@ func (g *Guard) SetHost(now float64, spec Host) {
 func (g *Guard) RemoveHost(name string) {
 	if i, found := g.find(name); found {
 		for _, v := range g.hosts[i].guests {
-			delete(g.guests, v.ID)
+			g.forget(v)
 		}
 		g.hosts = slices.Delete(g.hosts, i, i+1)
 	}
@@ -101,61 +116,56 @@ func (g *Guard) Arrive(now float64, vm VM, hostName string) {
 	if v != nil && v.host == h && v.VM == vm {
 		return
 	}
-	g.Leave(now, vm.ID)
+	if v != nil {
+		g.remove(now, v)
+	}
 	if h == nil {
 		return
 	}
 	if v == nil || v.size() != vm.size() {
-		v = &guest{}
+		v = &guest{since: now}
 	}
-	v.VM, v.host = vm, h
-	g.guests[vm.ID], h.guests = v, append(h.guests, v)
+	v.VM = vm
+	g.lodge(v, h)
 	g.renew(now, h)
+}
+
+func (g *Guard) lodge(v *guest, h *host) {
+	v.host, h.guests = h, append(h.guests, v)
+	g.guests[v.ID] = v
+	g.running[v.Application]++
 }
 
 // Leave records that a VM no longer holds capacity.
 func (g *Guard) Leave(now float64, id string) {
 	if v := g.guests[id]; v != nil {
-		delete(g.guests, id)
-		v.host.guests = slices.DeleteFunc(v.host.guests, func(other *guest) bool { return other == v })
-		g.renew(now, v.host)
-	}
-}
-
-// Observe takes a sample, which counts from the next Review. One of a VM that is on no host, or
-// no newer than the last, is ignored.
-func (g *Guard) Observe(u providers.Usage) {
-	v := g.guests[u.VM]
-	if v == nil {
-		return
-	}
-	io := max(u.Disk, u.Network)
-	if u.Disk >= 0 && u.Network >= 0 {
-		io = u.Disk + u.Network
-	}
-	for d, used := range (Load{CPU: u.CPU, Memory: u.Memory, IO: io}) {
-		if used >= 0 && !math.IsInf(used, 0) {
-			g.record(v, Dimension(d), u, used)
+		g.remove(now, v)
+		if !v.Busy {
+			g.round.departures++
 		}
 	}
 }
 
-func (g *Guard) record(v *guest, d Dimension, u providers.Usage, used float64) {
-	size := v.size()[d]
-	if d != IO {
-		used = min(used, size)
-	}
-	seconds := min(max(u.To-u.From, 1), g.settings.Stale)
-	if v.tracks[d].add(u.To, seconds, used) && d == CPU && size > 0 {
-		g.profiles.learn(v.Application, u.To, seconds, used/size)
+func (g *Guard) remove(now float64, v *guest) {
+	g.forget(v)
+	v.host.guests = slices.DeleteFunc(v.host.guests, func(other *guest) bool { return other == v })
+	g.renew(now, v.host)
+}
+
+func (g *Guard) forget(v *guest) {
+	delete(g.guests, v.ID)
+	if g.running[v.Application]--; g.running[v.Application] == 0 {
+		delete(g.running, v.Application)
 	}
 }
 
-// Review ends a round of samples: it notes each host's load, corrects the margin by the overload
-// seen, and renews the forecasts.
-func (g *Guard) Review(now float64) {
-	for _, h := range g.hosts {
-		g.renew(now, h)
-		h.note(now, g.settings.Step, g.peak(h))
+// VMs returns the IDs of the VMs on a host, in order of arrival.
+func (g *Guard) VMs(hostName string) []string {
+	var ids []string
+	if h := g.host(hostName); h != nil {
+		for _, v := range h.guests {
+			ids = append(ids, v.ID)
+		}
 	}
+	return ids
 }

@@ -1,108 +1,87 @@
 package overbook
 
-import (
-	"math"
-	"slices"
-)
-
-// historyPoints is a day at the usual step.
-const historyPoints = 288
+import "slices"
 
 type host struct {
 	Host
 	guests []*guest
 	outlook
 	history []Point
+	trends  *Trends // only for the strategy Paper
 }
 
-// An outlook sums up a host's guests. Those with no fresh sample count at their full size.
+// An outlook sums up a host's guests, so that a decision need not look at them.
 type outlook struct {
-	booked, used, mean, variance Load
-	expires                      float64 // when the oldest sample in it goes stale
-}
-
-// A Margin is the state of the correction by the overload really seen.
-type Margin struct{ Correction float64 }
-
-// A Point is a host's load at one time.
-type Point struct {
-	At                     float64
-	Booked, Used, Forecast Load
+	booked Load
+	// used is by the latest samples, and assumed for the VMs that have no fresh one.
+	used, assumed Load
+	measured      [dimensions]bool
+	demand
+	expires float64 // when the oldest of those samples goes stale
 }
 
 func (g *Guard) renew(now float64, h *host) { h.outlook = g.survey(now, h, nil) }
 
 func (g *Guard) survey(now float64, h *host, without []string) outlook {
 	unlisted := loadOf(h.Unlisted, 0)
-	o := outlook{booked: unlisted, mean: unlisted, expires: math.Inf(1)}
+	o := outlook{booked: unlisted, assumed: unlisted, expires: now + g.settings.Stale}
+	o.addSteady(unlisted[CPU])
+	o.now[Memory] = unlisted[Memory]
 	for _, v := range h.guests {
 		if slices.Contains(without, v.ID) {
 			continue
 		}
-		size := v.size()
-		o.booked.add(size, 1)
-		for d, t := range v.tracks {
+		o.booked.add(v.size(), 1)
+		g.expect(now, v, &o.demand)
+		for d := range dimensions {
+			t := &v.tracks[d]
 			if t.Seconds == 0 || now > t.At+g.settings.Stale {
-				o.mean[d] += size[d]
+				o.assumed[d] += g.assume(now, v, d)
 				continue
 			}
-			o.used[d] += t.Last
-			o.mean[d] += max(t.Mean, t.Last)
-			o.variance[d] += t.Variance
-			o.expires = min(o.expires, t.At+g.settings.Stale)
+			o.used[d], o.measured[d] = o.used[d]+t.Last, true
+			if g.settings.overbooks(d) && h.physical()[d] > 0 {
+				o.expires = min(o.expires, t.At+g.settings.Stale)
+			}
 		}
 	}
+	// A level lags behind a sudden rise.
+	o.now[CPU] = max(o.now[CPU], o.used[CPU]+o.assumed[CPU])
 	return o
 }
 
-func (g *Guard) deviations() float64 {
-	return math.Sqrt2*math.Erfinv(1-2*g.settings.Risk) + g.margin.Correction
+// assume is the mean use of a VM that has no fresh sample.
+func (g *Guard) assume(now float64, v *guest, d Dimension) float64 {
+	if t, unit := g.basis(now, v, d); t != nil {
+		return unit * t.Usual.Mean
+	}
+	return v.size()[d]
 }
 
-func (g *Guard) peak(h *host) (peak Load) {
-	for d := range peak {
-		peak[d] = min(h.mean[d]+g.deviations()*math.Sqrt(h.variance[d]), h.booked[d])
+func (h *host) physical() Load { return loadOf(h.Physical, h.IO) }
+
+// saturation is the share of a host that, once used, shows it to be overloaded. A hypervisor
+// reports what its VMs got, which is never more than it has, however much they wanted.
+const saturation = 0.99
+
+func (h *host) short(d Dimension) bool {
+	has := h.physical()[d]
+	return h.booked[d] > has && h.used[d] >= saturation*has
+}
+
+func (h *host) overloaded() bool { return h.short(CPU) || h.short(Memory) }
+
+// peak is the forecast for a host with a newcomer, by the strategy in force. No VM can use more
+// cores or memory than it has booked.
+func (g *Guard) peak(h *host, n *newcomer) (peak Load) {
+	if g.settings.Strategy == Paper {
+		peak = h.predictedPeak()
+		peak.add(n.mean, 1)
+	} else {
+		peak = g.margin.peak(&h.demand, &n.demand)
+	}
+	for d := range IO {
+		peak[d] = min(peak[d], h.booked[d]+n.size[d])
 	}
 	return peak
-}
-
-func (h *host) note(now, step float64, peak Load) {
-	if n := len(h.history); n == 0 || now >= h.history[n-1].At+step {
-		h.history = append(h.history[max(n+1-historyPoints, 0):], Point{now, h.booked, h.used, peak})
-	}
-}
-
-// A Status is a host as the dashboard shows it. Used leaves out the VMs with no fresh sample,
-// which Forecast, the expected peak, counts at their full size.
-type Status struct {
-	Host
-	Point
-	VMs int
-}
-
-// Hosts describes every host, in order of name.
-func (g *Guard) Hosts(now float64) []Status {
-	all := make([]Status, len(g.hosts))
-	for i, h := range g.hosts {
-		all[i] = Status{h.Host, Point{now, h.booked, h.used, g.peak(h)}, len(h.guests)}
-	}
-	return all
-}
-
-// History returns a host's recent points, a step apart and oldest first.
-func (g *Guard) History(hostName string) []Point {
-	if h := g.host(hostName); h != nil {
-		return slices.Clone(h.history)
-	}
-	return nil
-}
-
-// Overloaded tells whether a host's VMs want more than it has, and if so how many times longer
-// their work takes. Otherwise the slowdown is 1.
-func (g *Guard) Overloaded(now float64, hostName string) (slowdown float64, overloaded bool) {
-	h := g.host(hostName)
-	if h == nil || now > h.expires || h.used[CPU] <= float64(h.Physical.CPUs) {
-		return 1, false
-	}
-	return h.used[CPU] / float64(max(h.Physical.CPUs, 1)), true
 }

@@ -9,29 +9,32 @@ import (
 type Saved struct {
 	Hosts    []SavedHost
 	Profiles []Profile
-	Margin   Margin
+	Services []Service
+	Crowd    Crowd
 }
 
 // A SavedHost is a host with its past and its VMs.
 type SavedHost struct {
 	Host    Host
 	History []Point
+	Trends  *Trends
 	Guests  []SavedGuest
 }
 
 // A SavedGuest is a VM with its past.
 type SavedGuest struct {
 	VM     VM
+	Since  float64
 	Tracks [dimensions]Track
 }
 
 // Save copies out what the Guard knows.
 func (g *Guard) Save() Saved {
-	saved := Saved{Margin: g.margin}
+	saved := Saved{Services: slices.Clone(g.services), Crowd: g.crowd}
 	for _, h := range g.hosts {
-		sh := SavedHost{Host: h.Host, History: slices.Clone(h.history)}
+		sh := SavedHost{Host: h.Host, History: slices.Clone(h.history), Trends: h.trends.clone()}
 		for _, v := range h.guests {
-			sh.Guests = append(sh.Guests, SavedGuest{v.VM, v.tracks})
+			sh.Guests = append(sh.Guests, SavedGuest{v.VM, v.since, v.tracks})
 		}
 		saved.Hosts = append(saved.Hosts, sh)
 	}
@@ -44,30 +47,26 @@ func (g *Guard) Save() Saved {
 // Restore makes a Guard that knows what was saved, under settings that may have changed.
 func Restore(now float64, s Settings, saved Saved) *Guard {
 	g := New(s)
-	g.margin = saved.Margin
+	g.services, g.crowd = slices.Clone(saved.Services), saved.Crowd
+	g.margin = marginOf(&g.crowd, g.settings.Risk)
 	for _, p := range saved.Profiles {
 		g.profiles[p.Application] = &p
 	}
 	for _, sh := range saved.Hosts {
 		g.SetHost(now, sh.Host)
 		h := g.host(sh.Host.Name)
-		h.history = slices.Clone(sh.History)
+		h.history, h.trends = slices.Clone(sh.History), sh.Trends.clone()
 		for _, sg := range sh.Guests {
-			v := &guest{VM: sg.VM, host: h, tracks: sg.Tracks}
-			g.guests[v.ID], h.guests = v, append(h.guests, v)
+			g.lodge(&guest{VM: sg.VM, since: sg.Since, tracks: sg.Tracks}, h)
 		}
 		g.renew(now, h)
 	}
 	return g
 }
 
-// VMs returns the IDs of the VMs on a host, in order of arrival.
-func (g *Guard) VMs(hostName string) []string {
-	var ids []string
-	if h := g.host(hostName); h != nil {
-		for _, v := range h.guests {
-			ids = append(ids, v.ID)
-		}
+func (t *Trends) clone() *Trends {
+	if t == nil {
+		return nil
 	}
-	return ids
+	return new(*t)
 }

@@ -61,3 +61,6 @@ func (s Settings) withDefaults() Settings {
 func (s Settings) overbooks(d Dimension) bool {
 	return (s.Strategy == Forecast || s.Strategy == Paper) && (d != Memory || s.Memory)
 }
+
+// levelMemory is the seconds over which a VM's present level is taken.
+func (s Settings) levelMemory() float64 { return 6 * min(s.Step, 300) }
