@@ -88,6 +88,7 @@ linters:
             - {pkg: math/rand$, desc: use a seeded generator of math/rand/v2}
           allow:
             - github.com/spillway/spillway/jobs/units
+            - github.com/spillway/spillway/providers/recycle
         autoscaler-parts:
           list-mode: lax
           files: ["${config-path}/autoscaler/*/**", "!$test"]

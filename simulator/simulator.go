@@ -51,6 +51,8 @@ type Options struct {
 	NoTrace bool
 	// Effort scales the searches for plans. Zero means 1.
 	Effort float64
+	// Private, if set, gives one pool hosts, people's VMs and a steward.
+	Private *Private
 	// Observe, if set, is told of every action.
 	Observe func(now float64, a autoscaler.Action)
 }
@@ -96,7 +98,8 @@ type world struct {
 	jobs     []Job
 	outcomes []Outcome
 	accepted []*workflow.Graph
-	open     int // jobs that have not ended
+	stage    *Stage // nil without a Private
+	open     int    // jobs that have not ended
 }
 
 // Run simulates jobs on a cloud until they have ended and every VM is released.
@@ -105,7 +108,7 @@ func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Option
 		return nil, err
 	}
 	w := newWorld(cloud, jobs, options)
-	for steps := 0; w.open > 0 || len(w.vms) > 0; steps++ {
+	for steps := 0; w.open > 0 || len(w.vms) > 0 || w.stage != nil && w.now < w.Private.Until; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -114,13 +117,11 @@ func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Option
 		if w.agenda.next() <= at && w.agenda.Len() > 0 {
 			at, event = w.agenda.pop()
 		}
-		if math.IsInf(at, 1) || at > horizon {
+		if math.IsInf(at, 1) || at > horizon || w.stage != nil && at > w.Private.Until+privateHorizon {
 			return nil, ErrStalled
 		}
 		w.now = max(w.now, at)
-		for _, action := range w.scaler.Step(w.now, event) {
-			w.perform(ctx, action)
-		}
+		w.step(ctx, event)
 	}
 	for i := range w.outcomes {
 		w.outcomes[i].JobStatus, w.outcomes[i].Lessons = w.scaler.Job(plan.JobID(i)), w.scaler.Lessons(plan.JobID(i))
@@ -128,8 +129,19 @@ func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Option
 	return &Result{Trace: w.recorder.Trace(), Graphs: w.accepted, Jobs: w.outcomes}, nil
 }
 
+func (w *world) step(ctx context.Context, event autoscaler.Event) {
+	if c, ok := event.(cue); ok {
+		c.do(ctx)
+		return
+	}
+	for _, action := range w.scaler.Step(w.now, event) {
+		w.perform(ctx, action)
+	}
+}
+
 // horizon ends a simulation that would wait for ever, as for a pool that never has room.
-const horizon = 1e11
+// A private cloud is surveyed all the while, so it has a nearer one.
+const horizon, privateHorizon = 1e11, 30 * 24 * 3600
 
 func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 	w := &world{
@@ -143,6 +155,9 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 		rng := rand.New(rand.NewPCG(options.Seed, uint64(i)))
 		pool := simulated.New(&cloud.Pools[i], options.Faults.Faults, rng, func() float64 { return w.now })
 		w.pools = append(w.pools, pool.Provider("simulator"))
+	}
+	if options.Private != nil {
+		w.setStage(options.Private, cloud)
 	}
 	for i, job := range jobs {
 		if job.Actual == nil {
@@ -186,6 +201,8 @@ func (w *world) perform(ctx context.Context, action autoscaler.Action) {
 		}
 	case autoscaler.Replanned:
 		w.outcomes[a.Job].Replans++
+	case autoscaler.FromSteward:
+		w.stage.perform(a.Action)
 	case autoscaler.JobEnded:
 		if w.open--; w.open == 0 {
 			w.agenda.add(w.now, autoscaler.Shutdown{})
@@ -199,7 +216,7 @@ func vmName(id plan.VMID) string { return strconv.Itoa(int(id)) }
 func (w *world) startVM(ctx context.Context, a autoscaler.StartVM) {
 	pool, name := w.pools[a.Offer.PoolIndex], vmName(a.VM)
 	w.vms[a.VM] = a.Offer
-	if err := pool.Start(ctx, providers.Request{Name: name, Type: *a.Offer.Type, Spot: a.Offer.Spot}); err != nil {
+	if err := pool.Start(ctx, providers.Request{Name: name, Type: *a.Offer.Type, Spot: a.Offer.Spot, Host: a.Host}); err != nil {
 		w.agenda.add(w.now, autoscaler.VMLost{VM: a.VM, Cause: autoscaler.NoCapacity})
 		return
 	}

@@ -40,6 +40,10 @@ type Woken struct {
 	Gone bool
 }
 
+// Found tells of a VM that sleeps as a snapshot, by the cloud's own record. It matters only if the
+// State that knew of it has been lost.
+type Found struct{ Server providers.Guest }
+
 // Tended answers Tend, once the goal is reached or an error is final.
 type Tended struct {
 	Name string
@@ -185,6 +189,7 @@ func (o Origin) repeats(earlier Origin) (bool, error) {
 func (Surveyed) event()     {}
 func (Recycled) event()     {}
 func (Woken) event()        {}
+func (Found) event()        {}
 func (Tended) event()       {}
 func (Tick) event()         {}
 func (Create) event()       {}

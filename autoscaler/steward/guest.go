@@ -3,6 +3,7 @@ package steward
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spillway/spillway/autoscaler/cloudgc"
 	"github.com/spillway/spillway/providers"
@@ -104,6 +105,13 @@ func (s *Steward) forget(g *guest) {
 	s.guests.remove(g.ID)
 	s.monitor.Forget(g.ID)
 	delete(s.seats, g.ID)
+}
+
+func (s *Steward) found(server providers.Guest) {
+	if !slices.ContainsFunc(s.guests.all(), func(g *guest) bool { return g.Server == server.ID }) {
+		s.guests.put(server.ID, &guest{Guest: server, Server: server.ID, Phase: asleep, Deleted: true, Why: "before the records were lost"})
+		s.unsaved = true
+	}
 }
 
 func (s *Steward) pin(g *guest, pinned bool) error {

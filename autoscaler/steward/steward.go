@@ -80,6 +80,8 @@ func (s *Steward) Step(now float64, e Event) []Action {
 		s.recycled(e)
 	case Woken:
 		s.woken(e)
+	case Found:
+		s.found(e.Server)
 	case Tended:
 		s.tended(e)
 	case Request:
