@@ -13,7 +13,7 @@ const ownPrefix = ".spillway"
 
 // stateEntries are what Spillway keeps in a state directory, which may hold its user's files too.
 var stateEntries = []string{
-	"state.db", "state.db-wal", "state.db-shm", "service.json", "service.json.new", "tls-key.pem", "tls-cert.pem",
+	"state.db", "state.db.new", "state.db-wal", "state.db-shm", "service.json", "service.json.new", "tls-key.pem", "tls-cert.pem",
 	"files", "logs", "owners", "machine", "open.lock", "use.lock", "files.lock", "address.lock",
 }
 

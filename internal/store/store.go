@@ -76,7 +76,13 @@ func (s *Store) open(dir string) (err error) {
 	if s.inUse, err = joinMachine(s.dir); err != nil {
 		return err
 	}
-	if s.db, err = openDatabase(filepath.Join(s.dir, databaseName)); err != nil {
+	if !Exists(s.dir) {
+		if err := createDatabase(s.dir); err != nil {
+			return err
+		}
+	}
+	const options = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate"
+	if s.db, err = openDatabase(filepath.Join(s.dir, databaseName), options); err != nil {
 		return err
 	}
 	if err := migrate(s.db); err != nil {
@@ -105,14 +111,30 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func openDatabase(path string) (*sql.DB, error) {
+// createDatabase builds the database under another name, and so needs to wait for the disk only once.
+// SQLite syncs the directory when it first writes its log.
+func createDatabase(dir string) error {
 	// SQLite would make the file readable by all. It gives its other files the mode of this one.
-	if !Exists(filepath.Dir(path)) {
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
-			return nil, err
-		}
+	draft, err := os.OpenFile(filepath.Join(dir, databaseName+".new"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
 	}
-	const options = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate"
+	defer draft.Close()
+	db, err := openDatabase(draft.Name(), "_journal_mode=OFF&_synchronous=OFF&_pragma=locking_mode(EXCLUSIVE)")
+	if err != nil {
+		return err
+	}
+	db.SetMaxOpenConns(1)
+	if err = migrate(db); err == nil {
+		_, err = db.Exec("PRAGMA journal_mode=WAL")
+	}
+	if err := errors.Join(err, db.Close(), draft.Sync()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), filepath.Join(dir, databaseName))
+}
+
+func openDatabase(path, options string) (*sql.DB, error) {
 	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
 }
 
