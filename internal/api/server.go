@@ -33,6 +33,8 @@ type Options struct {
 	// Webhook is a URL that webhook.Check has passed, or "".
 	Webhook string
 	Log     *slog.Logger
+	// Announced, if set, is called once clients can find the server.
+	Announced func(url string)
 }
 
 // A Server is a listener that has not necessarily begun to answer.
@@ -103,13 +105,16 @@ func (s *Server) Serve(ctx context.Context, backend Backend, uploads Uploads) er
 		return err
 	}
 	background.Go(func() { hook.Run(ctx) })
-	(&handlers{
-		backend: backend, cloud: s.cloud, uploads: uploads, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
-	}).mount(s.mux)
 	withdraw, err := s.announce()
 	if err != nil {
 		return err
 	}
+	if s.options.Announced != nil {
+		s.options.Announced(s.URL())
+	}
+	(&handlers{
+		backend: backend, cloud: s.cloud, uploads: uploads, tokens: s.tokens, state: s.options.State, log: s.options.Log, closing: ctx,
+	}).mount(s.mux) // while the first clients start, and wait in the listener's queue
 	return errors.Join(s.answer(ctx), withdraw())
 }
 

@@ -81,7 +81,6 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	set.Serve(o.Log)
-	o.Log.Info("serving", "url", front.URL(), "state", o.State, "config", cmp.Or(o.Config.Path, "none: this machine"))
 	err = front.Serve(ctx, s, depot)
 	if err != nil || errors.Is(context.Cause(ctx), ErrHandOver) {
 		o.Log.Info("stopping: workers carry on, and wait for the next service", "for", o.Config.Service.OrphanAfter.String())
@@ -107,6 +106,9 @@ func listen(o Options, state *store.Store) (server *api.Server, err error) {
 		server, err = api.Listen(api.Options{
 			Address: address, Dir: o.State, State: state,
 			CertFile: settings.TLSCert, KeyFile: settings.TLSKey, Webhook: settings.Webhook, Log: o.Log,
+			Announced: func(url string) {
+				o.Log.Info("serving", "url", url, "state", o.State, "config", cmp.Or(o.Config.Path, "none: this machine"))
+			},
 		})
 		if !errors.Is(err, syscall.EADDRINUSE) {
 			break
