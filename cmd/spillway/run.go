@@ -85,9 +85,13 @@ func economize(tasks int) {
 	}
 }
 
+// ballast keeps a small heap from being collected all the time. It is never touched, and so takes no memory.
+var ballast []byte
+
 func collectSooner() {
-	const growthPercent = 40
-	if os.Getenv("GOGC") == "" {
+	const growthPercent, ballastSize = 40, 24 << 20
+	if os.Getenv("GOGC") == "" && ballast == nil {
+		ballast = make([]byte, ballastSize)
 		debug.SetGCPercent(growthPercent)
 	}
 }
