@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -79,6 +81,27 @@ tasks:
 	}
 	if outputs, err := l.Outputs(l.ctx, id, client.OutputQuery{Paging: client.Paging{Limit: 999}}); err != nil || len(outputs.Items) != 200 {
 		t.Errorf("there are %d outputs, %v", len(outputs.Items), err)
+	}
+}
+
+// Each of these tasks starts before its parent's result is on disk.
+func TestAChainKeepsItsOrderHoweverOftenTheServiceIsKilled(t *testing.T) {
+	t.Parallel()
+	l, job := openLab(t, pool(1, 2)), "tasks:\n- {id: t0, run: 'echo 7 > first'}\n"
+	var want []string
+	for i := 1; i <= 200; i++ {
+		job += fmt.Sprintf("- {id: t%d, needs: t%d, run: 'read n < first && echo %[1]d.$n >> LAB/ran'}\n", i, i-1)
+		want = append(want, fmt.Sprint(i, ".7"))
+	}
+	id := l.submit(job)
+	for ran := 0; ran < 150; {
+		ran = min(len(want), len(l.lines("ran"))+20)
+		l.awaitLines("ran", ran)
+		l.stop(syscall.SIGKILL)
+		l.start()
+	}
+	if l.expectEnd(id, client.JobDone); !slices.Equal(l.lines("ran"), want) {
+		t.Errorf("the tasks ran as %q", l.lines("ran"))
 	}
 }
 

@@ -104,7 +104,7 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	if a.files != nil {
 		change = a.files.End(ended.Outcome == trace.Done && a.result != nil && a.result.HandedIn, change)
 	}
-	c.saveResult(j, ended.Attempt, a.vm, change)
+	c.saveResult(j, ended, a, change)
 	if ended.Outcome == trace.Done {
 		j.pools[a.vm.offer.PoolIndex].Done++
 		if j.lessonsDue.IsZero() {

@@ -79,9 +79,10 @@ func (v *vm) Enroll(badge []byte) error {
 // Found implements engines.Listener.
 func (v *vm) Found(held []engines.Held) {
 	v.c.inbox.Put(func() {
+		now := v.c.now()
 		v.adoption.found = true
 		for _, h := range held {
-			v.adoption.holds = append(v.adoption.holds, autoscaler.Resumed{Attempt: h.Attempt, Start: v.c.now() - h.Age.Seconds()})
+			v.adoption.holds = append(v.adoption.holds, autoscaler.Resumed{Attempt: h.Attempt, Start: now - h.Age.Seconds()})
 		}
 	})
 }
@@ -162,7 +163,8 @@ func (c *Controller) takeBack(adoptees []*vm) (survivors []autoscaler.Survivor) 
 		}
 	}
 	// Of several attempts at one task the latest stands, and the others have ended already.
-	slices.SortStableFunc(held, func(a, b holding) int { return cmp.Compare(b.Number, a.Number) })
+	// A task's result is asked for before those of the tasks that followed it.
+	slices.SortStableFunc(held, func(a, b holding) int { return cmp.Or(cmp.Compare(b.Number, a.Number), cmp.Compare(a.Start, b.Start)) })
 	taken := map[autoscaler.Attempt]bool{}
 	for _, h := range held {
 		j, task := c.jobs[h.Job], autoscaler.Attempt{Job: h.Job, Task: h.Task}

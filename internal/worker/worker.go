@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,14 +124,15 @@ func (w *worker) greet(conn *protocol.Conn[protocol.Order, protocol.Report]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.conn = conn
-	hello := new(protocol.Hello)
+	hello, now := new(protocol.Hello), time.Now()
 	for id, a := range w.held {
-		hello.Holding = append(hello.Holding, engines.Held{Attempt: id, Age: time.Since(a.began)})
+		hello.Holding = append(hello.Holding, engines.Held{Attempt: id, Age: now.Sub(a.began)})
 	}
+	slices.SortFunc(hello.Holding, func(a, b engines.Held) int { return cmp.Compare(b.Age, a.Age) }) // parents first
 	conn.Send(protocol.Report{Hello: hello})
-	for _, a := range w.held {
-		if a.result != nil {
-			conn.Send(protocol.Report{Ended: a.result})
+	for _, h := range hello.Holding {
+		if result := w.held[h.Attempt].result; result != nil {
+			conn.Send(protocol.Report{Ended: result})
 		}
 	}
 }
