@@ -223,7 +223,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	l.must(exec.Command("mount", "-t", "tmpfs", "-o", "size=16m", "none", l.state).Run())
 	defer exec.Command("umount", "-l", l.state).Run() //nolint:errcheck // It goes with the namespace anyway.
 	l.start()
-	id, doomed := l.startGated(), l.submit("tasks: [{id: a, run: sleep 300}]")
+	// The long comment leaves more in the log than the database has room for, or the store would reuse the log.
+	id, doomed := l.startGated(), l.submit("tasks: [{id: a, run: 'sleep 300 # "+strings.Repeat("x", 50_000)+"'}]")
 	if err := os.WriteFile(l.path("state/ballast"), make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal("the disk did not fill:", err)
 	}
