@@ -83,9 +83,9 @@ func (s *Scheduler) advise(r Request) *Refusal {
 	byDeadline := r
 	byDeadline.Kind = ByDeadline
 	b := newBooking(byDeadline, s.serial, s.now)
-	refusal.Deadline = s.earliestDeadline(b).seconds()
-	if asked.punctual() {
-		refusal.Start = s.earliestStart(asked).seconds()
+	deadline := s.earliestDeadline(b)
+	if refusal.Deadline = deadline.seconds(); asked.punctual() {
+		refusal.Start = s.earliestStart(asked, deadline).seconds()
 	}
 	return refusal
 }
@@ -124,14 +124,30 @@ func (s *Scheduler) earliestDeadline(b *booking) tick {
 	return best
 }
 
-// earliestStart returns the first time from which a punctual lease fits with nothing moved.
-func (s *Scheduler) earliestStart(b *booking) tick {
-	g := s.gang(&b.request)
-	at, shares := s.find(&g, window{s.opening(b), forever, b.boot + b.owed + b.teardown})
-	if shares == nil {
-		return forever
+// earliestStart returns when a punctual lease could start: just in time for a deadline that could be
+// met, or else when it fits with nothing moved.
+func (s *Scheduler) earliestStart(b *booking, deadline tick) tick {
+	start, g := forever, s.gang(&b.request)
+	if at, shares := s.find(&g, window{s.opening(b), forever, b.boot + b.owed + b.teardown}); shares != nil {
+		start = at + b.boot
 	}
-	return at + b.boot
+	if deadline < forever && deadline-b.owed < start {
+		b.terms = terms{b.owed, deadline - b.owed, deadline, deadline}
+		if _, ok := s.could(b); ok {
+			return b.ready
+		}
+	}
+	return start
+}
+
+// most returns the most whole seconds, up to a limit, with which a lease could be placed once change
+// has put them in its terms. It leaves the terms changed.
+func (s *Scheduler) most(b *booking, limit tick, change func(tick)) tick {
+	return second * tick(sort.Search(int(limit/second), func(seconds int) bool {
+		change(tick(seconds+1) * second)
+		_, ok := s.could(b)
+		return !ok
+	}))
 }
 
 // Extend adds running time to a lease, as a transaction. A ByDeadline lease takes the new deadline
@@ -165,11 +181,7 @@ func (s *Scheduler) Extend(now float64, id string, more, deadline float64) (Leas
 	if b.request.Kind == ByDeadline {
 		refusal.Deadline = s.earliestDeadline(b).seconds()
 	}
-	refusal.Longest = float64(sort.Search(int(more), func(seconds int) bool {
-		extend(tick(seconds+1) * second)
-		_, ok := s.could(b)
-		return !ok
-	}))
+	refusal.Longest = s.most(b, ticks(more), extend).seconds()
 	b.terms = was
 	return Lease{}, refusal
 }

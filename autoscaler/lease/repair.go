@@ -112,22 +112,19 @@ func (s *Scheduler) Started(now float64, id string) ([]Breach, error) {
 	if slices.Contains(s.stranded, b) || s.settle(b) {
 		return s.takeBreaches(), nil
 	}
-	due := b.due
-	if b.due = s.earliestDeadline(b); b.due < forever && s.settleBy(b, b.due) {
-		s.breach(b, Late)
-	} else {
-		b.due, b.owed = due, b.owed-delay
-		b.request.Duration = (ticks(b.request.Duration) - delay).seconds()
-		s.breach(b, Short)
+	promise, owed := b.promise, b.owed
+	cause, due := Late, s.earliestDeadline(b)
+	if b.promise, b.due = due, due; due == forever || !s.settle(b) {
+		cause, b.promise, b.due = Short, forever-1, forever-1
+		madeUp := s.most(b, delay, func(by tick) { b.owed = owed - delay + by })
+		if b.owed = owed - delay + madeUp; madeUp == 0 || !s.settle(b) {
+			b.owed = owed - delay
+		}
+		b.request.Duration = (ticks(b.request.Duration) - owed + b.owed).seconds()
 	}
+	b.promise, b.due = promise, max(promise, b.finish())
+	s.breach(b, cause)
 	return s.takeBreaches(), nil
-}
-
-// settleBy is settle with a later deadline than was promised.
-func (s *Scheduler) settleBy(b *booking, due tick) bool {
-	defer func(promise tick) { b.promise = promise }(b.promise)
-	b.promise, b.due = due, due
-	return s.settle(b)
 }
 
 // Retry tells that a running lease's nodes are gone, or never came up, and places it anew from a

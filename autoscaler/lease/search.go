@@ -1,7 +1,9 @@
 package lease
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -20,7 +22,7 @@ func (s *Scheduler) arrange(b *booking) *trial {
 		t.undo()
 		return nil
 	}
-	near := s.neighbours(b, from, b.due)
+	near := s.mostPatient(s.neighbours(b, from, b.due, 4*s.options.Reach))
 	if fits && !slices.ContainsFunc(near, func(other *booking) bool { return other.promise >= b.promise }) {
 		return t
 	}
@@ -61,7 +63,9 @@ func (s *Scheduler) barrier(b *booking) tick {
 }
 
 // includeWaiting adds the leases that neighbours returns.
-func (t *trial) includeWaiting(from, until tick) { t.includeAll(t.neighbours(nil, from, until)) }
+func (t *trial) includeWaiting(from, until tick) {
+	t.includeAll(t.neighbours(nil, from, until, t.options.Reach))
+}
 
 func (t *trial) includeAll(leases []*booking) {
 	for _, b := range leases {
@@ -71,8 +75,8 @@ func (t *trial) includeAll(leases []*booking) {
 
 // neighbours returns the waiting leases but one. Of a long queue it takes only those planned
 // around the two ends of a stretch.
-func (s *Scheduler) neighbours(except *booking, from, until tick) []*booking {
-	w, room := &s.waiting, s.options.Reach
+func (s *Scheduler) neighbours(except *booking, from, until tick, room int) []*booking {
+	w := &s.waiting
 	s.near = s.near[:0]
 	take := func(c cursor, n int) cursor {
 		for ; w.has(c) && n > 0; c, n, room = w.next(c), n-1, room-1 {
@@ -91,6 +95,16 @@ func (s *Scheduler) neighbours(except *booking, from, until tick) []*booking {
 	}
 	take(c, room)
 	return s.near
+}
+
+// mostPatient keeps as many leases as are within reach: those with the latest promises.
+func (s *Scheduler) mostPatient(leases []*booking) []*booking {
+	if len(leases) <= s.options.Reach {
+		return leases
+	}
+	s.work += seekWork * len(leases)
+	slices.SortFunc(leases, func(a, b *booking) int { return cmp.Or(cmp.Compare(b.promise, a.promise), a.serial-b.serial) })
+	return leases[:s.options.Reach]
 }
 
 func earlier(a, b cursor) cursor {
@@ -139,10 +153,15 @@ func (t *trial) fitsAlone(b *booking) bool {
 	return t.put(i, t.now)
 }
 
-// search tries least laxity first, and mends that order.
+// search tries least laxity first, and then other orders.
 func (t *trial) search() bool {
-	t.sort(byLaxity)
-	return t.mend(false)
+	if t.sort(byLaxity); t.mend(false) {
+		return true
+	}
+	if t.sort(t.inQueue); t.mend(true) {
+		return true
+	}
+	return t.shuffle()
 }
 
 // searchSuspending starts with the order that suspends least.
@@ -153,14 +172,26 @@ func (t *trial) searchSuspending() bool {
 		}
 		return m.promise
 	})
-	if t.mend(false) {
-		return true
+	return t.mend(false) || t.search()
+}
+
+// shuffle tries orders at random, the more the fewer the moves, since only among a few is it likely
+// to hit on one.
+func (t *trial) shuffle() bool {
+	random := rand.NewPCG(1, 1)
+	for range t.options.Reach / (1 + len(t.moves)*len(t.moves)/8) {
+		if t.hopeless {
+			break
+		}
+		t.sort(func(*move) tick { return tick(random.Uint64() >> 32) })
+		for i := range t.moves {
+			t.moves[i].last = random.Uint64()%4 == 0
+		}
+		if t.mend(true) {
+			return true
+		}
 	}
-	if t.sort(t.inQueue); t.mend(true) {
-		return true
-	}
-	t.sort(byLaxity)
-	return t.mend(true)
+	return false
 }
 
 // mend tries an order several times, each time putting first the lease that was late. With last,
