@@ -3,8 +3,8 @@ package lease
 // maxStints limits how often one plan suspends a lease.
 const maxStints = 8
 
-// place completes a plan, beginning no new stint before a time, so that it ends as soon as it can.
-// If that is after the lease is due, it adds nothing and reports false.
+// place completes a plan as early as it can from a time on. It plans a suspension only if the lease
+// would otherwise be late. If it is late even so, it adds nothing and reports false.
 func (s *Scheduler) place(b *booking, from tick) bool {
 	left, kept := b.left(), len(b.plan)
 	if left <= 0 {
@@ -13,17 +13,15 @@ func (s *Scheduler) place(b *booking, from tick) bool {
 	g, lead := s.gang(&b.request), b.lead()
 	from = max(from, s.opening(b))
 	at, shares := s.find(&g, window{from, b.due - left - lead, lead + left + b.teardown})
-	if at > from && s.mayPreempt(b) {
-		// Pieces must gain more than they cost.
-		if s.placePieces(b, &g, from, min(b.due, at+lead+left-b.shortest())) {
-			return true
-		}
-		s.cut(b, kept)
-	}
 	if shares != nil {
 		s.push(b, stint{at, at + lead, at + lead + left, at + lead + left + b.teardown, shares})
+		return true
 	}
-	return shares != nil
+	if s.mayPreempt(b) && s.placePieces(b, &g, from) {
+		return true
+	}
+	s.cut(b, kept)
+	return false
 }
 
 func (s *Scheduler) mayPreempt(b *booking) bool { return b.splits() && s.options.Policy == Thorough }
@@ -37,7 +35,7 @@ func (s *Scheduler) opening(b *booking) tick {
 }
 
 // placePieces uses each gap that is worth a suspension. It leaves them booked even if it fails.
-func (s *Scheduler) placePieces(b *booking, g *gang, from, due tick) bool {
+func (s *Scheduler) placePieces(b *booking, g *gang, from tick) bool {
 	for len(b.plan) < maxStints {
 		left, lead := b.left(), b.lead()
 		whole := lead + left + b.teardown
@@ -45,7 +43,7 @@ func (s *Scheduler) placePieces(b *booking, g *gang, from, due tick) bool {
 		if len(b.plan) == maxStints-1 {
 			length = whole
 		}
-		at, shares := s.find(g, window{from, due - left - lead, length})
+		at, shares := s.find(g, window{from, b.due - left - lead, length})
 		if shares == nil {
 			return false
 		}

@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,7 +21,7 @@ func (s *Scheduler) arrange(b *booking) *trial {
 		t.undo()
 		return nil
 	}
-	near := s.mostPatient(s.neighbours(b, from, b.due, 4*s.options.Reach))
+	near := s.neighbours(b, from, b.due)
 	if fits && !slices.ContainsFunc(near, func(other *booking) bool { return other.promise >= b.promise }) {
 		return t
 	}
@@ -63,9 +62,7 @@ func (s *Scheduler) barrier(b *booking) tick {
 }
 
 // includeWaiting adds the leases that neighbours returns.
-func (t *trial) includeWaiting(from, until tick) {
-	t.includeAll(t.neighbours(nil, from, until, t.options.Reach))
-}
+func (t *trial) includeWaiting(from, until tick) { t.includeAll(t.neighbours(nil, from, until)) }
 
 func (t *trial) includeAll(leases []*booking) {
 	for _, b := range leases {
@@ -75,8 +72,8 @@ func (t *trial) includeAll(leases []*booking) {
 
 // neighbours returns the waiting leases but one. Of a long queue it takes only those planned
 // around the two ends of a stretch.
-func (s *Scheduler) neighbours(except *booking, from, until tick, room int) []*booking {
-	w := &s.waiting
+func (s *Scheduler) neighbours(except *booking, from, until tick) []*booking {
+	w, room := &s.waiting, s.options.Reach
 	s.near = s.near[:0]
 	take := func(c cursor, n int) cursor {
 		for ; w.has(c) && n > 0; c, n, room = w.next(c), n-1, room-1 {
@@ -95,16 +92,6 @@ func (s *Scheduler) neighbours(except *booking, from, until tick, room int) []*b
 	}
 	take(c, room)
 	return s.near
-}
-
-// mostPatient keeps as many leases as are within reach: those with the latest promises.
-func (s *Scheduler) mostPatient(leases []*booking) []*booking {
-	if len(leases) <= s.options.Reach {
-		return leases
-	}
-	s.work += seekWork * len(leases)
-	slices.SortFunc(leases, func(a, b *booking) int { return cmp.Or(cmp.Compare(b.promise, a.promise), a.serial-b.serial) })
-	return leases[:s.options.Reach]
 }
 
 func earlier(a, b cursor) cursor {

@@ -47,17 +47,20 @@ func Run(ctx context.Context, w *haizea.Workload, options Options) (*Result, err
 
 // The search of a whole workload may take so many steps, or so many for each lease if that is more.
 const (
-	allowance     = 800e6
-	allowanceEach = 8000
+	allowance     = 900e6
+	allowanceEach = 9000
+	// reachSteps is about what each unit of reach costs a lease.
+	reachSteps = 500
 )
 
-// pace sets the reach by what is left of the allowance. A fifth of it is there from the start, and
-// the rest comes as leases arrive and leave.
+// pace sets the reach to what the allowance affords, and lower while the search is ahead of it. Half
+// of it is there from the start, and the rest comes as leases arrive and leave.
 func (r *run) pace() {
-	whole := max(allowance, allowanceEach*float64(len(r.leases)))
-	progress := float64(len(r.leases)-len(r.arrivals)+r.left) / float64(2*len(r.leases))
-	credit := (0.2 + 0.8*progress) - float64(r.calendar.Work())/whole
-	r.calendar.SetReach(int(lease.DefaultReach * min(credit/0.1, 1)))
+	leases := float64(max(len(r.leases), 1))
+	whole := max(allowance, allowanceEach*leases)
+	progress := float64(len(r.leases)-len(r.arrivals)+r.left) / (2 * leases)
+	credit := 1 + progress - 2*float64(r.calendar.Work())/whole
+	r.calendar.SetReach(int(min(whole/leases/reachSteps, lease.DefaultReach) * min(credit, 1)))
 }
 
 type run struct {
