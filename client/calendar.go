@@ -18,7 +18,7 @@ const (
 // A Booking holds private capacity for a time. Another's has no ID, Name or Owner.
 type Booking struct {
 	Kind  BookingKind `json:"kind" enum:"lease,wakeup,worker"`
-	ID    string      `json:"id,omitzero" doc:"Of the lease, wakeup or worker VM"`
+	ID    string      `json:"id,omitzero" doc:"Of the lease, the VM that is woken, or the worker VM"`
 	Name  string      `json:"name,omitzero"`
 	Owner string      `json:"owner,omitzero"`
 	Span

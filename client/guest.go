@@ -47,12 +47,22 @@ const (
 	QueueImplicit Queue = "implicit"
 )
 
-// A Rung is how a request for private capacity was met: free, overbook, recycle, wait or burst.
+// A Rung is how a request for private capacity was met.
 type Rung string
+
+// The rungs, in the order in which they are tried.
+const (
+	RungFree     Rung = "free"
+	RungOverbook Rung = "overbook"
+	RungRecycle  Rung = "recycle"
+	RungWait     Rung = "wait"
+	RungBurst    Rung = "burst"
+)
 
 // A Guest is a person's VM that is in CloudGC's scope. One with no Owner is for admins only.
 type Guest struct {
-	ID        string     `json:"id"`
+	ID        string     `json:"id" doc:"Stays the same when a wake makes it a new server"`
+	Server    string     `json:"server,omitzero" doc:"Its id in the cloud now, which also names it here"`
 	Name      string     `json:"name"`
 	Owner     string     `json:"owner,omitzero"`
 	Tags      []string   `json:"tags,omitzero"`

@@ -63,14 +63,27 @@ func (h *handlers) calendar(ctx context.Context, in *calendarRequest) (client.Ca
 		return client.Calendar{}, client.Errorf(client.BadInput, "the end must follow the start, by at most %d days", longestCalendar/day)
 	}
 	calendar, err := h.cloud.Calendar(ctx, span)
-	calendar.Span = span
+	calendar.Span, calendar.Bookings = span, joinNodes(calendar.Bookings)
 	for i, b := range calendar.Bookings {
 		if !callOf(ctx).user().May(b.Owner) {
 			calendar.Bookings[i] = client.Booking{Kind: b.Kind, Span: b.Span, CPUs: b.CPUs}
 		}
 	}
-	slices.SortFunc(calendar.Bookings, func(a, b client.Booking) int {
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID))
-	})
 	return calendar, err
+}
+
+// joinNodes sorts bookings, and makes one of those that a lease's nodes have for the same time.
+func joinNodes(all []client.Booking) (joined []client.Booking) {
+	order := func(a, b client.Booking) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), a.End.Compare(b.End))
+	}
+	slices.SortFunc(all, order)
+	for _, b := range all {
+		if last := len(joined) - 1; last >= 0 && order(joined[last], b) == 0 {
+			joined[last].CPUs += b.CPUs
+		} else {
+			joined = append(joined, b)
+		}
+	}
+	return joined
 }

@@ -63,6 +63,7 @@ func TestAnothersVMsWakeupsAndLeasesLookLikeNone(t *testing.T) {
 	archive := must(astro.Guest(ctx, "archive")).ID
 	requests := map[string][]string{
 		archive:  {"GET /guests/%s", "POST /guests/%s/pin", "POST /guests/%s/unpin", "POST /guests/%s/recycle", "POST /guests/%s/wake"},
+		"reborn": {"POST /guests/%s/pin"},
 		"solver": {"POST /guests/%s/wake", `POST /wakeups {"cron": "@daily", "vms": ["notebook", "%s"]}`},
 		"1":      {"DELETE /wakeups/%s", "GET /leases/%s", `POST /leases/%s/extend {"by": "1h"}`, "POST /leases/%s/release"},
 	}
@@ -77,7 +78,11 @@ func TestAnothersVMsWakeupsAndLeasesLookLikeNone(t *testing.T) {
 	if diff := cmp.Diff(before, must(astro.Guests(ctx, client.GuestQuery{}))); diff != "" {
 		t.Error(diff)
 	}
-	for _, path := range []string{"/guests", "/guests/notebook", "/wakeups", "/leases", "/calendar"} {
+	send(t, s, "bio", "POST /leases "+someLease+"}")
+	if reason := must(s.As("admin").Lease(ctx, "3")).Reason; !strings.Contains(reason, "host-01") {
+		t.Errorf("an admin is told only that %s", reason)
+	}
+	for _, path := range []string{"/leases/3", "/guests", "/guests/notebook", "/wakeups", "/leases", "/calendar"} {
 		if _, text := send(t, s, "bio", "GET "+path); strings.Contains(text, "astro") || strings.Contains(text, "n-body") || strings.Contains(text, "host-") {
 			t.Errorf("%s tells bio too much: %s", path, text)
 		}
@@ -91,14 +96,20 @@ func TestAnothersVMsWakeupsAndLeasesLookLikeNone(t *testing.T) {
 		t.Errorf("bio's census is %+v", census)
 	}
 	week := client.Span{Start: time.Now(), End: time.Now().AddDate(0, 0, 7)}
-	if own, all := must(bio.Calendar(ctx, week)), must(s.As("admin").Calendar(ctx, week)); len(own.Bookings) != len(all.Bookings) {
-		t.Errorf("bio sees %d of %d bookings", len(own.Bookings), len(all.Bookings))
+	var held []string
+	for _, b := range must(bio.Calendar(ctx, week)).Bookings {
+		if b.Kind == client.BookedForLease {
+			held = append(held, fmt.Sprint(b.Owner, ":", b.CPUs))
+		}
+	}
+	if !slices.Equal(held, []string{":24", "bio:4", "bio:48", ":24"}) {
+		t.Errorf("bio sees leases hold %q", held)
 	}
 }
 
 func TestChangesToThePrivateCloudAreAudited(t *testing.T) {
 	s, ctx := apitest.Serve(t, apitest.Campus(5)), t.Context()
-	archive := must(s.As("astro").Recycle(ctx, "archive")).ID
+	archive := must(s.As("astro").Recycle(ctx, "reborn")).ID
 	send(t, s, "bio", "GET /guests/archive")
 	send(t, s, "astro", "POST /leases "+someLease+`, "budget": 5}`)
 	send(t, s, "astro", `POST /leases/3/release {"delete_disks": true}`)

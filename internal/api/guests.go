@@ -60,6 +60,20 @@ func (c *call) shown(g client.Guest) client.Guest {
 	return g
 }
 
+// reason tells a user less than an admin about how room was found, since that names hosts and other people's VMs.
+func (c *call) reason(rung client.Rung, full string) string {
+	switch {
+	case c.user().IsAdmin():
+	case rung == client.RungFree:
+		return "there was free room"
+	case rung == client.RungOverbook:
+		return "no host had unbooked room, but the forecast load leaves enough"
+	case rung == client.RungRecycle:
+		return "no host had room, so it takes that of VMs that can give way"
+	}
+	return full
+}
+
 func (h *handlers) listGuests(ctx context.Context, q *client.GuestQuery) (page client.Page[client.Guest], _ error) {
 	owner, err := callOf(ctx).owner(q.Owner, "VMs")
 	if err != nil {
@@ -119,7 +133,7 @@ func (h *handlers) createGuest(ctx context.Context, in *creation[client.GuestReq
 		return made, err
 	}
 	made, err = h.cloud.CreateGuest(ctx, origin, asked)
-	c.target, made.Guest = made.Guest.ID, c.shown(made.Guest)
+	c.target, made.Guest, made.Reason = made.Guest.ID, c.shown(made.Guest), c.reason(made.Rung, made.Reason)
 	return made, err
 }
 
@@ -142,7 +156,7 @@ func (h *handlers) ofGuest(do func(context.Context, client.Guest) (client.Guest,
 	}
 }
 
-// find returns one of the caller's VMs, by its id or else by its name. Another's gives the same answer as none.
+// find returns one of the caller's VMs, by either of its ids or else by its name. Another's gives the same answer as none.
 func (c *call) find(guests []client.Guest, vm string) (client.Guest, error) {
 	const listed = 5
 	var found *client.Guest
@@ -150,10 +164,10 @@ func (c *call) find(guests []client.Guest, vm string) (client.Guest, error) {
 	anothers := false
 	for i := range guests {
 		switch g := &guests[i]; {
-		case g.ID != vm && g.Name != vm:
+		case vm == "" || g.ID != vm && g.Server != vm && g.Name != vm:
 		case !c.user().May(g.Owner):
 			anothers = true
-		case g.ID == vm:
+		case g.ID == vm || g.Server == vm:
 			return *g, nil
 		default:
 			found, namesakes = g, append(namesakes, g.ID)

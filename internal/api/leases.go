@@ -32,14 +32,23 @@ func (h *handlers) addLeases() {
 	addCloud(h, route{
 		id: "create-lease", method: http.MethodPost, path: "/leases", summary: "Ask for nodes together, for a time",
 		audited: true, status: http.StatusCreated,
-	}, h.createLease)
+	}, showing(h.createLease))
 	addCloud(h, route{id: "list-leases", method: http.MethodGet, path: "/leases", summary: "List leases, newest first"}, h.listLeases)
 	addCloud(h, route{id: "get-lease", method: http.MethodGet, path: "/leases/{lease}", summary: "Get a lease's spans, nodes and bill"},
-		func(ctx context.Context, in *LeasePath) (client.Lease, error) { return h.lease(ctx, in.ID) })
+		showing(func(ctx context.Context, in *LeasePath) (client.Lease, error) { return h.lease(ctx, in.ID) }))
 	addCloud(h, route{id: "extend-lease", method: http.MethodPost, path: "/leases/{lease}/extend", summary: "Lengthen a lease", audited: true},
-		h.extendLease)
+		showing(h.extendLease))
 	addCloud(h, route{id: "release-lease", method: http.MethodPost, path: "/leases/{lease}/release", summary: "End or cancel a lease", audited: true},
-		h.releaseLease)
+		showing(h.releaseLease))
+}
+
+// showing leaves out of an operation's lease what only an admin may know.
+func showing[I any](do func(context.Context, *I) (client.Lease, error)) func(context.Context, *I) (client.Lease, error) {
+	return func(ctx context.Context, in *I) (client.Lease, error) {
+		lease, err := do(ctx, in)
+		lease.Reason = callOf(ctx).reason(lease.Rung, lease.Reason)
+		return lease, err
+	}
 }
 
 // lease returns a lease that the caller may see. Another's gives the same answer as none.
@@ -59,6 +68,9 @@ func (h *handlers) listLeases(ctx context.Context, q *client.LeaseQuery) (page c
 		return page, err
 	}
 	all = slices.DeleteFunc(all, func(l client.Lease) bool { return !selects(owner, l.Owner) || !selects(q.State, l.State) })
+	for i, l := range all {
+		all[i].Reason = callOf(ctx).reason(l.Rung, l.Reason)
+	}
 	return pageOf(q.Paging, all, func(l *client.Lease) string { return fmt.Sprintf("%20d%20s", math.MaxInt64-l.Created.UnixNano(), l.ID) })
 }
 

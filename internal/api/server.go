@@ -87,7 +87,7 @@ func (s *Server) Pin() string { return s.identity.Pin() }
 // Handle mounts a handler beside the API, by a pattern of http.ServeMux. Nothing guards it.
 func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
 
-// Manage, called before Serve, gives the server a private cloud. Without one, calls about it say what to configure.
+// Manage gives the server a private cloud, before Serve. Without one, calls about it say what to configure.
 func (s *Server) Manage(cloud PrivateCloud) { s.cloud = cloud }
 
 // Close gives up the address. Serve does that too.

@@ -47,13 +47,13 @@ func sampleGuest(i int, host string, now time.Time) client.Guest {
 			Name: "notebook", Owner: "astro", State: client.GuestActive, Used: new(0.02), Queue: client.QueueImplicit, Why: "under 7% of a core for 3h",
 			Tags: []string{"daytime"}, Suggested: []client.Suggestion{{Cron: "0 8 * * 1-5", Zone: "UTC", Stay: 9 * 3600}},
 		},
-		{Name: "archive", Owner: "astro", State: client.GuestStopped, Queue: client.QueueExplicit, Why: "stopped for 12d"},
+		{Name: "archive", Server: "reborn", Owner: "astro", State: client.GuestStopped, Queue: client.QueueExplicit, Why: "stopped for 12d"},
 		{Name: "solver", Owner: "astro", State: client.GuestAsleep, Flavor: "huge", CPUs: 64, Why: "recycled to make room for a lease", Trouble: noRoom},
 		{Name: "notebook", Owner: "bio", State: client.GuestActive, Used: new(1.7), Why: "it is busy", Tags: []string{"daytime"}},
 		{Name: Markup, Owner: "bio", State: client.GuestActive, Used: new(0.0), Pinned: true, Why: "it is pinned"},
 	}[i%5]
 	if i >= 5 {
-		g.Name = fmt.Sprintf("%s-%03d", []string{"desktop", "backup", "model", "database", "gateway"}[i%5], i/5)
+		g.Server, g.Name = "", fmt.Sprintf("%s-%03d", []string{"desktop", "backup", "model", "database", "gateway"}[i%5], i/5)
 	}
 	if i%100 >= 5 {
 		g.Suggested, g.Trouble = nil, ""
@@ -105,7 +105,7 @@ func (c *Cloud) addSampleWakeup(g client.Guest, next time.Time) {
 	}
 	for at := next; w.Reserved && at.Sub(next) < 30*day; at = at.Add(day) {
 		c.holds = append(c.holds, client.Booking{
-			Kind: client.BookedForWakeup, ID: w.ID, Name: g.Name, Owner: w.Owner, CPUs: g.CPUs,
+			Kind: client.BookedForWakeup, ID: g.ID, Name: g.Name, Owner: w.Owner, CPUs: g.CPUs,
 			Span: client.Span{Start: at.Add(-5 * time.Minute), End: at.Add(2 * time.Hour)},
 		})
 	}
@@ -114,15 +114,15 @@ func (c *Cloud) addSampleWakeup(g client.Guest, next time.Time) {
 
 // addSampleLeases adds one for astro, in two spans, and one for bio.
 func (c *Cloud) addSampleLeases(from time.Time, begun bool) {
-	hours := func(start, end time.Duration) client.Span {
-		return client.Span{Start: from.Add(start * time.Hour), End: from.Add(end * time.Hour)}
+	hours := func(start, end int) client.Span {
+		return client.Span{Start: from.Add(time.Duration(start) * time.Hour), End: from.Add(time.Duration(end) * time.Hour)}
 	}
 	for _, l := range []client.Lease{{
 		Name: "n-body", Owner: "astro", Kind: client.LeaseByDeadline, Nodes: 6, Duration: 30 * 3600, Deadline: from.Add(2 * day), Preemptible: true,
-		Rung: "overbook", Reason: "the forecast leaves room on 2 hosts", Spans: []client.Span{hours(-2, 10), hours(18, 36)},
+		Rung: client.RungOverbook, Reason: "the forecast leaves room on 2 hosts", Spans: []client.Span{hours(-2, 10), hours(18, 36)},
 	}, {
 		Name: Markup, Owner: "bio", Kind: client.LeaseAt, Nodes: 12, Duration: 8 * 3600,
-		Rung: "wait", Reason: "there is room at that time", Spans: []client.Span{hours(10, 18)},
+		Rung: client.RungWait, Reason: "there is room at that time", Spans: []client.Span{hours(10, 18)},
 	}} {
 		l.ID, l.State, l.Flavor, l.Image, l.Pool = strconv.Itoa(len(c.leases)+1), client.LeaseWaiting, "m1.large", "debian-13", "lab"
 		if l.Created = time.Now().Add(-day); begun && l.Preemptible {

@@ -27,7 +27,7 @@ func (c *Cloud) CreateLease(_ context.Context, o api.Origin, t api.LeaseTerms) (
 	l = client.Lease{
 		ID: strconv.Itoa(i + 1), Name: t.Name, Owner: o.User.Name, State: client.LeaseStarting, Kind: t.Kind, Nodes: t.Nodes, Flavor: t.Flavor,
 		Image: t.Image, Duration: t.Duration.Seconds(), Preemptible: t.Preemptible, Budget: t.Budget, Created: time.Now(),
-		Pool: "lab", Rung: "free", Reason: "there is room",
+		Pool: "lab", Rung: client.RungFree, Reason: "there was free room on host-01",
 	}
 	start := l.Created
 	switch t.Kind {
@@ -107,7 +107,8 @@ func (c *Cloud) Calendar(_ context.Context, within client.Span) (calendar client
 	all := slices.Clone(c.holds)
 	for _, l := range c.leases {
 		for _, s := range l.Spans {
-			all = append(all, client.Booking{Kind: client.BookedForLease, ID: l.ID, Name: l.Name, Owner: l.Owner, Span: s, CPUs: 4 * l.Nodes})
+			node := client.Booking{Kind: client.BookedForLease, ID: l.ID, Name: l.Name, Owner: l.Owner, Span: s, CPUs: 4}
+			all = append(all, slices.Repeat([]client.Booking{node}, l.Nodes)...)
 		}
 	}
 	calendar.Bookings = slices.DeleteFunc(all, func(b client.Booking) bool { return !b.End.After(within.Start) || !b.Start.Before(within.End) })
