@@ -36,8 +36,10 @@ type Connection struct {
 	Compute, Network, Image *gophercloud.ServiceClient
 	Project                 tokens.Project
 
-	client    *gophercloud.ProviderClient
-	endpoints gophercloud.EndpointOpts
+	user   string // an id
+	roles  []string
+	found  credentials
+	client *gophercloud.ProviderClient
 }
 
 // Connect logs in to the named cloud of clouds.yaml. Given no name it takes OS_CLOUD, then the
@@ -47,8 +49,12 @@ func Connect(ctx context.Context, cloud, region string) (*Connection, error) {
 	if err != nil {
 		return nil, misconfigured("%w", err)
 	}
-	c := &Connection{endpoints: found.endpoints}
-	c.endpoints.Region = cmp.Or(region, c.endpoints.Region)
+	found.endpoints.Region = cmp.Or(region, found.endpoints.Region)
+	return logIn(ctx, found)
+}
+
+func logIn(ctx context.Context, found credentials) (c *Connection, err error) {
+	c = &Connection{found: found}
 	if c.client, err = newClient(found); err != nil {
 		return nil, misconfigured("auth_url: %w", err)
 	}
@@ -58,6 +64,7 @@ func Connect(ctx context.Context, cloud, region string) (*Connection, error) {
 	if c.Project, err = projectOf(c.client.GetAuthResult()); err != nil {
 		return nil, err
 	}
+	c.user, c.roles = userOf(c.client.GetAuthResult())
 	if c.Compute, err = c.Service("compute", openstack.NewComputeV2); err != nil {
 		return nil, err
 	}
@@ -76,9 +83,9 @@ func Connect(ctx context.Context, cloud, region string) (*Connection, error) {
 func (c *Connection) Service(
 	name string, open func(*gophercloud.ProviderClient, gophercloud.EndpointOpts) (*gophercloud.ServiceClient, error),
 ) (*gophercloud.ServiceClient, error) {
-	service, err := open(c.client, c.endpoints)
+	service, err := open(c.client, c.found.endpoints)
 	if _, absent := errors.AsType[*gophercloud.ErrEndpointNotFound](err); absent {
-		return nil, misconfigured("the cloud has no %s %s service in region %q", c.endpoints.Availability, name, c.endpoints.Region)
+		return nil, misconfigured("the cloud has no %s %s service in region %q", c.found.endpoints.Availability, name, c.found.endpoints.Region)
 	}
 	return service, explain("finding the "+name+" service", err)
 }

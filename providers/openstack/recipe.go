@@ -43,7 +43,7 @@ func (r *recipe) request(vm providers.Request, owner Owner) (servers.CreateOptsB
 		return nil, err
 	}
 	request := r.boot(flavor, vm.UserData)
-	request.Name, request.Tags = vm.Name, append(owner.tags(), nameTag+vm.Name)
+	request.Name, request.Tags, request.HypervisorHostname = vm.Name, append(owner.tags(), nameTag+vm.Name), vm.Host
 	return keypairs.CreateOptsExt{CreateOptsBuilder: request, KeyName: r.KeyName}, nil
 }
 

@@ -66,7 +66,11 @@ func (p *Provider) createFrom(ctx context.Context, c *Connection, from *recipe, 
 		return "", err
 	}
 	var made server
-	err = servers.Create(ctx, c.Compute, request, nil).ExtractInto(&made)
+	compute := c.Compute
+	if r.Host != "" {
+		compute = c.computeAt(estateMicroversion)
+	}
+	err = servers.Create(ctx, compute, request, nil).ExtractInto(&made)
 	if err != nil && !refused(err) {
 		p.mu.Lock()
 		p.unsettled[r.Name] = time.Now().Add(p.settleTime)

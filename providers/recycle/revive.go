@@ -10,7 +10,7 @@ import (
 
 // successors includes the server that was just booted, which a listing can miss for an instant.
 func (t *turn) successors() ([]Server, error) {
-	found, err := t.cloud.Successors(t.ctx, t.VM)
+	found, err := t.cloud.Successors(t.ctx, t.VM, t.Image)
 	if err != nil || t.Booted == "" || slices.ContainsFunc(found, func(s Server) bool { return s.ID == t.Booted }) {
 		return found, err
 	}

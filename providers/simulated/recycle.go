@@ -236,7 +236,7 @@ func (c *Private) Boot(_ context.Context, from recycle.Image, host string) (stri
 }
 
 // Successors implements recycle.Cloud.
-func (c *Private) Successors(_ context.Context, id string) ([]recycle.Server, error) {
+func (c *Private) Successors(_ context.Context, id, _ string) ([]recycle.Server, error) {
 	return call(c, func() (found []recycle.Server, _ error) {
 		for _, s := range c.servers {
 			if s.succeeds == id {
