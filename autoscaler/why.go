@@ -25,7 +25,7 @@ func tasks(n int) string { return english.Plural(n, "task", "") }
 // whyStart is kept with the VM, so it must still read true long afterwards.
 func (s *Scaler) whyStart(v *vm, first entry) string {
 	if v.offer.Pool.Paid && s.steward != nil {
-		return steward.Decision{Rung: steward.Burst, Reason: s.whyThere(v, first)}.String()
+		return steward.Decision{Rung: steward.Burst, Reason: s.whyThere(v, first)}.Words()
 	}
 	return s.whyThere(v, first)
 }
@@ -35,7 +35,7 @@ func (s *Scaler) whyThere(v *vm, first entry) string {
 	private := func(o providers.Offer) bool { return !o.Pool.Paid && j.mayUse(&o, first.spec()) }
 	switch {
 	case s.manages(v.offer):
-		return v.decision.String()
+		return v.decision.Words()
 	case !v.offer.Pool.Paid:
 		return "private capacity is free"
 	case !slices.ContainsFunc(s.offers, private):
@@ -201,12 +201,12 @@ func (s *Scaler) whyQueued(e entry, v *vm) string {
 	vm, start := describe(v.offer), s.fromNow(e.task().Start)
 	switch reopens := s.markets[v.offer.Index].reopens; {
 	case v.asking && v.state == intended:
-		return fmt.Sprintf("It waits for %s, whose room is being cleared: %s.", vm, v.decision)
+		return fmt.Sprintf("It waits for %s, whose room is being cleared: %s.", vm, v.decision.Words())
 	case v.state == intended && s.manages(v.offer) && v.berth == nil:
-		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: "the private cloud has no room in sight"})
+		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: "the private cloud has no room in sight"}.Words())
 	case v.state == intended && s.manages(v.offer) && v.berth.Closes(s.now) <= s.now && v.requested > s.now:
 		reason := fmt.Sprintf("the private cloud has room for it in %s, which is soon enough", s.fromNow(v.requested))
-		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: reason})
+		return fmt.Sprintf("It waits for %s: %s.", vm, steward.Decision{Rung: steward.Later, Reason: reason}.Words())
 	case v.state == intended && reopens > s.now:
 		return fmt.Sprintf("It waits for %s. The last could not be started, and the next try is in %s.", vm, s.fromNow(reopens))
 	case v.state == intended && v.requested <= s.now+slack && !s.census.HasRoom(v.offer):

@@ -34,14 +34,17 @@ func (s *Steward) anticipate() {
 		if b.worker != nil && !b.worker.Berth.Reserve {
 			n.worst = unused
 		}
-		h.clearFor(n, b.purpose)
+		if d := h.clearFor(n, b.purpose); b.worker != nil && d.Rung == Recycling {
+			b.worker.cleared = d
+		}
 	}
 	if size := footprint(s.settings.Headroom); size.CPUs > 0 {
 		h.clearFor(&need{size: size, nodes: 1, project: s.estate.project, booked: true, worst: idle}, "the headroom")
 	}
 }
 
-func (h *hall) clearFor(n *need, purpose string) {
-	victims := victimsOf(h.seatAll(n, steps))
-	h.evict(slices.DeleteFunc(victims, func(key string) bool { return h.guests.get(key) == nil }), purpose)
+func (h *hall) clearFor(n *need, purpose string) Decision {
+	placements := h.seatAll(n, slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !n.mayOust(s.worst) }))
+	h.evict(slices.DeleteFunc(victimsOf(placements), func(key string) bool { return h.guests.get(key) == nil }), purpose)
+	return h.explain(placements)
 }

@@ -172,7 +172,7 @@ func (s *Steward) bookings() []booking {
 		g := r.guest
 		all = append(all, booking{
 			key: g.ID, host: r.host, size: footprint(g.Size), from: r.From, until: r.To, starts: r.starts,
-			seated: r.From <= s.now && stays(g.ID), purpose: "the wakeup of " + g.Name, project: g.Project, hasServer: !g.Deleted,
+			seated: r.From <= s.now && stays(g.ID), purpose: "a wakeup", project: g.Project, hasServer: !g.Deleted,
 		})
 	}
 	for _, w := range s.workers.all() {

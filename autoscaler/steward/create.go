@@ -34,7 +34,7 @@ func (s *Steward) seatNewcomer(g *guest) error {
 		return &Refusal{r.Reason, never}
 	}
 	g.Decision = r.Decision
-	s.seat(n, r, g.Name, []string{g.ID}, func(_ int, host string) {
+	s.seat(n, r, "a new VM", []string{g.ID}, func(_ int, host string) {
 		g.Host, g.Launched, s.unsaved = host, true, true
 		s.emit(s.tendGuest(g))
 	})

@@ -159,6 +159,7 @@ func (s *Steward) answer(r Request) (a Answer) {
 	case Sleep:
 		a.Err = s.withGuest(r.VM, s.sleep)
 	case Rouse:
+		s.monitor.Wanted(r.VM, s.now)
 		a.Err = s.withGuest(r.VM, func(g *guest) error { return s.rouse(g, wish{Why: r.Why}) })
 	case AddWakeup:
 		a.ID, a.Err = s.addWakeup(r)

@@ -176,7 +176,7 @@ func (s *Steward) seatSleeper(g *guest) {
 	r := s.climb(n)
 	if r.placements != nil {
 		g.Decision = r.Decision
-		s.seat(n, r, g.Name, []string{g.ID}, func(_ int, host string) {
+		s.seat(n, r, "a VM that is waking", []string{g.ID}, func(_ int, host string) {
 			g.Host = host
 			s.launchWake(g, w.Why)
 		})

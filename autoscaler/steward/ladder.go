@@ -28,7 +28,8 @@ type Decision struct {
 	Reason string
 }
 
-func (d Decision) String() string { return fmt.Sprintf("%s (rung: %s)", d.Reason, d.Rung) }
+// Words gives the reason, and names the rung.
+func (d Decision) Words() string { return fmt.Sprintf("%s (rung: %s)", d.Reason, d.Rung) }
 
 // A need is for some VMs of one size, together.
 type need struct {

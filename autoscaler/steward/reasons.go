@@ -28,14 +28,14 @@ const mostNamed = 6
 func (s *Steward) explain(placements []placement) Decision {
 	var hosts, recycled []string
 	var overbooked *placement
-	ousted := 0
+	unneeded, ousted := 0, 0
 	for i, p := range placements {
 		if hosts = append(hosts, hostName(p.host)); p.verdict.Outcome == overbook.Overbooked {
 			overbooked = &placements[i]
 		}
 		for _, key := range p.victims {
-			if g := s.guests.get(key); g != nil {
-				recycled = append(recycled, g.Name)
+			if s.guests.get(key) != nil {
+				unneeded++
 			} else if p.worst >= patient {
 				ousted++
 			}
@@ -43,6 +43,9 @@ func (s *Steward) explain(placements []placement) Decision {
 	}
 	slices.Sort(hosts)
 	where := series(slices.Compact(hosts))
+	if unneeded > 0 { // they go unnamed, since they may be anybody's
+		recycled = append(recycled, english.Plural(unneeded, "idle VM", ""))
+	}
 	if ousted > 0 {
 		recycled = append(recycled, english.Plural(ousted, "worker VM", ""))
 	}
@@ -50,7 +53,7 @@ func (s *Steward) explain(placements []placement) Decision {
 	case len(recycled) > 0:
 		return Decision{Recycling, fmt.Sprintf("no host had room, so it takes that of %s on %s", series(recycled), where)}
 	case overbooked != nil:
-		return Decision{Overbooked, "no host had unbooked room, but " + overbooked.verdict.Reason()}
+		return Decision{Overbooked, overbooked.verdict.Reason()}
 	default:
 		return Decision{Free, "there was free room on " + where}
 	}

@@ -36,6 +36,7 @@ type worker struct {
 	// ousted says why it must go now, and drained why it takes no more tasks.
 	ousted, drained string
 	slowdown        float64
+	cleared         Decision // if its room was won ahead of need
 }
 
 const workerPrefix = "worker/"
@@ -139,6 +140,9 @@ func (s *Steward) AdmitWorker(now float64, id plan.VMID, until float64) (Admissi
 		r := s.climb(n)
 		if r.Rung == Refused {
 			return Admission{Decision: r.Decision}, nil
+		}
+		if w.cleared.Rung != "" && r.Rung != Recycling {
+			r.Decision = w.cleared
 		}
 		s.seat(n, r, "a worker VM", []string{w.key}, nil)
 	}
