@@ -21,9 +21,9 @@ workers:
 test:
 	$(GO) test ./...
 
-# Staging against MinIO, Apptainer and Montage, which must be in the PATH.
+# Against MinIO, Apptainer, Montage and Prometheus, which must be in the PATH.
 test-services:
-	AWS_EC2_METADATA_DISABLED=true $(GO) test -tags services $(ARGS) ./internal/staging
+	AWS_EC2_METADATA_DISABLED=true $(GO) test -tags services $(ARGS) ./internal/staging ./providers/prometheus
 
 # Against real OpenStack services and moto, or the clouds that the environment names.
 test-clouds:

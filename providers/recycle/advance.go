@@ -129,8 +129,8 @@ func (t *turn) retreat() Step {
 
 func (t *turn) to(next Step) error {
 	t.Step, t.Since, t.Asked, t.Troubles, t.Waiting = next, t.now, false, 0, false
-	if next == Asleep && t.Goal != ToWake {
-		t.Failure = nil // however it came about, this is what was wanted
+	if next == Asleep {
+		t.Failure = nil // the way down has worked after all
 	}
 	return nil
 }

@@ -122,9 +122,13 @@ func (p Passage) Wake(host string) Passage {
 		return p
 	}
 	p.Goal, p.Host, p.Was, p.Waiting = ToWake, host, providers.Active, false
-	if p.Step != Scrapping { // which must still own up to its failure
-		p.Failure = nil
+	switch p.Step {
+	case Scrapping: // which must still own up to its failure
+		return p
+	case Repausing, Clearing:
+		p.Step, p.Asked = Restarting, false
 	}
+	p.Failure = nil
 	return p
 }
 

@@ -257,3 +257,19 @@ func TestAnImageInUseIsRemovedLater(t *testing.T) {
 	}
 	l.expect(l.finish(found[0]), recycle.Gone, providers.Active)
 }
+
+func TestARollbackLeavesAloneWhatTheOwnerHasStarted(t *testing.T) {
+	l := newLab(t, 1, simulated.Site{Mishaps: simulated.Mishaps{FailedSnapshot: 1}}, providers.Stopped)
+	p := l.until(recycle.Restarting, recycle.Sleep(l.guest(), recycle.BySnapshot))
+	l.owner(recycle.Start)
+	l.expect(l.finish(p), recycle.Awake, providers.Active)
+}
+
+func TestAWakeOvertakesARollback(t *testing.T) {
+	everyWay(t, func(t *testing.T, l *lab, m recycle.Method, _ providers.GuestState) {
+		l.SetMishaps(simulated.Mishaps{FailedSnapshot: 1})
+		p := l.finish(l.until(recycle.Clearing, recycle.Sleep(l.guest(), m)).Wake(""))
+		l.expect(p, recycle.Awake, providers.Active)
+		wantErr(t, p, nil)
+	})
+}

@@ -49,14 +49,18 @@ func (t *turn) undo() error {
 func (t *turn) restart() error {
 	return t.whenSettled(func(s Server) error {
 		switch {
-		case s.Gone, t.Was == "", s.Lock == Others, s.State == t.Was:
+		case s.Gone, t.Was == "", s.State == t.Was:
 			return t.to(Clearing)
+		case s.Lock == Others:
+			return changed("is locked")
 		case s.Parked:
 			return t.unshelve("")
 		case s.State == providers.Stopped:
 			return t.ask(Start)
 		case thaw[s.State] != "" && t.Goal == ToWake:
 			return t.ask(thaw[s.State])
+		case s.State != providers.Active, t.Was == providers.Stopped && !t.Asked: // it was not we who started it
+			return unexpected(s)
 		default:
 			return t.to(Repausing)
 		}

@@ -1,0 +1,5 @@
+package prometheus
+
+import "time"
+
+func (m *Meter) SetClock(now func() time.Time) { m.now = now }
