@@ -16,7 +16,8 @@ type Lender interface {
 	Offer(ctx context.Context, l Loan) (Type, error)
 	// Run has the VM running: it boots one that does not exist, and resumes one that is kept.
 	Run(ctx context.Context, l Loan) (vm Lent, running bool, err error)
-	// Keep shuts the VM down cleanly and frees its capacity, but keeps its disks.
+	// Keep shuts the VM down cleanly and frees its capacity, but keeps its disks. One that does not
+	// exist counts as kept.
 	Keep(ctx context.Context, name string) (kept bool, err error)
 	// Destroy removes the VM with its disks.
 	Destroy(ctx context.Context, name string) (gone bool, err error)

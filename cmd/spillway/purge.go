@@ -33,7 +33,8 @@ func purgeCommand() *cobra.Command {
 		Short: "Find and remove the VMs that this installation has left behind",
 		Long: "Purge finds VMs by their tags, in the clouds of the configuration's pools, and needs no database.\n" +
 			"It lists them and asks before it removes any. It leaves alone the VMs of a run or service that is\n" +
-			"alive, and those of other installations unless they are named.",
+			"alive, and those of other installations unless they are named. A lease's VM has somebody's disks,\n" +
+			"and is removed only if --loan names it. A VM from `vm create` never is.",
 		Example: "  spillway purge\n  spillway purge --state /var/lib/spillway --yes\n  spillway purge --installation ID",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.purge(cmd) },
@@ -42,6 +43,7 @@ func purgeCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.States, "state", nil, "a state `directory` whose VMs to remove (default: the service's, and .spillway here and beside the configuration)")
 	flags.StringArrayVar(&f.Installations, "installation", nil, "remove those of the installation with this `id`, whose state directory is lost")
+	flags.StringArrayVar(&f.Loans, "loan", nil, "remove a lease's VM and its disks, given as `installation/name`")
 	flags.DurationVar(&f.Settle, "settle", 15*time.Second, "look again after this `time`, for VMs that are too new to be listed")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&f.json, "json", false, "print JSON")

@@ -2,6 +2,7 @@ package purge
 
 import (
 	"context"
+	"time"
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/pools"
@@ -17,11 +18,35 @@ type Cloud struct {
 	Look func(context.Context) ([]Holding, error)
 }
 
-// A Holding is one owner's VMs, with the provider that can stop them.
+// A Holding is one owner's workers with their provider, or its loans with their lender.
 type Holding struct {
 	pools.Owner
 	Provider providers.Provider
+	Lender   providers.Lender
 	Names    []string
+}
+
+func (h Holding) vm(name string) VM {
+	vm := VM{Name: name, Pool: h.PoolName(), Installation: h.Installation}
+	if h.Lender != nil {
+		vm.Loan, vm.stop = h.Installation+"/"+name, h.destroy
+	} else {
+		vm.stop = h.Provider.Stop
+	}
+	return vm
+}
+
+func (h Holding) destroy(ctx context.Context, name string) error {
+	for {
+		if gone, err := h.Lender.Destroy(ctx, name); gone || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second / 2):
+		}
+	}
 }
 
 // Clouds returns where a configuration's pools have their VMs. Those of pools that have since been
@@ -56,9 +81,14 @@ func lookInOpenStack(ctx context.Context, backend *config.Backend) (holdings []H
 		if err != nil {
 			return nil, err
 		}
-		holdings = append(holdings, Holding{pools.Owner(h.Owner), remote, h.Names})
+		holdings = append(holdings, Holding{Owner: pools.Owner(h.Owner), Provider: remote, Names: h.Names})
 	}
-	return holdings, nil
+	found, err = connection.LoanHoldings(ctx)
+	for _, h := range found {
+		lender := openstack.New(openstack.Settings(backend.OpenStack), h.Owner).Lender()
+		holdings = append(holdings, Holding{Owner: pools.Owner(h.Owner), Lender: lender, Names: h.Names})
+	}
+	return holdings, err
 }
 
 func lookInEC2(ctx context.Context, backend *config.Backend) (holdings []Holding, err error) {
@@ -77,6 +107,25 @@ func lookInEC2(ctx context.Context, backend *config.Backend) (holdings []Holding
 		}
 		for _, instance := range instances {
 			h.Names = append(h.Names, instance.Name)
+		}
+		holdings = append(holdings, h)
+	}
+	loans, err := loansInEC2(ctx, pools.EC2Settings(backend))
+	return append(holdings, loans...), err
+}
+
+func loansInEC2(ctx context.Context, settings ec2.Settings) (holdings []Holding, err error) {
+	owners, err := ec2.LoanOwners(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, owner := range owners {
+		h := Holding{Owner: pools.Owner(owner)}
+		if h.Lender, err = ec2.OpenLender(ctx, owner, settings, ec2.Prices{}); err != nil {
+			return nil, err
+		}
+		if h.Names, err = h.Lender.Loans(ctx); err != nil {
+			return nil, err
 		}
 		holdings = append(holdings, h)
 	}

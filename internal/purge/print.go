@@ -18,10 +18,12 @@ func Print(w io.Writer, vms []VM) error {
 		page.Row("VM", "POOL", "INSTALLATION", "STATE DIRECTORY")
 		for _, vm := range vms {
 			if vm.Fate == Abandoned {
-				page.Row(vm.Name, vm.Pool, vm.Installation, cmp.Or(vm.State, "unknown, so it may be in use"))
+				page.Row(vm.Name, cmp.Or(vm.Pool, "-"), vm.Installation, cmp.Or(vm.State, "unknown, so it may be in use"))
 			}
 		}
 	}
+	listLoans(&page, vms, Abandoned, "Of those, these are people's, and their disks will be lost:")
+	listLoans(&page, vms, Lent, "Left alone, as people's leases. On EC2 their disks cost money. To remove one with its disks, give it to --loan:")
 	if Count(vms, InUse) > 0 {
 		page.Line("Left alone, since a run or service is using them. Stop it, and it releases them:")
 		sumUp(&page, vms, InUse, func(vm VM) string { return vm.State })
@@ -31,6 +33,16 @@ func Print(w io.Writer, vms []VM) error {
 		sumUp(&page, vms, Foreign, func(vm VM) string { return vm.Installation })
 	}
 	return page.Print(w)
+}
+
+func listLoans(page *terminal.Page, vms []VM, fate Fate, heading string) {
+	loans := slices.DeleteFunc(slices.Clone(vms), func(vm VM) bool { return vm.Loan == "" || vm.Fate != fate })
+	if len(loans) > 0 {
+		page.Line(heading)
+	}
+	for _, vm := range loans {
+		page.Row(vm.Loan)
+	}
 }
 
 func sumUp(page *terminal.Page, vms []VM, fate Fate, group func(VM) string) {

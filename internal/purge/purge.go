@@ -15,7 +15,6 @@ import (
 
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/store"
-	"github.com/spillway/spillway/providers"
 )
 
 const (
@@ -30,6 +29,7 @@ type Fate string
 const (
 	Foreign   Fate = "foreign"   // it is another installation's
 	InUse     Fate = "in_use"    // its run or service is alive
+	Lent      Fate = "lent"      // it is a person's, and has not been named
 	Abandoned Fate = "abandoned" // it is to be removed, if the user agrees
 	Removed   Fate = "removed"
 )
@@ -42,8 +42,10 @@ type VM struct {
 	Fate         Fate   `json:"fate"`
 	// State is the state directory that it belongs to, if that is one of the purge's.
 	State string `json:"state,omitempty"`
+	// Loan is set for a lease's VM, and is how Options.Loans names it.
+	Loan string `json:"loan,omitempty"`
 
-	provider providers.Provider
+	stop func(ctx context.Context, name string) error
 }
 
 // Options say what to purge.
@@ -52,6 +54,8 @@ type Options struct {
 	States []string // directories, which need not exist
 	// Installations, if there are any, are purged in place of those of States.
 	Installations []string
+	// Loans are the leases' VMs to remove, with their disks. No other is, and standing VMs never are.
+	Loans []string
 	// Settle is the time between the first look and the second. A cloud may be slow to list a VM
 	// that was requested just before its controller died.
 	Settle time.Duration
@@ -82,6 +86,9 @@ func Run(ctx context.Context, o Options) ([]VM, error) {
 	defer p.release()
 	began := time.Now()
 	declined, err := p.round(ctx)
+	if err == nil {
+		err = p.checkLoans()
+	}
 	if declined || len(p.Clouds) == 0 {
 		return p.vms, err
 	}
@@ -96,6 +103,15 @@ func Run(ctx context.Context, o Options) ([]VM, error) {
 	}
 	_, second := p.round(ctx)
 	return p.vms, errors.Join(err, second)
+}
+
+func (p *purge) checkLoans() (err error) {
+	for _, loan := range p.Loans {
+		if !slices.ContainsFunc(p.vms, func(vm VM) bool { return vm.Loan == loan }) {
+			err = errors.Join(err, fmt.Errorf("there is no loan %q; purge with no --loan lists those that there are", loan))
+		}
+	}
+	return err
 }
 
 func (p *purge) round(ctx context.Context) (declined bool, err error) {
@@ -126,7 +142,7 @@ func (p *purge) look(ctx context.Context, cloud Cloud) error {
 	for _, h := range holdings {
 		for _, name := range h.Names {
 			if key := [2]string{h.Installation, name}; !p.seen[key] {
-				vm := VM{Name: name, Pool: h.PoolName(), Installation: h.Installation, provider: h.Provider}
+				vm := h.vm(name)
 				if err := p.judge(&vm); err != nil {
 					return err
 				}
@@ -138,8 +154,11 @@ func (p *purge) look(ctx context.Context, cloud Cloud) error {
 }
 
 func (p *purge) judge(vm *VM) error {
-	named := len(p.Installations) > 0
-	if vm.Fate = Foreign; named && !slices.Contains(p.Installations, vm.Installation) {
+	named, among := len(p.Installations) > 0, slices.Contains(p.Installations, vm.Installation)
+	if vm.Fate = Foreign; vm.Loan != "" {
+		vm.Fate, named, among = Lent, true, slices.Contains(p.Loans, vm.Loan)
+	}
+	if named && !among {
 		return nil
 	}
 	c := p.claim(controller.VMTag(vm.Name))
@@ -196,7 +215,7 @@ func remove(ctx context.Context, vms []VM) error {
 func (vm *VM) remove(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := vm.provider.Stop(ctx, vm.Name); err != nil {
+	if err := vm.stop(ctx, vm.Name); err != nil {
 		return fmt.Errorf("could not remove %s: %w", vm.Name, err)
 	}
 	vm.Fate = Removed

@@ -144,3 +144,47 @@ func TestFailuresSpareNothingElse(t *testing.T) {
 	}
 	b.expect(t, b.stuck, b.live, strangers)
 }
+
+// A lender has the loans that are still there.
+type lender struct {
+	providers.Lender
+	loans map[string]bool
+}
+
+func (l lender) Destroy(_ context.Context, name string) (bool, error) {
+	delete(l.loans, name)
+	return true, nil
+}
+
+func TestALoanIsRemovedOnlyIfNamedAndConfirmed(t *testing.T) {
+	for name, test := range map[string]struct {
+		installations, loans []string
+		agreed               bool
+		left                 int
+		says                 string
+	}{
+		"not named":                   {nil, nil, true, 2, "give it to --loan:\n  ours/first\n  ours/second"},
+		"its installation named":      {[]string{"ours"}, nil, true, 2, "give it to --loan"},
+		"named, and declined":         {nil, []string{"ours/first"}, false, 2, "disks will be lost:\n  ours/first"},
+		"named, and confirmed":        {nil, []string{"ours/first"}, true, 1, "give it to --loan:\n  ours/second"},
+		"another installation's name": {nil, []string{"theirs/first"}, true, 2, `there is no loan "theirs/first"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := lender{loans: map[string]bool{"first": true, "second": true}}
+			var said strings.Builder
+			_, err := purge.Run(t.Context(), purge.Options{
+				Installations: test.installations, Loans: test.loans,
+				Clouds: []purge.Cloud{{Look: func(context.Context) ([]purge.Holding, error) {
+					return []purge.Holding{{Owner: pools.Owner{Installation: "ours"}, Lender: l, Names: slices.Sorted(maps.Keys(l.loans))}}, nil
+				}}},
+				Confirm: func(found []purge.VM) bool { must(t, purge.Print(&said, found)); return test.agreed },
+			})
+			if err != nil {
+				said.WriteString(err.Error())
+			}
+			if len(l.loans) != test.left || !l.loans["second"] || !strings.Contains(said.String(), test.says) {
+				t.Errorf("%v are left after:\n%s", l.loans, &said)
+			}
+		})
+	}
+}

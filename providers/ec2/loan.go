@@ -70,8 +70,8 @@ func (l *Lender) find(ctx context.Context, name string) (found []types.Instance,
 // Run implements providers.Lender. Calling it with another Until moves the time at which the VM
 // stops itself, as often and as far as is wanted.
 func (l *Lender) Run(ctx context.Context, loan providers.Loan) (vm providers.Lent, running bool, err error) {
-	if loan.Until <= float64(time.Now().Unix()) {
-		return vm, false, misconfigured("a VM on EC2 needs an end that is still to come")
+	if loan.Until <= 0 {
+		return vm, false, errNoEnd
 	}
 	found, absent, err := l.find(ctx, loan.Name)
 	switch {
@@ -98,16 +98,25 @@ func (l *Lender) Run(ctx context.Context, loan providers.Loan) (vm providers.Len
 	if _, stale := l.stopping.Load(vm.ID); !stale && stateOf(i) != types.InstanceStateNameStopped {
 		return vm, stateOf(i) == types.InstanceStateNameRunning, nil
 	}
+	if over(loan) {
+		return vm, false, errNoEnd
+	}
 	if _, err = l.p.ec2.StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{vm.ID}}); err == nil {
 		l.stopping.Delete(vm.ID)
 	}
 	return vm, false, unlessEarly(err)
 }
 
+var errNoEnd = fmt.Errorf("%w: a VM on EC2 is started only with an end that is still to come", providers.ErrConfig)
+
+func over(loan providers.Loan) bool { return loan.Until <= float64(time.Now().Unix()) }
+
 // boot launches no second instance in place of one that EC2 accepted and then gave up.
 func (l *Lender) boot(ctx context.Context, loan providers.Loan) error {
 	known, _ := l.p.ledger.about(loan.Name)
 	switch exists, trouble := known.status(); {
+	case !exists && over(loan):
+		return errNoEnd
 	case !exists:
 		l.p.ledger.expect(loan.Name)
 		return l.launch(ctx, loan)

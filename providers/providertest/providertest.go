@@ -1,4 +1,4 @@
-// Package providertest is the suite that every providers.Provider must pass.
+// Package providertest has the suites that every providers.Provider and providers.Lender must pass.
 package providertest
 
 import (

@@ -48,7 +48,7 @@ func (c *Private) Run(_ context.Context, l providers.Loan) (vm providers.Lent, r
 func (c *Private) run(l providers.Loan) (*server, error) {
 	switch s := c.loan(l.Name); {
 	case s == nil && l.Resumes:
-		return nil, fmt.Errorf("%w: the VM of %s is gone", providers.ErrConfig, l.Name)
+		return nil, providers.ErrGone
 	case s == nil:
 		return c.lend(l)
 	case s.finish != nil || s.State == providers.Active:
@@ -87,7 +87,7 @@ func (c *Private) Keep(_ context.Context, name string) (bool, error) {
 	return call(c, func() (bool, error) {
 		switch s := c.loan(name); {
 		case s == nil:
-			return false, fmt.Errorf("%w: the VM of %s is gone", providers.ErrConfig, name)
+			return true, nil
 		case s.finish != nil:
 		case s.State == providers.Shelved:
 			s.vacate()

@@ -1,7 +1,9 @@
 package ec2test
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -39,6 +41,29 @@ func (c *Cloud) terminate(form url.Values, reason string, lag time.Duration) ans
 		}
 	}
 	return result
+}
+
+// alter starts, stops or tags one instance.
+func (c *Cloud) alter(call Call) answer {
+	id := cmp.Or(call.Form.Get("InstanceId.1"), call.Form.Get("ResourceId.1"))
+	if refusal, ok := c.unknown(c.conditions.Lag, id); ok {
+		return refusal
+	}
+	switch vm := c.find(id); {
+	case call.Action == "CreateTags":
+		vm.Tags = maps.Clone(vm.Tags)
+		vm.Tags[call.Form.Get("Tag.1.Key")] = call.Form.Get("Tag.1.Value")
+	case !vm.ended.IsZero():
+		return refuse(http.StatusBadRequest, "IncorrectInstanceState", "The instance is not in a state from which it can be started or stopped.")
+	case call.Action == "StopInstances":
+		vm.Stopped = true
+	case vm.Stopped:
+		if refusal, ok := c.refusal(vm); ok {
+			return refusal
+		}
+		vm.Stopped = false
+	}
+	return c.ask(call.Form)
 }
 
 // describe lets moto filter, among the instances that have come into view, and pages by itself.

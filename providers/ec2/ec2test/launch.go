@@ -76,7 +76,7 @@ func (c *Cloud) refusal(vm *VM) (answer, bool) {
 	vm.cpus, _ = strconv.Atoi(kind.at("instanceTypeSet", "item", "vCpuInfo", "defaultVCpus").Text) // moto refuses an unknown type
 	used := vm.cpus
 	for _, other := range c.vms {
-		if other.ended.IsZero() && other.Spot == vm.Spot {
+		if other.ended.IsZero() && !other.Stopped && other.Spot == vm.Spot {
 			used += other.cpus
 		}
 	}

@@ -36,20 +36,23 @@ func (c *Cloud) products(body []byte) answer {
 		terms[f.Field] = f.Value
 	}
 	var page struct{ PriceList []string }
-	add := func(price float64) {
+	add := func(unit string, price float64) {
 		page.PriceList = append(page.PriceList, fmt.Sprintf(
-			`{"product":{"attributes":{"instanceType":%q}},"terms":{"OnDemand":{"SKU.TERM":{"priceDimensions":{"SKU.TERM.RATE":{"unit":"Hrs","pricePerUnit":{"USD":"%.10f"}}}}}}}`,
-			terms["instanceType"], price))
+			`{"product":{"attributes":{"instanceType":%q}},"terms":{"OnDemand":{"SKU.TERM":{"priceDimensions":{"SKU.TERM.RATE":{"unit":%q,"pricePerUnit":{"USD":"%.10f"}}}}}}}`,
+			terms["instanceType"], unit, price))
 	}
 	if price, ok := c.conditions.Prices[terms["instanceType"]]; ok {
-		add(price)
+		add("Hrs", price)
 		for field, plain := range map[string]string{
 			"regionCode": "us-east-1", "operatingSystem": "Linux", "tenancy": "Shared", "preInstalledSw": "NA", "capacitystatus": "Used",
 		} {
 			if terms[field] != plain {
-				add(2 * price)
+				add("Hrs", 2*price)
 			}
 		}
+	}
+	if terms["volumeApiName"] == "gp3" && c.conditions.DiskPrice > 0 {
+		add("GB-Mo", c.conditions.DiskPrice)
 	}
 	body, err := json.Marshal(page)
 	if err != nil {

@@ -77,6 +77,8 @@ func (c *Cloud) perform(call Call, header http.Header, body []byte) answer {
 		return c.describe(call.Form)
 	case "TerminateInstances":
 		return c.terminate(call.Form, Terminated, c.conditions.Lag)
+	case "StartInstances", "StopInstances", "CreateTags":
+		return c.alter(call)
 	case "GetConsoleOutput":
 		if refusal, ok := c.unknown(c.conditions.Lag, call.Form.Get("InstanceId")); ok {
 			return refusal
