@@ -17,6 +17,8 @@ const (
 	dialTimeout  = 3 * time.Second
 	redialPause  = 200 * time.Millisecond
 	fetchTimeout = 30 * time.Second
+	// stale is the age of rules at which even a scan cannot keep a newly admitted caller out.
+	stale = 10 * time.Minute
 )
 
 // A call is one connection to a stand-in address.
@@ -102,7 +104,7 @@ func (g *Ghost) admits(ctx context.Context, c call) bool {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	admitted := c.rules.Admit(c.from.Addr(), c.to.Port())
-	if arrived.Sub(c.fetched) < g.o.Fresh || !admitted && !c.fetched.IsZero() && !g.appeals.Allow() {
+	if age := arrived.Sub(c.fetched); age < g.o.Fresh || !admitted && age < stale && !g.appeals.Allow() {
 		return admitted
 	}
 	rules, err := g.fetch(ctx, c.station)

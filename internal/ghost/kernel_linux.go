@@ -114,7 +114,7 @@ func ruleFor(standIn netip.Addr) *netlink.Rule {
 	return rule
 }
 
-// removeOthers takes former stand-ins off the machine, and returns those of posts that are whole.
+// removeOthers takes former stand-ins off the machine, and returns those that it has.
 func removeOthers(posts []providers.Post) (present map[netip.Addr]bool, err error) {
 	rules, err := netlink.RuleList(netlink.FAMILY_V4)
 	if err != nil {
@@ -167,10 +167,20 @@ func addMissing(posts []providers.Post, present map[netip.Addr]bool) error {
 	if err != nil {
 		return err
 	}
+	routes := map[int]int{} // by table; an interface loses its routes whenever it goes down
+	if err := netlink.RouteListFilteredIter(netlink.FAMILY_V4, &netlink.Route{}, netlink.RT_FILTER_TABLE, func(r netlink.Route) bool {
+		routes[r.Table]++
+		return true
+	}); err != nil {
+		return fmt.Errorf("listing routes: %w", err)
+	}
 	for _, p := range posts {
+		if present[p.StandIn] && routes[tableOf(p.StandIn)] == 2 {
+			continue
+		}
 		link, failure := interfaceOf(p.Ghost, interfaces)
 		if failure == nil {
-			failure = add(p, link, present[p.StandIn])
+			failure = add(p, link)
 		}
 		if failure != nil && err == nil { // the other networks' addresses are still added
 			err = fmt.Errorf("putting %s on this machine: %w", p.StandIn, failure)
@@ -179,15 +189,12 @@ func addMissing(posts []providers.Post, present map[netip.Addr]bool) error {
 	return err
 }
 
-// add always writes the routes, which an interface loses whenever it goes down.
-func add(p providers.Post, link int, present bool) error {
-	if !present {
-		if err := netlink.RuleAdd(ruleFor(p.StandIn)); err != nil && !errors.Is(err, unix.EEXIST) {
-			return err
-		}
-		if err := netlink.AddrReplace(nil, &netlink.Addr{IPNet: single(p.StandIn), LinkIndex: link}); err != nil {
-			return err
-		}
+func add(p providers.Post, link int) error {
+	if err := netlink.RuleAdd(ruleFor(p.StandIn)); err != nil && !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	if err := netlink.AddrReplace(nil, &netlink.Addr{IPNet: single(p.StandIn), LinkIndex: link}); err != nil {
+		return err
 	}
 	table := tableOf(p.StandIn)
 	if err := netlink.RouteReplace(&netlink.Route{Table: table, LinkIndex: link, Dst: ipNet(p.Prefix), Scope: netlink.SCOPE_LINK}); err != nil || !p.Gateway.IsValid() {

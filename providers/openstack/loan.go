@@ -193,7 +193,10 @@ func (l *Lender) Destroy(ctx context.Context, name string) (bool, error) {
 func (l *Lender) doubt(name string, until time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doubted[name] = until
+	// After the first moments, a name that is settled needs no entry.
+	if l.doubted[name] = until; until.IsZero() && time.Since(l.p.born) > l.p.settleTime {
+		delete(l.doubted, name)
+	}
 }
 
 // settled reports whether no create of this name can still take effect. Of a name that it has not

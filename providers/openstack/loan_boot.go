@@ -8,6 +8,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/internal/cloudinit"
@@ -37,6 +38,10 @@ func (l *Lender) draft(ctx context.Context, c *Connection, loan providers.Loan) 
 	r, err := c.resolve(ctx, settings)
 	if err != nil {
 		return flavor, request, err
+	}
+	// Spillway's login can see more than the person who asks may.
+	if holdsSleeper(r.image) || r.image.Visibility == images.ImageVisibilityPrivate && r.image.Owner != c.Project.ID {
+		return flavor, request, misconfigured("the image %s is somebody else's, or holds the disk of a VM that is kept", r.image.Name)
 	}
 	if flavor, err = r.flavor(loan.Flavor); err != nil {
 		return flavor, request, err

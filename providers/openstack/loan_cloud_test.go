@@ -24,6 +24,7 @@ const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAA
 func TestLenderContract(t *testing.T) {
 	needCloud(t)
 	providertest.RunLender(t, func(t *testing.T) providertest.LendingCloud {
+		t.Parallel()
 		unique := rand.Text()[:8] + "-"
 		open := func(installation string) *openstack.Provider {
 			p := openstack.New(given, openstack.Owner{Installation: unique + installation, Pool: "lab"})
@@ -35,7 +36,7 @@ func TestLenderContract(t *testing.T) {
 			Open:    func(installation string) providers.Lender { return open(installation).Lender() },
 			Workers: func(installation string) providers.Provider { return open(installation) },
 		}
-		if onBed {
+		if onBed && strings.Contains(t.Name(), "capacity") {
 			cloud.SoldOut = soldOutFlavor(t)
 		}
 		return cloud
@@ -89,6 +90,8 @@ func TestALoanOnAChosenHostThatFillsUp(t *testing.T) {
 
 	must(t, servers.Pause(ctx, admin.Compute, vm.ID).Err)
 	must(t, stepUntilDone(func() (bool, error) { return l.Keep(ctx, first.Name) }))
+	_, err = l.Offer(ctx, providers.Loan{Flavor: big.Name, Image: s.Name + "-shelved"})
+	expectError(t, err, providers.ErrConfig, "holds the disk")
 	defer destroy("second")
 	_, err = run(providers.Loan{Name: "second", Flavor: big.Name, Host: "compute2"})
 	must(t, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
@@ -108,7 +109,20 @@ func (c *Connection) findImage(ctx context.Context, wanted string) (images.Image
 	if err != nil {
 		return images.Image{}, err
 	}
+	if wanted == "" { // or shelving one server would leave the pool with no image
+		list = slices.DeleteFunc(list, holdsSleeper)
+	}
 	return choose("image", wanted, list, identifyImage)
+}
+
+// holdsSleeper reports whether an image is the disk of a server that is shelved or recycled.
+func holdsSleeper(i images.Image) bool {
+	for key := range i.Properties {
+		if strings.HasPrefix(key, "spillway") || key == "instance_uuid" && strings.HasSuffix(i.Name, "-shelved") {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Connection) images(ctx context.Context) ([]images.Image, error) {
