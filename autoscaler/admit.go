@@ -28,6 +28,7 @@ func (s *Scaler) enter(e Submit) *job {
 		tries: map[workflow.Node]Tries{}, inGroup: map[string]int{}, account: account{carried: e.Spent - e.Egress, egress: e.Egress},
 	}
 	maps.Copy(j.tries, e.Tries)
+	s.joinPurse(j, e.Purse)
 	j.startWatch(s.now, e)
 	for n := range j.tasks {
 		j.tasks[n] = plan.Task{VM: plan.NoVM, Pool: plan.Home}
@@ -137,6 +138,7 @@ func (s *Scaler) forgetPaidUp() {
 		if slices.ContainsFunc(s.fleet, pays) {
 			return false
 		}
+		j.purse.leave(j)
 		delete(s.jobs, j.id)
 		return true
 	})

@@ -17,6 +17,8 @@ type run struct {
 	Attempt
 	job *job
 	due float64 // its end in the plan
+	// bound, for an external task, is when its timeout ends.
+	bound float64
 	// The egress of what it reads is spent. That of its results is owed only if it succeeds.
 	fetch, homecoming float64
 	// A staged run has what is left of its deposit instead, and what its real bytes have cost.
@@ -31,14 +33,14 @@ func (s *Scaler) start(v *vm, e entry) bool {
 	linger, homecoming := s.net.Homecoming(j.graph, n, pool)
 	fetch := s.fetchCost(e, pool)
 	s.payAsPlanned(j, v, end+linger)
-	if !s.pay(j, v, end+linger, fetch+homecoming) {
+	if !s.pay(j, v, max(end+linger, e.bound(s.now)), fetch+homecoming) {
 		return false
 	}
 	for _, i := range j.graph.Reads(n) {
 		j.shipped[i] = j.shipped[i] || int(j.tasks[j.graph.Files()[i].Writer].Pool) != pool
 	}
 	past := j.tries[n]
-	r := run{Attempt: Attempt{j.id, n, past.All + 1}, job: j, due: end}
+	r := run{Attempt: Attempt{j.id, n, past.All + 1}, job: j, due: end, bound: e.bound(s.now)}
 	if s.Staged {
 		r.deposit = fetch + homecoming
 	} else {
@@ -84,6 +86,9 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	spec := j.graph.Spec(e.Task)
 	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
 	switch {
+	case e.Lost:
+		s.loseRun(v, i, Vanished)
+		return
 	case !e.Failed:
 		s.succeed(v, i, e.Took)
 	case aborts || int(j.tries[e.Task].Failed) >= spec.Retries || slices.Contains(spec.NoRetryOn, e.ExitCode):
@@ -167,19 +172,25 @@ func (s *Scaler) requeue(j *job, n workflow.Node, add Tries) {
 
 // interrupt ends every run on a VM that is going. That is not the tasks' failure.
 func (s *Scaler) interrupt(v *vm, cause Loss) {
-	for len(v.running) > 0 {
-		i := len(v.running) - 1
-		r, add := v.running[i], Tries{}
-		if cause == Vanished {
-			add.vanished = 1
-		}
-		if r.job.tries[r.Task].vanished+add.vanished >= mostVanished {
-			s.fail(v, i, trace.Lost)
-			s.endIfSettled(r.job)
-			continue
-		}
-		s.endAttempt(v, i, trace.Lost, true)
-		s.requeue(r.job, r.Task, add)
-		s.replan(r.job, "a VM was lost: "+string(cause))
+	if cause == Vanished {
+		v.owed = v.bound() // it may only be out of reach
 	}
+	for len(v.running) > 0 {
+		s.loseRun(v, len(v.running)-1, cause)
+	}
+}
+
+func (s *Scaler) loseRun(v *vm, i int, cause Loss) {
+	r, add := v.running[i], Tries{}
+	if cause == Vanished {
+		add.vanished = 1
+	}
+	if r.job.tries[r.Task].vanished+add.vanished >= mostVanished {
+		s.fail(v, i, trace.Lost)
+		s.endIfSettled(r.job)
+		return
+	}
+	s.endAttempt(v, i, trace.Lost, true)
+	s.requeue(r.job, r.Task, add)
+	s.replan(r.job, "a VM was lost: "+string(cause))
 }

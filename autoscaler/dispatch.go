@@ -40,7 +40,7 @@ func (s *Scaler) runOwn(v *vm) {
 			v.queue.remove(i)
 			continue
 		default:
-			s.starve(e.job)
+			s.deny(e)
 		}
 		if e.node != e.job.graph.Final() {
 			v.held = append(v.held, hold{t.Start, need, ready})

@@ -27,6 +27,8 @@ type Submit struct {
 	// Owner keeps users apart: a VM never serves two, and work with no deadline shares the private
 	// pool fairly among them.
 	Owner string
+	// Purse, unless it is empty, makes Goal.Budget a cap on all the jobs that name it, ended ones included.
+	Purse string
 	// Barred marks, by index, the pools that the job may not use.
 	Barred []bool
 	// BestEffort accepts the job even if its deadline or budget cannot be met.
@@ -129,6 +131,8 @@ type TaskEnded struct {
 	// Failed is set for a non-zero exit, a timeout or a missing output.
 	Failed   bool
 	ExitCode int // -1 if the command did not exit by itself
+	// Lost is set if the attempt was ended from outside, although its VM lives. It uses up no retry.
+	Lost bool
 	// Took is the command's own running time, if that is known to differ from the attempt's.
 	Took float64
 }
@@ -154,6 +158,12 @@ const (
 	Fetched Cargo = "this file"
 )
 
+// Withdraw says that some tasks need no VM after all. Those that have started go on.
+type Withdraw struct {
+	Job   plan.JobID
+	Tasks []workflow.Node
+}
+
 // Cancel stops a job and its running tasks.
 type Cancel struct{ Job plan.JobID }
 
@@ -177,6 +187,7 @@ func (VMLost) event()      {}
 func (VMStopped) event()   {}
 func (TaskEnded) event()   {}
 func (Egress) event()      {}
+func (Withdraw) event()    {}
 func (Cancel) event()      {}
 func (ToSteward) event()   {}
 func (Tick) event()        {}

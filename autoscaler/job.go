@@ -16,6 +16,7 @@ type job struct {
 	id               plan.JobID
 	graph            *workflow.Graph
 	goal             sla.Goal
+	purse            *purse
 	rights           plan.Rights
 	submitted, ended float64
 	bestEffort       bool
@@ -170,6 +171,7 @@ func (s *Scaler) killAll(j *job) {
 		for i := len(v.running) - 1; i >= 0 && j.count[plan.Running] > 0; i-- {
 			if r := v.running[i]; r.job == j {
 				s.emit(KillTask{r.Attempt, v.id})
+				v.owed = max(v.owed, r.bound)
 				s.endAttempt(v, i, trace.Canceled, false)
 				j.move(r.Task, plan.Waiting)
 			}

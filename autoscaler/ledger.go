@@ -29,7 +29,7 @@ type account struct {
 
 func (a *account) committed() float64 { return a.carried + a.rent + a.egress + a.deposit + a.reserve }
 
-func (j *job) unspent() float64 { return max(0, j.goal.Budget-j.committed()) }
+func (j *job) unspent() float64 { return max(0, j.ownGoal().Budget-j.committed()) }
 
 // A bill is who has paid for a VM. Each job pays for the time that it adds.
 type bill struct {
@@ -38,6 +38,7 @@ type bill struct {
 	shares  []share // the last is that of the job that holds the reserve
 	reserve float64
 	delay   float64 // the self-destruct delay that the reserve covers
+	owed    float64 // how long external tasks that are no longer followed may keep it
 	waived  bool    // it never existed
 }
 
@@ -178,6 +179,7 @@ func (s *Scaler) refund(v *vm, total float64) {
 
 // shorten takes back the funding beyond a time, unless another job's reserve would have to grow.
 func (s *Scaler) shorten(v *vm, until float64) {
+	until = max(until, v.bound())
 	if !v.offer.Pool.Paid || until >= v.funded || v.charged-v.costAt(until) > v.shares[len(v.shares)-1].amount {
 		return
 	}
@@ -193,7 +195,7 @@ func (s *Scaler) settle(v *vm) float64 {
 	if !v.offer.Pool.Paid {
 		return 0
 	}
-	total := v.costAt(s.now)
+	total := v.costAt(max(s.now, v.owed))
 	if v.waived {
 		total = 0
 	}

@@ -26,7 +26,7 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 		j.cost, j.needs = j.committed()-j.reserve, j.committed()
 		work, _ := j.outlook(j.forecast)
 		snap.Jobs = append(snap.Jobs, plan.Job{
-			ID: j.id, Graph: j.graph, Goal: j.goal, Submitted: j.submitted, Committed: j.committed(),
+			ID: j.id, Graph: j.graph, Goal: j.ownGoal(), Submitted: j.submitted, Committed: j.committed(),
 			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
 			Rights: j.rights, Work: work, Served: j.served,
 			HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),

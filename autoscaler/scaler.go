@@ -34,6 +34,7 @@ type Scaler struct {
 	jobs    map[plan.JobID]*job
 	active  []*job // in the order of the last plan, newcomers last
 	leaving []*job // to be forgotten once they pay for no VM
+	purses  map[string]*purse
 	vms     map[plan.VMID]*vm
 	fleet   []*vm // the same, in order of id
 	nextVM  plan.VMID
@@ -57,7 +58,7 @@ func New(cloud *providers.Cloud) *Scaler {
 	return &Scaler{
 		Effort: 1, net: plan.Network{Cloud: cloud}, offers: offers, markets: make([]market, len(offers)),
 		jobs: map[plan.JobID]*job{}, vms: map[plan.VMID]*vm{}, nextVM: 1, census: plan.NewCensus(cloud),
-		backlog: vmSet{key: 1},
+		backlog: vmSet{key: 1}, purses: map[string]*purse{},
 	}
 }
 
@@ -90,6 +91,8 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.taskEnded(e)
 	case Egress:
 		s.egress(e)
+	case Withdraw:
+		s.withdraw(e)
 	case Cancel:
 		s.cancel(s.jobs[e.Job])
 	case Shutdown:

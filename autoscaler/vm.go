@@ -95,8 +95,8 @@ func (s *Scaler) requestWhenDue(v *vm) {
 			return
 		}
 	}
-	if until := v.ready + first.length(v); !s.affords(v, first, until) || !s.pay(first.job, v, until, 0) {
-		s.starve(first.job)
+	if until := max(v.ready+first.length(v), first.bound(v.ready)); !s.affords(v, first, until) || !s.pay(first.job, v, until, 0) {
+		s.deny(first)
 		return
 	}
 	v.state, v.idleSince, v.why = booting, v.ready, s.whyStart(v, first)

@@ -56,6 +56,9 @@ type Task struct {
 	// NoRetryOn lists the exit codes that fail the task at once.
 	NoRetryOn []int
 	AbortOn   *Abort
+	// External marks another scheduler's job, which Spillway only finds room for and never stops.
+	// Run is its id there, and Timeout the longest that it can hold a VM.
+	External bool
 }
 
 // An Abort stops the whole job, all but its final task, when a task exits with Code.

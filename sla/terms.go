@@ -46,6 +46,9 @@ type Terms struct {
 	MinMIPS  float64
 }
 
+// Hurried reports whether the terms give a reason to rent.
+func (t Terms) Hurried() bool { return t.Deadline != Deadline{} || t.Policy == Performance }
+
 // A Goal is a job's terms on the core's clock.
 type Goal struct {
 	Policy   Policy

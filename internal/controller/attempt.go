@@ -35,6 +35,10 @@ func (c *Controller) runTask(run autoscaler.RunTask) {
 	task := &engines.Task{
 		Attempt: run.Attempt, Command: a.task.Run, Env: environment(&a.task.Task, run),
 		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log, Image: a.task.Image,
+		Claim: engines.Claim{
+			Owner: j.entry.Owner, Resources: a.task.Resources, VM: a.vm.offer.Type.Resources,
+			Hurried: j.entry.Terms.Hurried(), External: a.task.External,
+		},
 	}
 	if files := j.entry.Files; files != nil {
 		a.files, task.Stage = files.Begin(run.Task, &a.task.Task, run.Number, a.vm.offer.Pool, a.log, c.payer(run.Attempt))
@@ -75,7 +79,7 @@ func (c *Controller) takeResult(from *vm, result *engines.Result) {
 	if a := c.attempts[result.Attempt]; a != nil && a.vm == from {
 		a.result = result
 		c.config.Gauge.Moved(from.offer, result.Moved)
-		ended := autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode}
+		ended := autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode, Lost: result.Lost}
 		if a.files != nil {
 			ended.Took = result.Elapsed.Seconds()
 		}

@@ -47,6 +47,8 @@ type Config struct {
 type Pool struct {
 	Provider providers.Provider
 	Engine   engines.Engine
+	// Bars, unless it is nil, says why an owner's tasks cannot run in the pool, or returns nil.
+	Bars func(owner string) error
 }
 
 // A Controller runs any number of jobs. Its methods are safe for concurrent use.

@@ -45,6 +45,7 @@ type Entry struct {
 	// Accepted is set if an earlier controller accepted the run.
 	Accepted bool
 	Owner    string
+	Purse    string // see autoscaler.Submit
 	Barred   []bool // by pool
 	// Files, from Depot.Job, has every attempt staged. Without it tasks run in the job's directory.
 	Files *staging.Job
@@ -151,6 +152,11 @@ func (c *Controller) Cancel(j *Job) {
 	c.ask(func() {})
 }
 
+// Withdraw takes those of some tasks that still wait out of a job.
+func (c *Controller) Withdraw(j *Job, tasks []workflow.Node) {
+	c.post(autoscaler.Withdraw{Job: j.id, Tasks: tasks})
+}
+
 // Amend gives a job terms whose deadline is a moment, unless it has ended or they fail a check
 // against what it has spent or committed.
 func (c *Controller) Amend(j *Job, terms sla.Terms, check func(committed float64) error) (live bool, err error) {
@@ -160,6 +166,7 @@ func (c *Controller) Amend(j *Job, terms sla.Terms, check func(committed float64
 			return
 		}
 		if err = check(j.charged); err == nil {
+			j.entry.Terms = terms
 			c.step(autoscaler.Amend{Job: j.id, Goal: terms.Goal(c.epoch, 0)})
 		}
 	})
@@ -187,7 +194,7 @@ func (j *Job) submission(at time.Time, now float64) autoscaler.Submit {
 	j.entry.Past = history.Past{}
 	return autoscaler.Submit{
 		Job: j.id, Graph: e.Graph, Goal: e.Terms.Goal(at.Add(-age), now-age.Seconds()), Age: age.Seconds(),
-		Owner: e.Owner, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,
+		Owner: e.Owner, Purse: e.Purse, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,
 		Done: e.Past.Done, Failed: e.Past.Failed, Tries: e.Past.Tries, AbortedBy: e.Past.AbortedBy,
 		Spent: e.Run.Spent, Egress: e.Egress,
 	}

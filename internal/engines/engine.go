@@ -1,5 +1,5 @@
 // Package engines is the contract between the controller and whatever runs tasks on VMs.
-// Package hub is the built-in engine.
+// Package hub is the built-in engine, and package slurm the other. Package enginetest checks both.
 package engines
 
 import (
@@ -70,6 +70,18 @@ type Task struct {
 	Image   string        `cbor:",omitempty"` // of the container to run in
 	// Stage, if set, has the task run in a fresh directory and send its log: Files.Dir and Log are empty.
 	Stage *wire.Stage `cbor:",omitempty"`
+	Claim Claim       `cbor:"-"`
+}
+
+// A Claim is what an engine that shares its machines with others must ask for on a task's behalf.
+type Claim struct {
+	Owner string // "" under `spillway run`
+	jobs.Resources
+	VM jobs.Resources // all that the task's VM has
+	// Hurried is set if the job would rather go elsewhere than wait long.
+	Hurried bool
+	// External is jobs.Task.External. Command is then an id, and not to be run.
+	External bool
 }
 
 // A Result is how an attempt ended.
@@ -89,4 +101,6 @@ type Result struct {
 	Moved wire.Traffic `cbor:",omitzero"`
 	// Tail is the end of what a failed attempt printed.
 	Tail string
+	// Lost tells that the attempt was ended from outside, as Failure says, and is not to blame.
+	Lost bool `cbor:"-"`
 }

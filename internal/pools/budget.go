@@ -5,7 +5,6 @@ import (
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
-	"github.com/spillway/spillway/sla"
 )
 
 // RequireBudget makes sure that no money is spent without a cap. A job that has no reason to
@@ -17,9 +16,8 @@ func RequireBudget(cloud *providers.Cloud, job *jobs.Job, path string) error {
 		return nil
 	}
 	private := providers.Cloud{Pools: slices.DeleteFunc(slices.Clone(cloud.Pools), isPaid)}
-	hurried := job.Terms.Deadline != sla.Deadline{} || job.Terms.Policy == sla.Performance
 	mayRent := slices.ContainsFunc(job.Tasks, func(t jobs.Task) bool { return !t.PrivateOnly })
-	if hurried && mayRent || len(private.Pools) == 0 || private.CheckFit(job) != nil {
+	if job.Terms.Hurried() && mayRent || len(private.Pools) == 0 || private.CheckFit(job) != nil {
 		return jobs.Position{File: path}.Errorf("the job may need the paid pool %s, so it must have a budget: "+
 			"give --budget, or budget in the job file, or default_budget in the configuration", cloud.Pools[paid].Name)
 	}

@@ -29,6 +29,8 @@ const (
 // Config is what a worker needs.
 type Config struct {
 	Join providers.Join
+	// Credential, if set, is the one to use. Otherwise the worker makes one up.
+	Credential string
 	// Environ is the environment that tasks start from.
 	Environ []string
 	// Sweeper is a command that calls Sweep with its standard input. It is run if the worker dies.
@@ -63,6 +65,7 @@ type attempt struct {
 // hub is out of reach, and are all gone when Run returns.
 func Run(ctx context.Context, config Config) error {
 	pass := protocol.NewPass(config.Join)
+	pass.Credential = cmp.Or(config.Credential, pass.Credential)
 	r, err := newRunner(config, pass.Client)
 	if err != nil {
 		return err

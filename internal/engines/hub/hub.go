@@ -31,6 +31,12 @@ type digest [sha256.Size]byte
 
 func hash(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
+// Badge returns that of a worker whose credential the caller has chosen.
+func Badge(credential string) []byte {
+	badge := hash(credential)
+	return badge[:]
+}
+
 // New returns a Hub that the caller serves at url.
 func New(url string) *Hub {
 	return &Hub{url: url, byName: map[string]*link{}, bySecret: map[digest]*link{}, byCredential: map[digest]*link{}}
@@ -38,7 +44,7 @@ func New(url string) *Hub {
 
 // Admit implements engines.Engine.
 func (h *Hub) Admit(vm string, listener engines.Listener) providers.Join {
-	secret, l := rand.Text(), newLink(listener)
+	secret, l := rand.Text(), newLink(vm, listener)
 	l.secret = hash(secret)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -48,7 +54,7 @@ func (h *Hub) Admit(vm string, listener engines.Listener) providers.Join {
 
 // Adopt implements engines.Engine.
 func (h *Hub) Adopt(vm string, badge []byte, listener engines.Listener) {
-	l := newLink(listener)
+	l := newLink(vm, listener)
 	l.stranger = true
 	l.enrolled.Store(true)
 	copy(l.credential[:], badge)
@@ -104,6 +110,16 @@ func (h *Hub) Expected(secret string) engines.Listener {
 		return l.listener
 	}
 	return nil
+}
+
+// Joined returns the name of the VM whose worker made a request, or "". A secret is of no use here.
+func (h *Hub) Joined(r *http.Request) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if l := h.byCredential[hash(protocol.Credential(r))]; l != nil {
+		return l.name
+	}
+	return ""
 }
 
 // identify returns the VM of the worker that made a request, or nil. A secret is spent on the

@@ -15,6 +15,7 @@ type conn = protocol.Conn[protocol.Report, protocol.Order]
 
 // A link is the hub's view of one VM. It outlasts that VM's connections.
 type link struct {
+	name               string
 	secret, credential digest // under the Hub's lock
 	listener           engines.Listener
 	enrolled           atomic.Bool
@@ -30,9 +31,9 @@ type link struct {
 	unclaimed map[autoscaler.Attempt]*engines.Result
 }
 
-func newLink(listener engines.Listener) *link {
+func newLink(name string, listener engines.Listener) *link {
 	return &link{
-		listener: listener,
+		name: name, listener: listener,
 		attempts: map[autoscaler.Attempt]*engines.Task{}, unclaimed: map[autoscaler.Attempt]*engines.Result{},
 	}
 }
