@@ -15,11 +15,12 @@ import (
 type class int
 
 const (
-	finished class = iota // a worker with nothing to do, or whatever will have left by then anyway
-	unused                // a VM that its owner halted, or that is idle outside the times of its wakeups
-	idle                  // any other idle VM
-	patient               // a worker whose jobs have no deadline
-	pressed               // any other worker
+	nobody   class = iota - 1 // as the worst for a need: it cannot be seated at once
+	finished                  // a worker with nothing to do, or whatever will have left by then anyway
+	unused                    // a VM that its owner halted, or that is idle outside the times of its wakeups
+	idle                      // any other idle VM
+	patient                   // a worker whose jobs have no deadline
+	pressed                   // any other worker
 )
 
 // A hall is a scratch copy of the hosts, on which VMs can be seated to see whether they fit.

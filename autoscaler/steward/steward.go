@@ -44,7 +44,7 @@ type Steward struct {
 	seats        map[string]*seat    // of those that wait to boot, by the same keys
 	checks       []*check
 	reservations []reservation
-	held         map[string]hold // as the calendar has them, or would if they fitted
+	held         map[holdKey]hold // as the calendar has them, or would if they fitted
 
 	recycling float64 // how long that has lately taken
 	wake      float64 // gathered during a step
@@ -57,7 +57,7 @@ func New(settings Settings) *Steward {
 	return &Steward{
 		settings: settings, guard: overbook.New(settings.Overbook), monitor: cloudgc.NewMonitor(settings.Idle),
 		calendar: lease.New(nil, settings.Calendar), recycling: settings.Recycling, wake: never,
-		occupants: map[string]occupant{}, seats: map[string]*seat{}, held: map[string]hold{},
+		occupants: map[string]occupant{}, seats: map[string]*seat{}, held: map[holdKey]hold{},
 	}
 }
 
@@ -99,13 +99,12 @@ func (s *Steward) settle() {
 	s.fireWakeups()
 	s.concludeChecks()
 	s.takeStock()
-	s.runLeases()
-	s.takeStock()
-	s.serveGuests()
-	s.anticipate()
-	s.launchSeated()
-	s.prepareSnapshots()
-	s.takeStock()
+	for _, part := range []func(){s.runLeases, s.serveGuests, s.anticipate, s.launchSeated, s.prepareSnapshots} {
+		actions, seats := len(s.actions), len(s.seats)
+		if part(); len(s.actions) != actions || len(s.seats) != seats {
+			s.takeStock()
+		}
+	}
 	s.wake = min(s.wake, s.calendar.NextWake())
 }
 

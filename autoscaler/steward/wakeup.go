@@ -121,7 +121,8 @@ func (w *wakeup) workOut(now float64) {
 func (s *Steward) windDown() float64 { return s.settings.Idle.IdleFor + s.settings.Recycling }
 
 // wantedReservations lists, by VM and time, when each must be running. They have no hosts yet.
-func (s *Steward) wantedReservations() (wanted []reservation) {
+func (s *Steward) wantedReservations() []reservation {
+	wanted := make([]reservation, 0, len(s.reservations))
 	add := func(g *guest, from, until float64) {
 		if until += s.windDown(); until > s.now {
 			wanted = append(wanted, reservation{guest: g, Span: plan.Span{From: from, To: until}, starts: from})

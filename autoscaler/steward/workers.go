@@ -1,7 +1,6 @@
 package steward
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,8 +89,7 @@ func (s *Steward) workerHolds() (holds []hold) {
 	for _, w := range s.workers.all() {
 		for i, span := range w.spans(s.now) {
 			if w.Firm || w.Exists {
-				id := fmt.Sprintf("%s/%d", w.key, i)
-				holds = append(holds, hold{Hold: lease.Hold{ID: id, Host: w.where(s), Size: footprint(w.Size), From: span.From, Until: span.To}})
+				holds = append(holds, hold{key: holdKey{w.key, "", float64(i)}, Hold: lease.Hold{Host: w.where(s), Size: footprint(w.Size), From: span.From, Until: span.To}})
 			}
 		}
 	}

@@ -1,0 +1,223 @@
+package steward
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/autoscaler/plan"
+	"github.com/spillway/spillway/jobs"
+)
+
+// nearFuture is how soon a lease must start to be given room that only today's load leaves.
+const nearFuture = hour
+
+func (s *Steward) requestOf(l *Lease) lease.Request {
+	r := lease.Request{
+		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible,
+		Overheads: lease.Overheads{Boot: s.settings.Boot, Teardown: s.recycling, Suspend: s.recycling, Resume: s.settings.Boot},
+	}
+	switch l.Kind {
+	case lease.Exact:
+		r.Start = l.When
+	case lease.ByDeadline:
+		r.Deadline = l.When
+	case lease.Now, lease.BestEffort:
+	}
+	return r
+}
+
+func (s *Steward) leaseNeed(l *Lease, start, length float64) *need {
+	return &need{size: footprint(l.Size), nodes: l.Nodes, application: l.Image, project: s.estate.project, start: start, until: start + length, worst: idle}
+}
+
+// admit climbs the ladder for a new lease. If it is refused, nothing has changed.
+func (s *Steward) admit(l *Lease) error {
+	request := s.requestOf(l)
+	var refusal *lease.Refusal
+	if _, err := s.calendar.Quote(s.now, request); err != nil && !errors.As(err, &refusal) {
+		return &jobs.Error{Err: err}
+	}
+	start := max(s.now, request.Start-s.settings.Boot)
+	n := s.leaseNeed(l, start, s.settings.Boot+l.Duration+s.recycling)
+	n.patient = l.Kind != lease.Now
+	n.later = func(oust bool) (string, bool) { return s.laterSlot(l, n, request, oust) }
+	n.burst = func() (string, bool) { return s.quoteRental(l) }
+	switch {
+	case start > s.now+nearFuture || !s.inTime(l, s.settings.Boot):
+		n.worst = nobody
+	case !s.inTime(l, s.settings.Boot+s.recycling):
+		n.worst = finished
+	}
+	r := s.climb(n)
+	if r.placements != nil && !s.book(l, request, r) {
+		n.worst = nobody
+		r = s.climb(n)
+	}
+	switch l.Decision = r.Decision; r.Rung {
+	case Later:
+		return s.bookLater(l, request, r.ousts)
+	case Burst:
+		l.Market = s.cheapestRental(l)
+	case Refused:
+		return refuse(l, r.Reason, refusal)
+	case Free, Overbooked, Recycling:
+	}
+	return nil
+}
+
+// inTime reports whether a lease can spare some seconds from now before it runs.
+func (s *Steward) inTime(l *Lease, delay float64) bool {
+	switch l.Kind {
+	case lease.ByDeadline:
+		return s.now+delay+l.Duration <= l.When
+	case lease.Exact:
+		return s.now+delay <= l.When
+	default:
+		return true
+	}
+}
+
+func (s *Steward) laterSlot(l *Lease, n *need, request lease.Request, oust bool) (reason string, works bool) {
+	if oust {
+		s.unholdPatient()
+		defer s.keepCalendar()
+	}
+	quoted, err := s.calendar.Quote(s.now, request)
+	if err != nil || len(quoted.Spans) == 0 || !s.quotaAllows(l) {
+		return "", false
+	}
+	if reason = "its nodes are free from " + date(quoted.Spans[0].Start); quoted.Spans[0].From > n.start && l.Kind == lease.ByDeadline {
+		reason = "there is no room now, but " + reason + ", in time for its deadline"
+	}
+	if oust {
+		reason += ", once jobs with no deadline have made way"
+	}
+	return reason, true
+}
+
+// quotaAllows supposes that the workers will have gone by the time that a lease starts.
+func (s *Steward) quotaAllows(l *Lease) bool {
+	left := s.quotaLeft(s.estate.project)
+	for _, w := range s.workers.all() {
+		if w.placed && !w.leaving() {
+			left = left.Plus(plan.ForOne(w.Size))
+		}
+	}
+	for other, n := range s.nodes() {
+		if other.Market == nil && n.Goal == Running && other.Keep == 0 {
+			left = left.Plus(plan.ForOne(other.Size))
+		}
+	}
+	return lease.Fits(left.Resources, footprint(l.Size)) >= l.Nodes && int(left.Servers) >= l.Nodes
+}
+
+func (s *Steward) unholdPatient() {
+	for _, w := range s.workers.all() {
+		if !w.Firm {
+			s.unhold(holdKey{of: w.key})
+		}
+	}
+}
+
+func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
+	if oust {
+		s.unholdPatient()
+	}
+	booked, err := s.calendar.Admit(s.now, request)
+	if err == nil && len(booked.Spans) > 0 && (l.Kind == lease.Exact || booked.Spans[0].From <= s.now) {
+		l.Rung = Free // it does not wait at all
+	}
+	return err
+}
+
+// book enters a lease that starts at once, or at its time, in room that the ladder has found. Where
+// that is more than the calendar has, the victims' room and the overbooked cores are added to it.
+func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
+	victims := victimsOf(r.placements)
+	if slices.ContainsFunc(victims, func(key string) bool { return s.guests.get(key) != nil }) && l.Kind != lease.Exact {
+		request.Overheads.Boot += s.recycling
+	}
+	if quoted, err := s.calendar.Quote(s.now, request); err == nil && len(quoted.Spans) > 0 && (l.Kind == lease.Exact || quoted.Spans[0].From <= s.now) {
+		_, err = s.calendar.Admit(s.now, request)
+		return err == nil
+	}
+	if r.Rung == Free {
+		return false // the queue's order comes first
+	}
+	if l.Kind != lease.Exact {
+		request.Kind, request.Deadline = lease.Now, 0
+	}
+	guests := slices.DeleteFunc(victims, func(key string) bool { return s.guests.get(key) == nil })
+	s.suppose(guests, checking)
+	l.Grants = s.grants(l, request, r.placements)
+	s.takeStock()
+	_, err := s.calendar.Admit(s.now, request)
+	if err != nil {
+		l.Grants = nil
+		s.suppose(guests, awake)
+		return false
+	}
+	s.evict(guests, "lease "+l.ID)
+	return true
+}
+
+func (s *Steward) suppose(guests []string, phase Phase) {
+	for _, id := range guests {
+		s.guests.get(id).Phase = phase
+	}
+	s.takeStock()
+}
+
+func (s *Steward) grants(l *Lease, request lease.Request, placements []placement) (grants []lease.Host) {
+	from := max(s.now, request.Start-request.Overheads.Boot)
+	for _, free := range s.calendar.Free(from, from+request.Overheads.Boot+l.Duration+request.Overheads.Teardown) {
+		short := negative(free.Capacity)
+		for _, p := range placements {
+			if p.host == free.Name {
+				short = short.Plus(request.Size)
+			}
+		}
+		if short = most(short, jobs.Resources{}); short != (jobs.Resources{}) {
+			grants = append(grants, lease.Host{Name: free.Name, Capacity: short})
+		}
+	}
+	return grants
+}
+
+// grantHolds keep granted room from being promised to anybody after the lease that it was granted to.
+func (s *Steward) grantHolds() (holds []hold) {
+	for _, l := range s.leases {
+		for _, grant := range l.Grants {
+			if until := s.vacates(l); until < never {
+				size := most(grant.Capacity, jobs.Resources{CPUs: 1})
+				holds = append(holds, hold{key: grantKey(l, grant), Hold: lease.Hold{Host: grant.Name, Size: size, From: until, Until: never}})
+			}
+		}
+	}
+	return holds
+}
+
+func grantKey(l *Lease, grant lease.Host) holdKey {
+	return holdKey{of: "lease/" + l.ID, host: grant.Name}
+}
+
+// vacates is when a lease's present or next span gives its room back, or +Inf.
+func (s *Steward) vacates(l *Lease) float64 {
+	if booked, _ := s.calendar.Get(l.ID); len(booked.Spans) > 0 {
+		return booked.Spans[0].Until
+	}
+	return never
+}
+
+func refuse(l *Lease, reason string, advice *lease.Refusal) *Refusal {
+	switch {
+	case advice == nil:
+	case l.Kind == lease.ByDeadline && advice.Deadline < never:
+		return &Refusal{fmt.Sprintf("%s; the earliest deadline that could be met is %s", reason, date(advice.Deadline)), advice.Deadline}
+	case advice.Start < never:
+		return &Refusal{fmt.Sprintf("%s; it could start at %s, so the earliest deadline that could be met is %s", reason, date(advice.Start), date(min(advice.Deadline, advice.Start+l.Duration))), advice.Start}
+	}
+	return &Refusal{reason, never}
+}
