@@ -33,10 +33,10 @@ func (s *Steward) bookings() []booking {
 		booked, _ := s.calendar.Get(l.ID)
 		for i, span := range booked.Spans {
 			for j, host := range hostsOf(span) {
-				n := &l.VMs[j]
-				if i == 0 && span.End <= s.now {
+				if l.over() || i == 0 && span.End <= s.now {
 					break // its nodes are leaving
 				}
+				n := &l.VMs[j]
 				all = append(all, booking{
 					key: n.Name, host: host, size: footprint(l.Size), from: span.From, until: span.Until, starts: span.From,
 					seated: i == 0 && stays(n.Name), purpose: "lease " + l.ID, project: s.estate.project, hasServer: n.Existed, lease: l,
