@@ -163,6 +163,7 @@ func (s *Scheduler) Extend(now float64, id string, more, deadline float64) (Leas
 	case b.state() == Ending || slices.Contains(s.stranded, b):
 		return Lease{}, ErrState
 	}
+	b.due = b.limit(s.now)
 	was := b.terms
 	extend := func(by tick) {
 		b.terms = terms{was.owed + by, was.ready, min(was.promise+by, forever), min(was.due+by, forever)}

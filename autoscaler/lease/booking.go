@@ -32,10 +32,12 @@ const (
 
 // terms are what a lease is owed.
 type terms struct {
-	owed    tick // running time, without that of the stints that have left the plan
-	ready   tick // the earliest start of running
+	owed  tick // running time, without that of the stints that have left the plan
+	ready tick // the earliest start of running
+	// promise is its place in the queue, and when it is to have ended. For a best-effort lease it is
+	// when it stops giving way.
 	promise tick
-	due     tick // the promise or, once that is broken, the best that could be done
+	due     tick // the latest end that the present search may give it
 }
 
 // A booking is a lease with its place on the calendar.
@@ -108,6 +110,18 @@ func (b *booking) finish() tick {
 	return b.plan[len(b.plan)-1].end
 }
 
+// late reports whether the plan breaks the promise.
+func (b *booking) late() bool { return b.request.Kind != BestEffort && b.finish() > b.promise }
+
+// limit returns the latest end to which a lease may be pushed back. One that is late already gets no
+// later, and neither does a best-effort lease that has given way for long enough.
+func (b *booking) limit(now tick) tick {
+	if b.request.Kind == BestEffort && now < b.promise {
+		return forever
+	}
+	return max(b.promise, b.finish())
+}
+
 func (b *booking) state() State {
 	switch {
 	case b.phase == open:
@@ -122,6 +136,9 @@ func (b *booking) state() State {
 
 func (b *booking) lease() Lease {
 	l := Lease{Request: b.request, State: b.state(), Ran: (ticks(b.request.Duration) - b.owed).seconds(), Promise: b.promise.seconds()}
+	if b.request.Kind == BestEffort {
+		l.Promise = forever.seconds()
+	}
 	l.Hosts = slices.Clone(l.Hosts)
 	for i := range b.plan {
 		l.Spans = append(l.Spans, b.plan[i].span())

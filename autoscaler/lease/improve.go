@@ -112,10 +112,8 @@ func (s *Scheduler) placeLast(b *booking) bool {
 		return false
 	}
 	if b.promise == forever {
-		// From here on it gives way to others only so far, and so it cannot starve.
-		b.promise = b.finish() + b.owed + ticks(s.options.Patience)
+		b.promise = b.finish() + ticks(s.options.Patience)
 	}
-	b.due = max(b.promise, b.finish())
 	s.file(b)
 	s.changed = true
 	return true
@@ -128,16 +126,18 @@ func (s *Scheduler) strand(b *booking) {
 
 // rescue places the stranded leases for which there is room again.
 func (s *Scheduler) rescue() {
-	s.stranded = slices.DeleteFunc(s.stranded, func(b *booking) bool {
-		if b.due = b.promise; b.promise < forever && s.settle(b) {
-			return true
-		}
-		if !s.placeLast(b) {
-			return false
-		}
-		if b.finish() > b.promise {
-			s.breach(b, Late)
-		}
-		return true
-	})
+	s.stranded = slices.DeleteFunc(s.stranded, func(b *booking) bool { return s.settleOnTime(b) || s.settleLate(b) })
+}
+
+func (s *Scheduler) settleOnTime(b *booking) bool {
+	b.due = b.promise
+	return b.request.Kind != BestEffort && s.settle(b)
+}
+
+func (s *Scheduler) settleLate(b *booking) bool {
+	placed := s.placeLast(b)
+	if placed && b.late() {
+		s.breach(b, Late)
+	}
+	return placed
 }

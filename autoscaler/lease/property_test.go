@@ -322,7 +322,6 @@ func (w *world) auditLease(l lease.Lease) {
 	if c.over || c.told || len(l.Spans) == 0 && c.Kind == lease.BestEffort {
 		return
 	}
-	c.promise = min(c.promise, l.Promise)
 	if !near(planned, c.Duration) || l.Spans[len(l.Spans)-1].End > c.promise+1e-7 {
 		w.Fatalf("%+v does not keep the promise to %+v", l, c)
 	}

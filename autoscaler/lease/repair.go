@@ -87,11 +87,9 @@ func (s *Scheduler) crowded(b *booking) bool {
 // rebook places leases that have lost their place: first all that can be on time, then the rest.
 func (s *Scheduler) rebook(leases []*booking) {
 	slices.SortFunc(leases, byClaim)
-	for _, b := range slices.DeleteFunc(leases, s.settle) {
-		if !s.placeLast(b) {
+	for _, b := range slices.DeleteFunc(leases, s.settleOnTime) {
+		if !s.settleLate(b) {
 			s.strand(b)
-		} else if b.finish() > b.promise {
-			s.breach(b, Late)
 		}
 	}
 }
@@ -108,6 +106,9 @@ func (s *Scheduler) Started(now float64, id string) ([]Breach, error) {
 	if delay <= 0 {
 		return s.takeBreaches(), nil
 	}
+	if b.due = b.limit(s.now); b.request.Kind == BestEffort {
+		b.due = forever
+	}
 	t.start = s.now
 	if slices.Contains(s.stranded, b) || s.settle(b) {
 		return s.takeBreaches(), nil
@@ -122,7 +123,7 @@ func (s *Scheduler) Started(now float64, id string) ([]Breach, error) {
 		}
 		b.request.Duration = (ticks(b.request.Duration) - owed + b.owed).seconds()
 	}
-	b.promise, b.due = promise, max(promise, b.finish())
+	b.promise = promise
 	s.breach(b, cause)
 	return s.takeBreaches(), nil
 }

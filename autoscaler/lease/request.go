@@ -131,7 +131,7 @@ type Lease struct {
 	// Spans are the present one and those planned, which may still move. There are none while
 	// it is far back in the best-effort queue, or no host is left for it.
 	Spans []Span
-	// Promise is when it is to have ended. It is +Inf until a best-effort lease is given spans.
+	// Promise is when it is to have ended. It is +Inf for a best-effort lease.
 	Promise float64
 }
 

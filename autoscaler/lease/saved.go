@@ -18,10 +18,11 @@ type Saved struct {
 // A SavedLease is a Lease with what else it takes to go on with it.
 type SavedLease struct {
 	Lease
-	Ready, Due float64 // the earliest start, and the latest end
-	Begun      bool    // its first span holds its nodes
-	Resumes    bool    // its first span opens with Resume
-	Stranded   bool
+	Ready    float64 // the earliest start
+	Turn     float64 // its place in the queue
+	Begun    bool    // its first span holds its nodes
+	Resumes  bool    // its first span opens with Resume
+	Stranded bool
 }
 
 // finite is for a time that ticks reads back.
@@ -40,7 +41,7 @@ func (s *Scheduler) Save() Saved {
 		saved.Breaches[i].Finish = finite(b.Finish)
 	}
 	for _, b := range s.inOrder() {
-		l := SavedLease{b.lease(), b.ready.seconds(), finite(b.due.seconds()), b.phase != ahead, b.resumes, slices.Contains(s.stranded, b)}
+		l := SavedLease{b.lease(), b.ready.seconds(), finite(b.promise.seconds()), b.phase != ahead, b.resumes, slices.Contains(s.stranded, b)}
 		l.Promise = finite(l.Promise)
 		saved.Leases = append(saved.Leases, l)
 	}
@@ -86,7 +87,7 @@ func (s *Scheduler) restore(l *SavedLease) error {
 		return invalid("it has begun, and has no span")
 	}
 	b := newBooking(l.Request, s.serial, s.now)
-	b.terms = terms{ticks(l.Duration) - ticks(l.Ran), ticks(l.Ready), ticks(l.Promise), ticks(l.Due)}
+	b.terms = terms{owed: ticks(l.Duration) - ticks(l.Ran), ready: ticks(l.Ready), promise: ticks(l.Turn)}
 	b.resumes = l.Resumes
 	if l.State == Running && l.Begun {
 		b.phase = open

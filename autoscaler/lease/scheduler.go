@@ -50,8 +50,8 @@ const (
 type Options struct {
 	Backfill Backfill
 	Policy   Policy
-	// Patience is how many seconds, beyond its own duration, a best-effort lease may be pushed back
-	// from its first place. The default is six hours.
+	// Patience is for how many seconds after its first planned end a best-effort lease gives way to
+	// others. The default is six hours.
 	Patience float64
 	// Reach is how many leases one change may move, which bounds every search.
 	Reach int

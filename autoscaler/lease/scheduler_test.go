@@ -163,19 +163,22 @@ func TestExtensionStopsAtAnotherPromise(t *testing.T) {
 	wantPlan(t, s, "x 0-150, y 150-200")
 }
 
-func TestBestEffortDoesNotStarve(t *testing.T) {
+func TestBestEffortGivesWayButDoesNotStarve(t *testing.T) {
 	s := lease.New(site(2), lease.Options{Patience: 100})
-	admit(t, s, 0, exact("0", 1, 20, 0), lease.Request{ID: "wide", Kind: lease.BestEffort, Nodes: 2, Size: cpus(1), Duration: 30})
-	refused := 0
-	for now := 10.0; now <= 190; now += 10 {
+	wide := lease.Request{ID: "wide", Kind: lease.BestEffort, Nodes: 2, Size: cpus(1), Duration: 30}
+	admit(t, s, 0, exact("0", 1, 20, 0), wide)
+	var refused []float64
+	for now := 10.0; now <= 300; now += 10 {
 		if ok, _ := s.TryAdmit(now, exact(fmt.Sprint(now), 1, 20, now)); !ok {
-			refused++
+			refused = append(refused, now)
 		}
 		s.Advance(now)
 	}
-	if _, waits := s.Get("wide"); waits || refused != 4 {
-		t.Errorf("wide still waits: %v; %d were refused for it", waits, refused)
-	}
+	equal(t, refused, []float64{150, 160, 170, 180}) // wide runs from 160 to 190
+
+	s = lease.New(site(2), lease.Options{Patience: 100})
+	admit(t, s, 0, wide, exact("long", 1, 5000, 10))
+	wantPlan(t, s, "wide 5010-5040, long 10-5010")
 }
 
 func TestHoldsAndQueries(t *testing.T) {

@@ -66,6 +66,7 @@ func (t *trial) includeWaiting(from, until tick) { t.includeAll(t.neighbours(nil
 
 func (t *trial) includeAll(leases []*booking) {
 	for _, b := range leases {
+		b.due = b.limit(t.now)
 		t.include(b)
 	}
 }
@@ -108,14 +109,17 @@ func (t *trial) includeRunning(from tick) bool {
 	c := a.floor(forever, 0)
 	for seen := 0; a.has(c) && seen < t.steps() && found < t.options.Reach; c, seen = a.previous(c), seen+1 {
 		b := a.get(c).value
-		if b.phase != open || !b.splits() || b.plan[0].until <= from || b.plan[0].start+b.owed+b.suspend+b.resume > b.due {
-			continue
-		}
-		stop, frees := t.soonestStop(b)
-		if !frees {
+		if b.phase != open || !b.splits() || b.plan[0].until <= from {
 			continue
 		}
 		i := t.index(b)
+		if i < 0 {
+			b.due = b.limit(t.now)
+		}
+		stop, frees := t.soonestStop(b)
+		if !frees || b.plan[0].start+b.owed+b.suspend+b.resume > b.due {
+			continue
+		}
 		if i < 0 {
 			i = len(t.moves)
 			t.include(b)

@@ -207,6 +207,9 @@ func (p *parser) deadline(r *request) {
 		}
 		r.deadline = p.moment("time")
 	}
+	if r.deadline.base == absent {
+		p.Check(errors.New("<deadline> has no time"))
+	}
 }
 
 func (p *parser) noText(text string) {
