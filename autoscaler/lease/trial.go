@@ -70,7 +70,7 @@ func (t *trial) commit() {
 // put places one move, and leaves it lifted if it would be late.
 func (t *trial) put(i int, from tick) bool {
 	m := &t.moves[i]
-	if m.last && (!m.loose || m.endsSoundly()) {
+	if m.last && (!m.loose || t.mayPreempt(m.booking) && m.endsSoundly()) {
 		lead := m.lead()
 		if t.place(m.booking, max(from, m.due-m.left()-lead)) {
 			return true
