@@ -51,7 +51,7 @@ func TestUserDataIsYAML(t *testing.T) {
 
 func TestTitles(t *testing.T) {
 	for given, want := range map[string]string{
-		" Thèse\r\n\x1b 2 🚀": "Thèse 2", "\t": "name", strings.Repeat("é", 300): strings.Repeat("é", 200),
+		"\tThèse\r\n\x1b 2 🚀\n": "Thèse 2", "\t": "name", strings.Repeat("é", 300): strings.Repeat("é", 200),
 	} {
 		if got := cloudinit.Title(providers.Loan{Name: "name", Title: given}); got != want {
 			t.Errorf("%q became %q, want %q", given, got, want)
