@@ -21,7 +21,7 @@ func (s *Scheduler) Admit(now float64, r Request) (Lease, error) {
 // TryAdmit is Admit without the advice of a refusal, which costs far more than the refusal.
 func (s *Scheduler) TryAdmit(now float64, r Request) (bool, error) {
 	b, err := s.newcomer(now, r)
-	if err != nil || s.tooLarge(&r) {
+	if err != nil || r.Kind == BestEffort && s.tooLarge(&r) {
 		return false, err
 	}
 	switch {
@@ -29,7 +29,7 @@ func (s *Scheduler) TryAdmit(now float64, r Request) (bool, error) {
 		if !s.settle(b) {
 			return false, nil
 		}
-	case len(s.backlog) > 0 || s.standingBy >= s.options.Reach:
+	case len(s.backlog) > 0 || s.standingBy > s.options.Reach:
 		s.backlog = append(s.backlog, b)
 	case !s.placeLast(b):
 		return false, nil

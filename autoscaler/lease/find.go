@@ -1,7 +1,7 @@
 package lease
 
 import (
-	"cmp"
+	"container/heap"
 	"slices"
 
 	"github.com/spillway/spillway/jobs"
@@ -31,25 +31,38 @@ func (g *gang) spare() int {
 	return n
 }
 
-// pick fills the hosts in their order throughout a stretch. It returns nil if they are too full.
+// room returns how many of the gang's nodes fit on a host throughout a stretch.
+func (g *gang) room(h *host, from, until tick) int {
+	if h.lasts(from, until, g.size) < until {
+		return 0
+	}
+	if g.nodes == 1 {
+		return 1
+	}
+	return Fits(h.free(from, until), g.size)
+}
+
+// pick fills the hosts in their order throughout a stretch. It returns nil if they are too full, and
+// then each host's room is up to date.
 func (s *Scheduler) pick(g *gang, from, until tick) []share {
-	shares, missing := s.picked[:0], g.nodes
-	for _, h := range g.hosts {
-		if h.lasts(from, until, g.size) < until {
-			continue
-		}
-		n := 1
-		if missing > 1 {
-			n = min(missing, Fits(h.free(from, until), g.size))
-		}
-		shares = append(shares, share{h, n})
-		if missing -= n; missing == 0 {
-			s.picked = shares
-			return slices.Clone(shares)
+	missing := g.nodes
+	for i, h := range g.hosts {
+		h.room = g.room(h, from, until)
+		if missing -= h.room; missing <= 0 {
+			return fill(g.hosts[:i+1], g.nodes)
 		}
 	}
-	s.picked = shares
 	return nil
+}
+
+func fill(hosts []*host, nodes int) []share {
+	shares := make([]share, 0, min(nodes, len(hosts)))
+	for _, h := range hosts {
+		if n := min(nodes, h.room); n > 0 {
+			shares, nodes = append(shares, share{h, n}), nodes-n
+		}
+	}
+	return shares
 }
 
 // find returns the first time in w at which the gang fits, and where; or no shares.
@@ -62,57 +75,78 @@ func (s *Scheduler) find(g *gang, w window) (tick, []share) {
 		}
 		return forever, nil
 	}
-	for tries := 1; w.from <= w.latest; tries++ {
-		if shares := s.pick(g, w.from, w.from+w.length); shares != nil {
-			return w.from, shares
-		}
-		w.from = s.nextChance(g, w)
-		if tries == s.options.Reach {
+	if w.from > w.latest {
+		return forever, nil
+	}
+	if shares := s.pick(g, w.from, w.from+w.length); shares != nil {
+		return w.from, shares
+	}
+	return s.sweep(g, w)
+}
+
+// sweep goes on from a pick that failed. A host's room cannot grow before its next chance, so the
+// sum of the rooms is a bound, and is checked only when it would be enough.
+func (s *Scheduler) sweep(g *gang, w window) (tick, []share) {
+	total := 0
+	s.chances = append(s.chances[:0], g.hosts...)
+	for _, h := range g.hosts {
+		total += h.room
+		h.chance = s.nextChance(g, h, w)
+	}
+	s.work += seekWork * len(g.hosts)
+	heap.Init(&s.chances)
+	steps := s.steps() / 8
+	for left := steps * len(g.hosts); len(g.hosts) > 0 && s.chances[0].chance < forever; left-- {
+		h := s.chances[0]
+		if w.from = max(w.from, h.chance); left == 0 {
 			for _, h := range g.hosts {
-				w.from = max(w.from, h.shortlyBefore(w.latest, s.options.Reach))
+				w.from = max(w.from, h.shortlyBefore(w.latest, steps))
 			}
 		}
+		total += s.review(g, h, w)
+		heap.Fix(&s.chances, 0)
+		if total < g.nodes || s.chances[0].chance <= w.from {
+			continue
+		}
+		for _, h := range g.hosts {
+			if h.room > 0 {
+				total += s.review(g, h, w)
+			}
+		}
+		if total >= g.nodes {
+			return w.from, fill(g.hosts, g.nodes)
+		}
+		s.work += len(g.hosts)
+		heap.Init(&s.chances)
 	}
 	return forever, nil
 }
 
-// A chance is the time before which a host has no more room than it had, and how much more it
-// might have then.
-type chance struct {
-	at    tick
-	nodes int
+// review brings a host's room and chance up to w.from, and returns by how much the room has grown.
+func (s *Scheduler) review(g *gang, h *host, w window) int {
+	was := h.room
+	if h.room = g.room(h, w.from, w.from+w.length); h.room != was || h.chance <= w.from {
+		h.chance = s.nextChance(g, h, w)
+	}
+	return h.room - was
 }
 
-// nextChance returns a time before which the gang cannot fit, after pick has failed at w.from.
-func (s *Scheduler) nextChance(g *gang, w window) tick {
-	spare, missing, picked := g.spare(), g.nodes, s.picked
-	if spare < 0 {
+func (s *Scheduler) nextChance(g *gang, h *host, w window) tick {
+	more := times(g.size, h.room).Plus(g.size)
+	if h.room >= g.nodes || !h.Capacity.Covers(more) {
 		return forever
 	}
-	s.chances = s.chances[:0]
-	for _, h := range g.hosts {
-		has := 0
-		if len(picked) > 0 && picked[0].host == h {
-			has, picked = picked[0].nodes, picked[1:]
-		}
-		missing -= has
-		if most := Fits(h.Capacity, g.size); most > has {
-			more := times(g.size, max(has+1, most-spare))
-			s.chances = append(s.chances, chance{h.earliest(w, more, s.steps()), most - has})
-		}
-	}
-	byTime := func(a, b chance) int { return cmp.Compare(a.at, b.at) }
-	if first := slices.MinFunc(s.chances, byTime); first.nodes >= missing {
-		return first.at
-	}
-	slices.SortFunc(s.chances, byTime)
-	for _, c := range s.chances {
-		if missing -= c.nodes; missing <= 0 {
-			return c.at
-		}
-	}
-	return forever
+	return h.earliest(w, more, s.steps())
 }
+
+// byChance is a heap of hosts that never changes in size.
+type byChance []*host
+
+func (c byChance) Len() int           { return len(c) }
+func (c byChance) Less(i, j int) bool { return c[i].chance < c[j].chance }
+func (c byChance) Swap(i, j int)      { c[i], c[j] = c[j], c[i] }
+func (byChance) Push(any)             {}
+func (byChance) Pop() any             { return nil }
 
 // lasts returns until when nodes can stay where they are, looking no further than limit.
 func lasts(shares []share, size jobs.Resources, from, limit tick) tick {

@@ -19,6 +19,10 @@ type host struct {
 	gone bool                   // it has left the list, and has no capacity
 	used series[jobs.Resources] // each entry lasts until the next; the last is zero
 	work *int                   // the scheduler's
+
+	// For the search under way: how many nodes fit, and when more next might.
+	room   int
+	chance tick
 }
 
 // seekWork is what it costs to find a step, where passing one costs 1.
@@ -26,6 +30,10 @@ const seekWork = 24
 
 // seek returns the step in force at a time.
 func (h *host) seek(at tick) cursor {
+	if first := h.used.pages[0]; len(first) > 1 && at < first[1].at {
+		*h.work += seekWork / 3
+		return cursor{} // most questions are about the present
+	}
 	*h.work += seekWork
 	return h.used.floor(at, 0)
 }

@@ -96,7 +96,7 @@ func (s *Scheduler) fitsNow(b *booking, length tick) bool {
 
 // callUp gives places to best-effort leases from the backlog, while few enough have one.
 func (s *Scheduler) callUp() {
-	for len(s.backlog) > 0 && s.standingBy < s.options.Reach {
+	for len(s.backlog) > 0 && s.standingBy <= s.options.Reach {
 		b := s.backlog[0]
 		s.backlog = s.backlog[1:]
 		if s.bookings[b.request.ID] == b && !s.placeLast(b) {

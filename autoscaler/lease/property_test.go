@@ -353,7 +353,7 @@ func play(t *rapid.T, rough bool) {
 	w := &world{T: t, rough: rough, clients: map[string]*client{}, holds: map[string]lease.Hold{}}
 	w.options = lease.Options{
 		Backfill: lease.Backfill(w.between(0, 2)), Policy: lease.Policy(max(w.between(-5, 2), 0)),
-		Reach: []int{0, 2, 5}[w.between(0, 2)], Patience: 30,
+		Reach: []int{32, 2, 5, -1}[w.between(0, 3)], Patience: 30,
 	}
 	w.calendar = lease.New(w.hosts(1), w.options)
 	for range 40 {

@@ -83,8 +83,7 @@ type Scheduler struct {
 
 	trial   trial
 	near    []*booking
-	picked  []share
-	chances []chance
+	chances byChance
 }
 
 // New returns an empty calendar of some hosts, which it fills in their order.
@@ -102,8 +101,9 @@ func New(hosts []Host, options Options) *Scheduler {
 // DefaultReach is the usual Options.Reach.
 const DefaultReach = 128
 
-// SetReach changes Options.Reach, which is at least 2. A refusal's advice holds for the same reach.
-func (s *Scheduler) SetReach(reach int) { s.options.Reach = max(reach, 2) }
+// SetReach changes Options.Reach, even to zero, with which no lease makes way for another. A
+// refusal's advice holds for the same reach.
+func (s *Scheduler) SetReach(reach int) { s.options.Reach = max(reach, 0) }
 
 // Work counts the steps of all searches so far. A step takes a few nanoseconds.
 func (s *Scheduler) Work() int { return s.work }

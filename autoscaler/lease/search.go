@@ -14,10 +14,11 @@ func (s *Scheduler) arrange(b *booking) *trial {
 	from := s.opening(b)
 	soonest := max(from+b.lead(), b.ready) + b.left()
 	fits := t.put(0, s.barrier(b))
-	if fits && (b.finish() <= soonest || s.options.Policy == FirstCome) {
+	movesNone := s.options.Policy == FirstCome || s.options.Reach == 0
+	if fits && (b.finish() <= soonest || movesNone) {
 		return t
 	}
-	if s.options.Policy == FirstCome {
+	if movesNone {
 		t.undo()
 		return nil
 	}
@@ -52,7 +53,7 @@ func (s *Scheduler) barrier(b *booking) tick {
 	barrier := s.now
 	if s.options.Backfill == NoBackfill && !b.punctual() {
 		w := &s.waiting
-		for c := w.back(w.floor(forever, 0), s.options.Reach); w.has(c); c = w.next(c) {
+		for c := w.back(w.floor(forever, 0), s.steps()); w.has(c); c = w.next(c) {
 			if other := w.get(c).value; other != b {
 				barrier = max(barrier, other.queuedUntil())
 			}

@@ -30,6 +30,7 @@ var shapes = []shape{
 	{name: "overloaded-patient", hosts: 128, widest: 32, load: 1.3, slack: 200, preemptible: true, early: true},
 	{name: "wide", hosts: 2000, widest: 1, load: 1.1, slack: 4, preemptible: true},
 	{name: "mixed-sizes", hosts: 32, widest: 16, load: 0.9, slack: 10, preemptible: true, early: true, mixed: true},
+	{name: "mixed-sizes-overloaded", hosts: 128, widest: 32, load: 1.1, slack: 7, preemptible: true, mixed: true},
 	{name: "long-queue", hosts: 128, widest: 32, load: math.Inf(1), slack: 1e5},
 	{name: "long-queue-early", hosts: 128, widest: 32, load: math.Inf(1), slack: 1e5, preemptible: true, early: true},
 	{name: "long-queue-best-effort", hosts: 128, widest: 32, load: math.Inf(1), slack: math.Inf(1), preemptible: true, early: true},

@@ -60,7 +60,11 @@ func (r *run) pace() {
 	whole := max(allowance, allowanceEach*leases)
 	progress := float64(len(r.leases)-len(r.arrivals)+r.left) / (2 * leases)
 	credit := 1 + progress - 2*float64(r.calendar.Work())/whole
-	r.calendar.SetReach(int(min(whole/leases/reachSteps, lease.DefaultReach) * min(credit, 1)))
+	reach := int(min(whole/leases/reachSteps, lease.DefaultReach) * min(credit, 1))
+	if credit > -0.8 { // moving none costs many admissions, so it is the last resort
+		reach = max(reach, 2)
+	}
+	r.calendar.SetReach(reach)
 }
 
 type run struct {

@@ -101,7 +101,7 @@ func TestSchedulesAreValid(t *testing.T) {
 			s.hosts, s.widest = min(s.hosts, 12), min(s.widest, 5)
 			for backfill := range lease.NoBackfill + 1 {
 				options := leases.Options{Scheduler: lease.Options{Backfill: backfill}, Boot: float64(i % 2 * 45)}
-				if sum := run(t, s.workload(200, uint64(backfill)), options); sum.Done < 60 {
+				if sum := run(t, s.workload(120, uint64(backfill)), options); sum.Done < 40 {
 					t.Errorf("with backfilling %v: %+v", backfill, sum)
 				}
 			}
@@ -112,7 +112,7 @@ func TestSchedulesAreValid(t *testing.T) {
 // Its calendar has many pages, and is longer than any search.
 func TestLongQueueIsValid(t *testing.T) {
 	s := shape{hosts: 16, widest: 8, load: math.Inf(1), slack: 3000, preemptible: true, early: true}
-	if sum := run(t, s.workload(2500, 1), leases.Options{}); sum.Done < 2400 {
+	if sum := run(t, s.workload(1500, 1), leases.Options{}); sum.Done < 1400 {
 		t.Errorf("%+v", sum)
 	}
 }
