@@ -79,25 +79,9 @@ func (l *Lender) unshelve(ctx context.Context, c *Connection, id, host string) e
 	if l.markUnshelving(id, false) {
 		return fmt.Errorf("%w: no host took the server, which is still shelved", providers.ErrNoCapacity)
 	}
-	ask := func(compute *gophercloud.ServiceClient, place *placing) error {
-		_, _, err := gophercloud.ParseResponse(compute.Post(ctx, compute.ServiceURL("servers", id, "action"), struct { //nolint:bodyclose // gophercloud does
-			Unshelve *placing `json:"unshelve"`
-		}{place}, nil, nil))
-		return err
-	}
-	var err error
-	if host != "" {
-		err = ask(c.computeAt("2.91"), &placing{host})
-	}
-	if host == "" || mayNotPlace(err) {
-		err = ask(c.Compute, nil)
-	}
+	err := c.unshelveOn(ctx, id, host)
 	l.markUnshelving(id, err == nil)
 	return explain("unshelving the server "+id, err)
-}
-
-type placing struct {
-	Host string `json:"host"`
 }
 
 func (c *Connection) computeAt(microversion string) *gophercloud.ServiceClient {

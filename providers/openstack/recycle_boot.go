@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
@@ -94,6 +95,9 @@ func (e *Estate) Boot(ctx context.Context, from recycle.Image, host string) (str
 	if err != nil {
 		return "", err
 	}
+	if id, err := e.earlierBoot(ctx, from); id != "" || err != nil {
+		return id, err
+	}
 	config := from.Config
 	there, err := e.in(ctx, o.Connection, config.Project)
 	if err != nil {
@@ -119,6 +123,20 @@ func (e *Estate) Boot(ctx context.Context, from recycle.Image, host string) (str
 	var made server
 	err = servers.Create(ctx, there.computeAt(estateMicroversion), request, hints).ExtractInto(&made)
 	return made.ID, explain("booting "+config.Name+" from its snapshot", err)
+}
+
+// earlierBoot allows for a create that the process before this one died in, and that Nova may still
+// be at. A twin would fail for want of the ports, and could unplug them as it did.
+func (e *Estate) earlierBoot(ctx context.Context, from recycle.Image) (id string, err error) {
+	const longestCreate = 10 * time.Second
+	if err := sleep(ctx, time.Until(e.p.born.Add(longestCreate))); err != nil {
+		return "", err
+	}
+	found, err := e.Successors(ctx, from.Server, from.ID)
+	if err != nil || len(found) == 0 {
+		return "", err
+	}
+	return found[0].ID, nil
 }
 
 // stillThere returns the server's key pair and group, if they can be had. A key pair belongs to one

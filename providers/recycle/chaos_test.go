@@ -66,7 +66,7 @@ func (c *chaos) step() {
 		c.forget()
 	case c.oneIn(60):
 		c.p = c.p.Cancel()
-	case c.oneIn(60), c.p.Step == recycle.Asleep && c.oneIn(3):
+	case c.oneIn(50), c.p.Step == recycle.Asleep && c.oneIn(3):
 		c.p = c.p.Wake([]string{"", "a", "b", "nowhere"}[c.rng.IntN(4)])
 	case c.p.Step == recycle.Prepared && c.p.Done() && exists && c.oneIn(4):
 		c.p = recycle.Sleep(g, recycle.BySnapshot)

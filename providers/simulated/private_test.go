@@ -92,7 +92,7 @@ func TestALoanIsKeptAndResumed(t *testing.T) {
 	loan.Host, loan.Resumes = "b", true
 	reach(248, run)
 	reach(251, func() (bool, error) { return cloud.Destroy(ctx, loan.Name) })
-	if _, err := run(); !errors.Is(err, providers.ErrConfig) {
+	if _, err := run(); !errors.Is(err, providers.ErrGone) {
 		t.Errorf("once destroyed: %v", err)
 	}
 }
