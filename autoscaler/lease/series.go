@@ -120,9 +120,10 @@ func (s *series[T]) insertAfter(c cursor, e entry[T]) cursor {
 		s.pages = append(s.pages, nil)
 	}
 	c.index++
-	page := append(s.pages[c.page], e)
+	s.pages[c.page] = append(s.pages[c.page], e)
+	page := s.pages[c.page]
 	copy(page[c.index+1:], page[c.index:])
-	page[c.index], s.pages[c.page] = e, page
+	page[c.index] = e
 	if len(page) <= pageSize {
 		return c
 	}

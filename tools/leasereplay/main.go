@@ -23,7 +23,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	var r recipe
-	flag.Float64Var(&r.load, "load", 0.7, "size the site so that the log asks for this share of it, but no smaller than the widest job")
+	flag.Float64Var(&r.load, "load", 0.7, "shrink the site, and then hasten arrivals, until the log asks for this share of it")
 	flag.IntVar(&r.nodes, "nodes", 0, "give the site this many nodes instead")
 	flag.Float64Var(&r.slack, "slack", 4, "a lease may wait up to this many times its duration")
 	flag.Float64Var(&r.grace, "grace", 3600, "and up to this many seconds more")

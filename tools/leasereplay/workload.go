@@ -35,9 +35,19 @@ func (r recipe) workload(tasks []jobs.Task) *haizea.Workload {
 	}
 	if r.nodes < 1 {
 		r.nodes = max(widest, int(math.Ceil(demand(w.Leases)/r.load)))
+		hasten(w.Leases, demand(w.Leases)/r.load/float64(r.nodes))
 	}
 	w.Site = []haizea.NodeSet{{Nodes: r.nodes, Size: size}}
 	return w
+}
+
+// hasten scales the times of arrival, which raises the load where the site can be no smaller.
+func hasten(leases []haizea.Lease, factor float64) {
+	for i := range leases {
+		l := &leases[i]
+		arrival := math.Round(l.Arrival * factor)
+		l.Arrival, l.Deadline = arrival, l.Deadline-l.Arrival+arrival
+	}
 }
 
 func work(l *haizea.Lease) float64 { return float64(l.Nodes) * l.Duration }
