@@ -14,9 +14,9 @@ func Recognise(file *source.File) bool { return file.Ext() == ".txt" }
 // Read returns a job of one task, a sweep whose instances are named line[1], line[2] and so on.
 // Blank lines and comments are skipped.
 func Read(file *source.File) (*jobs.Job, error) {
-	var commands []jobs.Command
-	number := 0
-	for line := range strings.Lines(file.UnixText()) {
+	text, number := file.UnixText(), 0
+	commands := make([]jobs.Command, 0, min(strings.Count(text, "\n")+1, len(text)/2+1, jobs.MaxTasks))
+	for line := range strings.Lines(text) {
 		number++
 		switch run := strings.TrimSpace(line); {
 		case run == "" || run[0] == '#':
@@ -30,7 +30,7 @@ func Read(file *source.File) (*jobs.Job, error) {
 			commands = append(commands, jobs.Command{Line: number, Run: run})
 		}
 	}
-	if commands == nil {
+	if len(commands) == 0 {
 		return nil, file.Errorf("the list has no commands")
 	}
 	return &jobs.Job{Tasks: []jobs.Task{{

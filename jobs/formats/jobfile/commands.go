@@ -31,14 +31,19 @@ func (r *reader) readCommands(n yamlfile.Node) error {
 // commandLines puts each command on its own line number, which is what names its task.
 func commandLines(commands []jobs.Command) string {
 	var text strings.Builder
-	line := 1
+	line, size := 1, commands[len(commands)-1].Line
+	for _, c := range commands {
+		size += len(c.Run)
+	}
+	text.Grow(size)
 	for _, c := range commands {
 		for ; line < c.Line; line++ {
 			text.WriteByte('\n')
 		}
 		text.WriteString(c.Run)
 	}
-	return text.String() + "\n"
+	text.WriteByte('\n')
+	return text.String()
 }
 
 // hasTemplates reports whether a task's paths are filled in for each instance, and not on reading.
