@@ -56,7 +56,7 @@ def serve():
     if CASE == "hold":
         began = time.monotonic()
         client = finish("submit", JOB)
-        return time.monotonic() - began, {"server_rss_mib": peak_mib(service) + client}
+        return time.monotonic() - began, {"server_rss_mib": peak_mib(service), "client_rss_mib": client}
     if CASE != "cold":
         Path("warm-up.txt").write_text("/bin/true\n")
         finish("submit", "warm-up.txt", "--wait")
