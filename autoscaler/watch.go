@@ -69,7 +69,10 @@ func (w *watch) compare(actual, planned float64) {
 
 // monitor is the periodic check of one job.
 func (s *Scaler) monitor(j *job) {
-	r := s.reading(j)
+	r := s.timing(j)
+	if !j.unwatched {
+		s.addEstimates(&r, j)
+	}
 	if j.needs > tightBudget*j.goal.Budget {
 		// With no money for precautions, a plan made on suspicion could only give up the deadline.
 		// So this one stands until a task has really strayed from it.
@@ -110,6 +113,12 @@ func (s *Scaler) replan(j *job, why string) {
 }
 
 func (s *Scaler) reading(j *job) sla.Reading {
+	r := s.timing(j)
+	s.addEstimates(&r, j)
+	return r
+}
+
+func (s *Scaler) timing(j *job) sla.Reading {
 	r := sla.Reading{
 		Now: s.now, Submitted: j.submitted, Deadline: j.goal.Deadline, Finish: j.finish,
 		Behind: j.behind, Ahead: j.ahead, Paying: j.paying, Growth: 1, Margin: 1,
@@ -125,13 +134,17 @@ func (s *Scaler) reading(j *job) sla.Reading {
 			r.Behind = max(r.Behind, s.now-e.task().Start)
 		}
 	}
+	return r
+}
+
+// addEstimates is the costly part of a reading, since every running task bears on them.
+func (s *Scaler) addEstimates(r *sla.Reading, j *job) {
 	work, margin := j.outlook(s.forecast(j))
 	if plannedWork, plannedMargin := j.outlook(j.forecast); plannedWork > 0 {
 		if r.Growth = work / plannedWork; plannedMargin > 0 && !j.estimator.Exact() {
 			r.Margin = margin / plannedMargin
 		}
 	}
-	return r
 }
 
 // outlook sums the work that is left, and the uncertainty about it.

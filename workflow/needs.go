@@ -71,6 +71,11 @@ func (b *builder) linkNeeds() error {
 		return err
 	}
 	defer func() { b.ids = nil }()
+	written := 0
+	for e := range b.job.Tasks {
+		written += len(b.job.Tasks[e].Needs)
+	}
+	b.arcs = slices.Grow(b.arcs, written)
 	return b.each(func(t *jobs.Task) bool { return len(t.Needs) > 0 }, func(n Node, t *jobs.Task) error {
 		for _, id := range t.Needs {
 			switch found := b.ids.equal(id); {
