@@ -68,7 +68,7 @@ func (g *Guard) judge(now float64, h *host, n *newcomer) Verdict {
 	v = g.weigh(v, h, n)
 	switch {
 	case v.Outcome == Free:
-	case v.need > v.limit:
+	case v.need >= saturation*v.limit:
 		v.Outcome, v.Host, v.cause = Refused, "", tooBusy
 	case g.settings.Strategy == Paper && !h.suits(n):
 		v.Outcome, v.Host, v.cause = Refused, "", unsuited
@@ -112,7 +112,7 @@ func (g *Guard) weigh(v Verdict, h *host, n *newcomer) Verdict {
 	peak, physical := g.peak(h, n), h.physical()
 	v.Host, v.dimension = h.Name, CPU
 	for d := Memory; d < dimensions; d++ {
-		if physical[d] > 0 && peak[d] > physical[d] {
+		if (h.booked[d]+n.size[d] > physical[d] || d == IO) && physical[d] > 0 && peak[d] >= saturation*physical[d] {
 			v.dimension = d
 		}
 	}
@@ -140,13 +140,13 @@ func (g *Guard) room(now float64, h *host) (room, free Load) {
 		return room, free
 	}
 	physical, ceiling, peak := h.physical(), loadOf(h.Ceiling, 0), g.peak(h, &newcomer{})
-	safe := now <= h.expires && !h.overloaded() && (h.IO == 0 || peak[IO] <= h.IO) &&
+	safe := now <= h.expires && !h.overloaded() && (h.IO == 0 || peak[IO] < saturation*h.IO) &&
 		(g.settings.Strategy != Paper || h.suits(&newcomer{}))
 	for d := range IO {
 		free[d] = max(min(physical[d], ceiling[d])-h.booked[d], 0)
 		room[d] = free[d]
 		if safe && h.measured[d] && g.settings.overbooks(d) {
-			room[d] = max(min(physical[d]-peak[d], ceiling[d]-h.booked[d]), free[d])
+			room[d] = max(min(saturation*physical[d]-peak[d], ceiling[d]-h.booked[d]), free[d])
 		}
 	}
 	return room, free

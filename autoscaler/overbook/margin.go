@@ -17,15 +17,16 @@ type margin struct {
 // marginOf turns the risk into a margin, and corrects that by the overload really seen: a little
 // down while there is less than the aim, and steeply up as it nears the risk.
 func marginOf(c *Crowd, risk float64) margin {
-	const least, most = -0.5, 6
+	normal := deviations(risk)
+	least, most := -0.25*normal, 6.0
 	seen := c.Overload.leaning(aim*risk, day) / risk
 	correction := max(math.Log(seen/aim), least)
 	if seen > aim {
 		correction = min((seen-aim)/(1-aim), most)
 	}
 	return margin{
-		deviations: max(deviations(risk)+correction, 0),
-		surge:      c.surge() * deviations(risk) / deviations(DefaultRisk),
+		deviations: normal + correction,
+		surge:      c.surge() * normal / deviations(DefaultRisk),
 		caution:    0.02 * max(correction, 0),
 		idle:       1 - c.Level.Mean,
 	}
