@@ -55,7 +55,7 @@ func (g *Guard) suppose(now float64, hostName string, without []string) *host {
 		return h
 	}
 	supposed := *h
-	supposed.outlook = g.survey(now, h, without)
+	g.renew(now, &supposed, without...)
 	return &supposed
 }
 

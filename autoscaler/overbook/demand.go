@@ -85,9 +85,12 @@ func (d *demand) addSteady(cores float64) {
 // addDay adds a track's daily round. staying is the chance that the VM outlasts each hour.
 func (d *demand) addDay(now float64, t *Track, unit, level, staying float64) {
 	d.now[CPU] += unit * level
-	first := hourOf(now) + 1
+	clock := hourOf(now)
 	for h := range d.later {
-		d.later[h] += unit * t.atHour(first+h, level)
+		if clock++; clock == len(t.Hours) {
+			clock = 0
+		}
+		d.later[h] += unit * t.atHour(clock, level)
 		unit *= staying
 	}
 }

@@ -127,7 +127,7 @@ func (g *Guard) Arrive(now float64, vm VM, hostName string) {
 	}
 	v.VM = vm
 	g.lodge(v, h)
-	g.renew(now, h)
+	g.include(now, h, v)
 }
 
 func (g *Guard) lodge(v *guest, h *host) {

@@ -13,41 +13,45 @@ type host struct {
 // An outlook sums up a host's guests, so that a decision need not look at them.
 type outlook struct {
 	booked Load
-	// used is by the latest samples, and assumed for the VMs that have no fresh one.
+	// used is by the latest samples, and assumed for the VMs that have no fresh one or are Busy.
 	used, assumed Load
 	measured      [dimensions]bool
 	demand
 	expires float64 // when the oldest of those samples goes stale
 }
 
-func (g *Guard) renew(now float64, h *host) { h.outlook = g.survey(now, h, nil) }
-
-func (g *Guard) survey(now float64, h *host, without []string) outlook {
+// renew sums up a host's guests, but for those with these IDs.
+func (g *Guard) renew(now float64, h *host, without ...string) {
 	unlisted := loadOf(h.Unlisted, 0)
-	o := outlook{booked: unlisted, assumed: unlisted, expires: now + g.settings.Stale}
-	o.addSteady(unlisted[CPU])
-	o.now[Memory] = unlisted[Memory]
+	h.outlook = outlook{booked: unlisted, assumed: unlisted, expires: now + g.settings.Stale}
+	h.addSteady(unlisted[CPU])
+	h.now[Memory] = unlisted[Memory]
 	for _, v := range h.guests {
-		if slices.Contains(without, v.ID) {
-			continue
-		}
-		o.booked.add(v.size(), 1)
-		g.expect(now, v, &o.demand)
-		for d := range dimensions {
-			t := &v.tracks[d]
-			if t.Seconds == 0 || now > t.At+g.settings.Stale {
-				o.assumed[d] += g.assume(now, v, d)
-				continue
-			}
-			o.used[d], o.measured[d] = o.used[d]+t.Last, true
-			if g.settings.overbooks(d) && h.physical()[d] > 0 {
-				o.expires = min(o.expires, t.At+g.settings.Stale)
-			}
+		if !slices.Contains(without, v.ID) {
+			g.include(now, h, v)
 		}
 	}
-	// A level lags behind a sudden rise.
-	o.now[CPU] = max(o.now[CPU], o.used[CPU]+o.assumed[CPU])
-	return o
+}
+
+func (g *Guard) include(now float64, h *host, v *guest) {
+	h.booked.add(v.size(), 1)
+	if g.settings.Strategy != Paper {
+		g.expect(now, v, &h.demand)
+	}
+	for d := range dimensions {
+		t := &v.tracks[d]
+		if !t.fresh(now, g.settings.Stale) {
+			h.assumed[d] += g.assume(now, v, d)
+			continue
+		}
+		h.used[d], h.measured[d] = h.used[d]+t.Last, true
+		if d == CPU && v.Busy {
+			h.assumed[d] += v.unit(d) - t.Last
+		}
+		if g.settings.overbooks(d) && h.physical()[d] > 0 {
+			h.expires = min(h.expires, t.At+g.settings.Stale)
+		}
+	}
 }
 
 // assume is the mean use of a VM that has no fresh sample.
@@ -78,7 +82,7 @@ func (g *Guard) peak(h *host, n *newcomer) (peak Load) {
 		peak = h.predictedPeak()
 		peak.add(n.mean, 1)
 	} else {
-		peak = g.margin.peak(&h.demand, &n.demand)
+		peak = g.margin.peak(&h.outlook, &n.demand)
 	}
 	for d := range IO {
 		peak[d] = min(peak[d], h.booked[d]+n.size[d])

@@ -39,8 +39,9 @@ func deviations(risk float64) float64 { return math.Sqrt2 * math.Erfinv(1-2*risk
 //
 // A host must have room for its strangers at their full size, and for its margin. It needs no
 // room for both at once, since that takes two rare things to coincide before the next few samples.
-func (m *margin) peak(host, newcomer *demand) Load {
+func (m *margin) peak(host *outlook, newcomer *demand) Load {
 	peak := host.now
+	peak[CPU] = max(peak[CPU], host.used[CPU]+host.assumed[CPU]) // a level lags behind a sudden rise
 	peak.add(newcomer.now, 1)
 	for h := range host.later {
 		if cores := host.later[h] + newcomer.later[h]; cores > peak[CPU] {

@@ -72,7 +72,7 @@ func (g *Guard) Overloaded(now float64, hostName string) (slowdown float64, over
 	cores := float64(max(h.Physical.CPUs, 1))
 	most := cores / h.booked[CPU]
 	for _, v := range h.guests {
-		if t := &v.tracks[CPU]; t.Seconds > 0 && now <= t.At+g.settings.Stale {
+		if t := &v.tracks[CPU]; t.fresh(now, g.settings.Stale) {
 			most = max(most, t.Last/v.unit(CPU))
 		}
 	}

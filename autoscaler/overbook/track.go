@@ -60,9 +60,11 @@ func (t *Track) missedBy(at, seconds, miss float64) {
 	t.Noise.add(miss*miss, seconds)
 }
 
+func (t *Track) fresh(now, stale float64) bool { return t.Seconds > 0 && now <= t.At+stale }
+
 // atHour is the mean at an hour of the day, or otherwise if that was never seen.
 func (t *Track) atHour(h int, otherwise float64) float64 {
-	if seen := t.Hours[h%24]; seen.Seconds > 0 {
+	if seen := t.Hours[h]; seen.Seconds > 0 {
 		return float64(seen.Mean)
 	}
 	return otherwise

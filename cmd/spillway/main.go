@@ -57,6 +57,7 @@ func commands() []*cobra.Command {
 		workerCommand(),
 		planCommand(),
 		simulateCommand(),
+		overbookCommand(),
 		convertCommand(),
 		submitCommand(),
 		statusCommand(),

@@ -37,6 +37,16 @@ func ParseNumber(text string) (float64, error) {
 	return math.Abs(n), nil
 }
 
+// ParseShare reads a fraction such as 0.05, or a percentage such as 5%.
+func ParseShare(text string) (float64, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	share, err := ParseNumber(number)
+	if percent {
+		share /= 100
+	}
+	return share, err
+}
+
 func groupsThousands(text string) bool {
 	whole, fraction, _ := strings.Cut(text, ".")
 	for _, group := range strings.Split(whole, ",")[1:] {

@@ -1,4 +1,4 @@
-// Fleet and spending over time, as stacked steps in SVG.
+// Figures over time, as stacked steps or lines in SVG.
 
 const PLOT = {height: 210, left: 62, top: 18, bottom: 22};
 
@@ -31,6 +31,15 @@ export function drawSpending(element, timeline) {
   });
 }
 
+// drawLines fills an element with lines over time. Each step has a time and a value for each of lines,
+// which are pairs of a colour's name and a label. It returns a function that stops it.
+export function drawLines(element, {steps, lines, format, grain, limit}) {
+  return drawPlot(element, {jobs: [], end: steps.at(-1)?.time ?? 0}, {
+    steps, layers: lines, unstacked: true, format, grain, limit,
+    facts: step => lines.map(([, label], n) => [label, format(step.values[n])]),
+  });
+}
+
 export function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const name in attributes) element.setAttribute(name, attributes[name]);
@@ -43,7 +52,7 @@ function drawPlot(element, timeline, plot) {
   element.classList.add("chart");
   element.replaceChildren(picture, legend(deadlinesOf(timeline).length > 1 ? [...plot.layers, ["bad", "deadlines"]] : plot.layers));
   const tip = new Tip(element), horizon = horizonOf(timeline);
-  const peak = plot.steps.reduce((most, step) => Math.max(most, sum(step.values, v => v)), 0);
+  const peak = plot.steps.reduce((most, step) => Math.max(most, plot.unstacked ? Math.max(...step.values) : sum(step.values, v => v)), 0);
   const reach = plot.limit && (!peak || plot.limit.at <= peak * LIMIT_REACH ** 2) ? Math.max(peak, plot.limit.at) : peak;
   const tick = roundStep(Math.max(plot.grain, reach / 5)), ceiling = tick * Math.max(1, Math.ceil(reach / tick));
   const frame = {
@@ -61,7 +70,7 @@ function drawPlot(element, timeline, plot) {
   return whenRestyled(element, () => {
     frame.width = Math.max(200, element.clientWidth);
     picture.setAttribute("viewBox", `0 0 ${frame.width} ${PLOT.height}`);
-    picture.replaceChildren(...plotAxes(frame, plot), ...plotLayers(frame, plot), ...plotLimits(frame, plot, deadlinesOf(timeline)));
+    picture.replaceChildren(...plotAxes(frame, plot), ...(plot.unstacked ? plotLines : plotLayers)(frame, plot), ...plotLimits(frame, plot, deadlinesOf(timeline)));
   });
 }
 
@@ -84,6 +93,13 @@ function plotLayers({x, y}, {steps, layers}) {
     const outline = steps.map(({time, values}) => `H${x(time).toFixed(1)}V${y(sum(values.slice(0, n + 1), v => v)).toFixed(1)}`);
     return svg("path", {d: `M${x(0)},${y(0)}${outline.join("")}H${x(steps.at(-1)?.time ?? 0) + 1}V${y(0)}Z`, fill: `var(--${colour})`});
   }).reverse();
+}
+
+function plotLines({x, y}, {steps, layers}) {
+  return layers.map(([colour], n) => svg("polyline", {
+    points: steps.map(({time, values}) => `${x(time).toFixed(1)},${y(values[n]).toFixed(1)}`).join(" "),
+    fill: "none", stroke: `var(--${colour})`, "stroke-width": 1.6, "stroke-linejoin": "round",
+  }));
 }
 
 function plotLimits({width, horizon, ceiling, x, y}, {limit}, deadlines) {
