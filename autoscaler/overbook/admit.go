@@ -107,12 +107,17 @@ func (g *Guard) bounds(now float64, h *host, n *newcomer) Verdict {
 	return Verdict{Outcome: outcome, cause: admitted, nearest: h.Name}
 }
 
-// weigh completes a verdict with the host's forecast: for the cores, unless another dimension overflows.
+// weigh completes a verdict with the host's forecast: for the cores, unless only memory is
+// overbooked or another dimension would run out.
 func (g *Guard) weigh(v Verdict, h *host, n *newcomer) Verdict {
 	peak, physical := g.peak(h, n), h.physical()
 	v.Host, v.dimension = h.Name, CPU
+	if v.Outcome == Overbooked && h.booked[CPU]+n.size[CPU] <= physical[CPU] {
+		v.dimension = Memory
+	}
 	for d := Memory; d < dimensions; d++ {
-		if (h.booked[d]+n.size[d] > physical[d] || d == IO) && physical[d] > 0 && peak[d] >= saturation*physical[d] {
+		atRisk := d == IO || h.booked[d]+n.size[d] > physical[d]
+		if atRisk && physical[d] > 0 && peak[d] >= saturation*physical[d] {
 			v.dimension = d
 		}
 	}
@@ -139,7 +144,7 @@ func (g *Guard) room(now float64, h *host) (room, free Load) {
 	if h.Closed {
 		return room, free
 	}
-	physical, ceiling, peak := h.physical(), loadOf(h.Ceiling, 0), g.peak(h, &newcomer{})
+	physical, ceiling, peak := h.physical(), loadOf(h.Ceiling, 0), g.ownPeak(h)
 	safe := now <= h.expires && !h.overloaded() && (h.IO == 0 || peak[IO] < saturation*h.IO) &&
 		(g.settings.Strategy != Paper || h.suits(&newcomer{}))
 	for d := range IO {

@@ -57,11 +57,11 @@ func (c *Crowd) learn(r round, vms int, seconds float64, s Settings) {
 }
 
 // surge is the share of their cores by which all VMs may rise at once, which no number of
-// neighbours evens out: back to their highest by a jump as large as any seen, and some way beyond.
-// A quiet crowd that has not been watched for long is expected to wake.
-func (c *Crowd) surge() float64 {
-	const beyond, awake = 0.75, 0.1
-	return max(
-		min(c.Jump, c.High-c.Level.Mean)+beyond*c.Jump,
-		awake*math.Exp(-c.Seconds/crowdMemory)-c.Level.Mean)
+// neighbours evens out. They may go back to their highest, by a jump as large as any seen, and
+// some way beyond. A quiet crowd that has not been watched for long is expected to wake.
+func (c *Crowd) surge() (back, beyond float64) {
+	const awake = 0.1
+	beyond = min(0.75*c.Jump, 1.0/16)
+	back = min(c.Jump, c.High-c.Level.Mean)
+	return max(back, awake*math.Exp(-c.Seconds/crowdMemory)-c.Level.Mean-beyond), beyond
 }

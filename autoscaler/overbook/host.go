@@ -75,17 +75,18 @@ func (h *host) short(d Dimension) bool {
 
 func (h *host) overloaded() bool { return h.short(CPU) || h.short(Memory) }
 
-// peak is the forecast for a host with a newcomer, by the strategy in force. No VM can use more
-// cores or memory than it has booked.
-func (g *Guard) peak(h *host, n *newcomer) (peak Load) {
-	if g.settings.Strategy == Paper {
-		peak = h.predictedPeak()
-		peak.add(n.mean, 1)
-	} else {
-		peak = g.margin.peak(&h.outlook, &n.demand)
+// peak is the forecast for a host with a newcomer, by the strategy in force.
+func (g *Guard) peak(h *host, n *newcomer) Load {
+	if g.settings.Strategy != Paper {
+		return g.margin.peak(&h.outlook, &n.demand)
 	}
-	for d := range IO {
-		peak[d] = min(peak[d], h.booked[d]+n.size[d])
-	}
+	peak := h.predictedPeak()
+	peak.add(n.mean, 1)
 	return peak
+}
+
+// ownPeak is the forecast for a host as it is. No VM can use more cores or memory than it has booked.
+func (g *Guard) ownPeak(h *host) Load {
+	peak := g.peak(h, &newcomer{})
+	return Load{min(peak[CPU], h.booked[CPU]), min(peak[Memory], h.booked[Memory]), peak[IO]}
 }

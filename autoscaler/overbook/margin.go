@@ -8,8 +8,9 @@ const aim = 0.7
 // A margin is what a forecast adds to the expected load.
 type margin struct {
 	deviations float64 // standard deviations of the VMs' own noise
-	surge      float64 // a share of the cores of the VMs that count at less than their size
-	caution    float64 // a share of the expected load
+	// back and beyond are a surge, as shares of the cores of the VMs that count at less than their size.
+	back, beyond float64
+	caution      float64 // a share of the expected load
 	// idle is the share of its cores that a VM usually leaves unused.
 	idle float64
 }
@@ -18,15 +19,18 @@ type margin struct {
 // down while there is less than the aim, and steeply up as it nears the risk.
 func marginOf(c *Crowd, risk float64) margin {
 	normal := deviations(risk)
-	least, most := -0.25*normal, 6.0
 	seen := c.Overload.leaning(aim*risk, day) / risk
-	correction := max(math.Log(seen/aim), least)
+	correction := max(math.Log(seen/aim), -0.25*normal)
 	if seen > aim {
-		correction = min((seen-aim)/(1-aim), most)
+		spent := min((seen-aim)/(1-aim), 1) // of what was kept for surprises
+		correction = spent / (1.1 - spent)
 	}
+	back, beyond := c.surge()
+	scale := normal / deviations(DefaultRisk)
 	return margin{
 		deviations: normal + correction,
-		surge:      c.surge() * normal / deviations(DefaultRisk),
+		back:       scale * back,
+		beyond:     scale * beyond,
 		caution:    0.02 * max(correction, 0),
 		idle:       1 - c.Level.Mean,
 	}
@@ -43,12 +47,15 @@ func (m *margin) peak(host *outlook, newcomer *demand) Load {
 	peak := host.now
 	peak[CPU] = max(peak[CPU], host.used[CPU]+host.assumed[CPU]) // a level lags behind a sudden rise
 	peak.add(newcomer.now, 1)
+	daily := peak[CPU]
 	for h := range host.later {
-		if cores := host.later[h] + newcomer.later[h]; cores > peak[CPU] {
-			peak[CPU] = cores
+		if cores := host.later[h] + newcomer.later[h]; cores > daily {
+			daily = cores
 		}
 	}
-	spare := m.deviations*math.Sqrt(host.variance) + m.surge*(host.sharing+newcomer.sharing) + m.caution*peak[CPU]
-	peak[CPU] += max(spare-m.idle*(host.strangers+newcomer.strangers), 0)
+	// The way back up may be the daily round itself, which is not to count twice.
+	sharing := host.sharing + newcomer.sharing
+	spare := max(peak[CPU]+m.back*sharing-daily, 0) + m.beyond*sharing + m.deviations*math.Sqrt(host.variance) + m.caution*daily
+	peak[CPU] = daily + max(spare-m.idle*(host.strangers+newcomer.strangers), 0)
 	return peak
 }

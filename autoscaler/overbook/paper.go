@@ -7,7 +7,7 @@ const (
 	lookAhead      = 12 // points in that hour
 	obfThreshold   = 0.01
 	areaThreshold  = 0.01 // of a host's capacity for the hour
-	slopeThreshold = 0.25 // in an hour
+	slopeThreshold = 0.05 // in an hour
 	// usable is the share of the cluster that algorithm 2 fills. The paper reports "a margin of
 	// approximately 10%", which nothing in its listing would keep.
 	usable = 0.9

@@ -31,7 +31,7 @@ func (g *Guard) point(now float64, h *host) Point {
 	if now > h.expires {
 		return Point{At: now, Booked: h.booked, Forecast: h.booked}
 	}
-	return Point{now, h.booked, h.used, g.peak(h, &newcomer{})}
+	return Point{now, h.booked, h.used, g.ownPeak(h)}
 }
 
 // A Status is a host as the dashboard shows it.

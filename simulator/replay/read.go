@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -69,7 +68,7 @@ func (r *reader) read(file *source.File, sheet source.Sheet) (*Trace, error) {
 	if r.large*100 > r.count {
 		return nil, r.firstLarge.At.Errorf("cpu is a share of the VM's cores from 0 to 1, not %s: divide by 100, or add %% signs", r.firstLarge.Cells[r.cpu])
 	}
-	trace, err := grid(r.samples, slices.Sorted(maps.Keys(r.samples)))
+	trace, err := grid(r.samples)
 	if err != nil {
 		return nil, file.Errorf("%w", err)
 	}

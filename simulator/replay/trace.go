@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -51,7 +52,7 @@ func (t *Trace) meanCPU() float64 {
 type sample struct{ at, cpu float64 }
 
 // grid makes a trace whose step is the usual time between two samples of a VM.
-func grid(samples map[string][]sample, names []string) (*Trace, error) {
+func grid(samples map[string][]sample) (*Trace, error) {
 	first, last := math.Inf(1), math.Inf(-1)
 	for _, list := range samples {
 		slices.SortStableFunc(list, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
@@ -67,12 +68,14 @@ func grid(samples map[string][]sample, names []string) (*Trace, error) {
 	}
 	stepOf := func(s sample) int { return int(math.Round((s.at - first) / t.Step)) }
 	total := 0
-	for _, name := range names {
-		list := samples[name]
-		if total += stepOf(list[len(list)-1]) - stepOf(list[0]) + 1; total > maxSamples {
-			return nil, errTooMany
-		}
-		s := seriesOf(name, list, stepOf)
+	for _, list := range samples {
+		total += stepOf(list[len(list)-1]) - stepOf(list[0]) + 1
+	}
+	if total > maxSamples {
+		return nil, errTooMany
+	}
+	for _, name := range slices.Sorted(maps.Keys(samples)) {
+		s := seriesOf(name, samples[name], stepOf)
 		t.Series, t.Steps = append(t.Series, s), max(t.Steps, s.end())
 	}
 	return t, nil
