@@ -3,7 +3,7 @@ package overbook
 import "math"
 
 // aim is the share of the risk that the margin steers for. The rest is for surprises.
-const aim = 0.7
+const aim = 0.8
 
 // A margin is what a forecast adds to the expected load.
 type margin struct {
@@ -16,14 +16,15 @@ type margin struct {
 }
 
 // marginOf turns the risk into a margin, and corrects that by the overload really seen: a little
-// down while there is less than the aim, and steeply up as it nears the risk.
+// down while there is less than the aim, and up beyond it.
 func marginOf(c *Crowd, risk float64) margin {
 	normal := deviations(risk)
 	seen := c.Overload.leaning(aim*risk, day) / risk
 	correction := max(math.Log(seen/aim), -0.25*normal)
 	if seen > aim {
-		spent := min((seen-aim)/(1-aim), 1) // of what was kept for surprises
-		correction = spent / (1.1 - spent)
+		// The longer the record, the more slowly it mends, and the less an excess is chance.
+		firmness := 2 + 8*min(c.Seconds/crowdMemory, 1)
+		correction = min(firmness*(seen-aim), 6)
 	}
 	back, beyond := c.surge()
 	scale := normal / deviations(DefaultRisk)
@@ -44,8 +45,8 @@ func deviations(risk float64) float64 { return math.Sqrt2 * math.Erfinv(1-2*risk
 // A host must have room for its strangers at their full size, and for its margin. It needs no
 // room for both at once, since that takes two rare things to coincide before the next few samples.
 func (m *margin) peak(host *outlook, newcomer *demand) Load {
-	peak := host.now
-	peak[CPU] = max(peak[CPU], host.used[CPU]+host.assumed[CPU]) // a level lags behind a sudden rise
+	peak, noise := host.now, math.Sqrt(host.variance)
+	peak[CPU] = max(peak[CPU], host.used[CPU]+host.assumed[CPU]-noise) // a level lags behind a sudden rise
 	peak.add(newcomer.now, 1)
 	daily := peak[CPU]
 	for h := range host.later {
@@ -55,7 +56,7 @@ func (m *margin) peak(host *outlook, newcomer *demand) Load {
 	}
 	// The way back up may be the daily round itself, which is not to count twice.
 	sharing := host.sharing + newcomer.sharing
-	spare := max(peak[CPU]+m.back*sharing-daily, 0) + m.beyond*sharing + m.deviations*math.Sqrt(host.variance) + m.caution*daily
+	spare := max(peak[CPU]+m.back*sharing-daily, 0) + m.beyond*sharing + m.deviations*noise + m.caution*daily
 	peak[CPU] = daily + max(spare-m.idle*(host.strangers+newcomer.strangers), 0)
 	return peak
 }

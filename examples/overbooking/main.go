@@ -10,7 +10,7 @@ import (
 )
 
 // boldRisk fills the cluster as far as its total allows, which is all that the paper measures.
-const boldRisk = 0.28
+const boldRisk = 0.26
 
 var contenders = []struct {
 	strategy overbook.Strategy

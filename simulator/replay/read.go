@@ -106,7 +106,11 @@ func (r *reader) add(row source.Row) error {
 }
 
 func (r *reader) parse(row source.Row) (s sample, err error) {
-	if s.at, err = units.ParseNumber(row.Cells[r.at]); err != nil {
+	at := row.Cells[r.at]
+	if _, fraction, _ := strings.Cut(at, "."); len(fraction) == 3 && strings.Contains(row.Cells[r.cpu], ",") {
+		return s, row.At.Errorf("t_seconds: %q is ambiguous beside a decimal comma: write it without the point", at)
+	}
+	if s.at, err = units.ParseNumber(at); err != nil {
 		return s, row.At.Errorf("t_seconds: %w", err)
 	}
 	if s.cpu, err = units.ParseShare(row.Cells[r.cpu]); err != nil {

@@ -44,6 +44,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		header + "a,0,busy\n":                `:2: cpu: "busy" is not a number`,
 		header + "a,-300,0.1\n":              `:2: t_seconds: "-300" is negative`,
 		header + "a,0,0,5\n":                 ":2: the header on line 1 has 3 columns, but this row has 4",
+		"vm;t_seconds;cpu\na;1.200;0,5\n":    `:2: t_seconds: "1.200" is ambiguous`,
 		header + ",0,0.5\n":                  ":2: vm is empty",
 		header + "a,0,1\na,300,45\n":         ":3: cpu is a share of the VM's cores from 0 to 1, not 45",
 		header + "a,0,0\na,1,0\na,9e18,0\n":  "more than the limit of 200000 steps",
