@@ -44,6 +44,10 @@ type Woken struct {
 // State that knew of it has been lost.
 type Found struct{ Server providers.Guest }
 
+// Stray names a loan in a paid pool that no lease has, as after a State has been restored from a
+// backup. No new loan gets its name, and so its disks.
+type Stray struct{ Name string }
+
 // Tended answers Tend, once the goal is reached or an error is final.
 type Tended struct {
 	Name string
@@ -191,6 +195,7 @@ func (Surveyed) event()     {}
 func (Recycled) event()     {}
 func (Woken) event()        {}
 func (Found) event()        {}
+func (Stray) event()        {}
 func (Tended) event()       {}
 func (Tick) event()         {}
 func (Create) event()       {}

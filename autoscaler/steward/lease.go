@@ -31,6 +31,14 @@ type Terms struct {
 	Budget      *float64
 	PublicImage string
 	Barred      []bool
+	// Quotes are by pool too. One that names a Type is the only one on offer there.
+	Quotes []Quote
+}
+
+// A Quote is a paid type that boots a lease's image, and what that image's disks cost an hour.
+type Quote struct {
+	Type      string
+	DiskPrice float64
 }
 
 // A Lease is a promise of nodes together, for a time.

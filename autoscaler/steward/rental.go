@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -46,9 +47,13 @@ func (s *Steward) cheapestRental(l *Lease) (best *Rental) {
 		if m.Index < len(l.Barred) && l.Barred[m.Index] || !s.inTime(l, m.Pool.Boot) {
 			continue
 		}
+		quote := Quote{DiskPrice: m.DiskPrice}
+		if m.Index < len(l.Quotes) && l.Quotes[m.Index].Type != "" {
+			quote = l.Quotes[m.Index]
+		}
 		for _, t := range m.Pool.Types {
-			r := &Rental{m.Index, t.Name, t.Price, m.DiskPrice, m.Pool.Billing, from, end}
-			if t.Covers(l.Size) && t.Price > 0 && s.withinLimits(l, r, m.Pool.MaxVMs, t.Max) && (best == nil || r.commitment(&l.Terms) < best.commitment(&l.Terms)) {
+			r := &Rental{m.Index, t.Name, t.Price, quote.DiskPrice, m.Pool.Billing, from, end}
+			if cmp.Or(quote.Type, t.Name) == t.Name && t.Covers(l.Size) && t.Price > 0 && s.withinLimits(l, r, m.Pool.MaxVMs, t.Max) && (best == nil || r.commitment(&l.Terms) < best.commitment(&l.Terms)) {
 				best = r
 			}
 		}

@@ -33,7 +33,8 @@ func (g *guest) worthSaving() bool {
 	return g.Phase != awake && g.Phase != checking || g.Pinned || g.Order != nil || g.Server != g.ID || g.Wish != nil || g.Prepared != 0 || g.HeldUntil > 0
 }
 
-func (s *Steward) state() *State {
+// State returns a copy of what Save would hold now.
+func (s *Steward) State() *State {
 	state := &State{Serial: s.serial, Calendar: s.calendar.Save(), Recycling: s.recycling}
 	state.Calendar.Holds = nil // they follow from the rest
 	for _, g := range s.guests.all() {

@@ -82,6 +82,8 @@ func (s *Steward) Step(now float64, e Event) []Action {
 		s.woken(e)
 	case Found:
 		s.found(e.Server)
+	case Stray:
+		s.avoid(e.Name)
 	case Tended:
 		s.tended(e)
 	case Request:
@@ -120,7 +122,7 @@ func (s *Steward) emit(a Action) { s.actions = append(s.actions, a) }
 func (s *Steward) flush() []Action {
 	actions := s.actions
 	if s.actions = nil; s.unsaved {
-		s.unsaved, actions = false, slices.Insert(actions, 0, Action(Save{s.state()}))
+		s.unsaved, actions = false, slices.Insert(actions, 0, Action(Save{s.State()}))
 	}
 	return actions
 }

@@ -3,6 +3,8 @@ package steward
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spillway/spillway/autoscaler/overbook"
 	"github.com/spillway/spillway/autoscaler/plan"
@@ -37,7 +39,7 @@ func (s *Steward) surveyed(e Surveyed) {
 	if e.Survey.At < s.estate.at {
 		return
 	}
-	s.surveyHosts(e.Survey)
+	s.surveyHosts(e.Survey, s.strays(e))
 	s.surveyQuotas(e.Survey)
 	keys := s.surveyGuests(e)
 	s.countOccupants()
@@ -59,10 +61,36 @@ func (s *Steward) surveyed(e Surveyed) {
 	s.watchLoad()
 }
 
-func (s *Steward) surveyHosts(survey *providers.Survey) {
+// strays returns the servers of this installation that are nobody's here, such as the workers that
+// a restart has yet to take back. Their room counts as unlisted.
+func (s *Steward) strays(e Surveyed) map[string]bool {
+	nodes, strays := map[string]bool{}, map[string]bool{}
+	for _, n := range s.nodes() {
+		nodes[n.Name] = true
+	}
+	for _, g := range e.Survey.Guests {
+		id, works := e.Workers[g.Ours]
+		if s.avoid(g.Ours); g.Ours != "" && !g.InScope && !nodes[g.Ours] && (!works || s.workers.get(id) == nil) {
+			strays[g.ID] = true
+		}
+	}
+	return strays
+}
+
+// avoid keeps the name of a loan that exists from being given to a new one.
+func (s *Steward) avoid(loan string) {
+	if kind, rest, _ := strings.Cut(loan, "-"); kind == "lease" || kind == "guest" {
+		number, _, _ := strings.Cut(rest, "-")
+		if serial, err := strconv.ParseInt(number, 10, 32); err == nil && int(serial) > s.serial {
+			s.serial, s.unsaved = int(serial), true
+		}
+	}
+}
+
+func (s *Steward) surveyHosts(survey *providers.Survey, strays map[string]bool) {
 	listed := map[string]jobs.Resources{}
 	for _, g := range survey.Guests {
-		if g.State != providers.Shelved {
+		if g.State != providers.Shelved && !strays[g.ID] {
 			listed[g.Host] = listed[g.Host].Plus(g.Size)
 		}
 	}

@@ -122,6 +122,9 @@ type LeaseStatus struct {
 	Spent, Committed float64
 }
 
+// Over reports whether it will run no more.
+func (l LeaseStatus) Over() bool { return l.over() }
+
 // Leases lists those on record, oldest first.
 func (s *Steward) Leases() []LeaseStatus {
 	list := make([]LeaseStatus, len(s.leases))
