@@ -60,7 +60,7 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) error {
-	cfg, err := loadConfig(cmd, f.config, asAsked)
+	cfg, err := loadConfig(cmd, f.config, asServed)
 	if err != nil {
 		return err
 	}
@@ -84,6 +84,15 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	ctx, release := interruptible(cmd.Context())
 	defer release()
 	return daemon.Run(untilHandOver(ctx), daemon.Options{Config: cfg, State: state, Listen: f.listen, Log: slog.New(log)})
+}
+
+// asServed gives a private cloud's types all of the quota, since its steward knows from one survey
+// to the next how much is free or can be won.
+func asServed(cmd *cobra.Command, cfg *config.Config) error {
+	if private := cfg.PrivateCloud; private != nil {
+		cfg.Backends[private.Steward.Pool].OpenStack.WholeQuota = true
+	}
+	return asAsked(cmd, cfg)
 }
 
 func untilHandOver(ctx context.Context) context.Context {

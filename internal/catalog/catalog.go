@@ -33,12 +33,13 @@ type entry struct {
 }
 
 type question struct {
-	Site  config.Site
-	Names []string
+	Site       config.Site
+	Names      []string
+	WholeQuota bool `json:",omitzero"`
 }
 
 func slot(cfg *config.Config, pool int) cache.Slot[entry] {
-	return cache.At[entry]("types", question{cfg.Site(pool), cfg.Backends[pool].Stated.Names()})
+	return cache.At[entry]("types", question{cfg.Site(pool), cfg.Backends[pool].Stated.Names(), cfg.Backends[pool].OpenStack.WholeQuota})
 }
 
 // Recall describes every pool by its cloud's last answer. It never touches the network.

@@ -32,6 +32,8 @@ type Config struct {
 	// WorkerListen is the address on which clouds' VMs are answered, or "".
 	WorkerListen string
 	Service      Service
+	// PrivateCloud is nil unless the service is to look after one.
+	PrivateCloud *PrivateCloud
 }
 
 // Find returns the path of the configuration in jobDir, or else in the working directory.
@@ -70,11 +72,13 @@ func parse(file *source.File) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Path: file.Path, Service: usualService()}
+	var private yamlfile.Node
 	fields := yamlfile.Fields{
 		"wan_bandwidth":  yamlfile.Set(&c.StatedWAN, units.ParseBandwidth),
 		"default_budget": yamlfile.SetOptional(&c.DefaultBudget, units.ParseMoney),
 		"worker_listen":  yamlfile.Set(&c.WorkerListen, parseListen),
 		"service":        c.readService,
+		"private_cloud":  func(n yamlfile.Node) error { private = n; return nil },
 		"pools":          c.addPools,
 	}
 	if err := fields.Decode(root, "the configuration"); err != nil {
@@ -86,6 +90,11 @@ func parse(file *source.File) (*Config, error) {
 	}
 	if len(c.Cloud.Pools) == 0 {
 		return nil, root.Errorf("the configuration has no pools")
+	}
+	if !private.IsNull() {
+		if err := c.readPrivateCloud(private); err != nil {
+			return nil, err
+		}
 	}
 	if c.Cloud.WAN = c.StatedWAN; c.Cloud.WAN == 0 {
 		c.Cloud.WAN = math.Inf(1)

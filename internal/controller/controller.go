@@ -41,6 +41,8 @@ type Config struct {
 	Lasting bool
 	// Staged says that jobs are submitted with a Depot, as a lasting controller's always are.
 	Staged bool
+	// Private is nil unless a pool has a steward.
+	Private *Private
 }
 
 // A Pool is who starts a pool's VMs, and who runs tasks on them.
@@ -98,6 +100,9 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 	var err error
 	c.cloud.Store(config.Cloud)
 	c.scaler.Staged = config.Lasting || config.Staged
+	if c.keepEpoch(); config.Private != nil {
+		c.scaler.Manage(config.Private.Steward)
+	}
 	if config.Lasting {
 		err = c.adopt()
 	} else {
@@ -160,6 +165,7 @@ func (c *Controller) loop() {
 }
 
 func (c *Controller) round() {
+	c.keepEpoch()
 	c.checkVMs()
 	c.recalibrate()
 	c.saveLessons()
@@ -220,6 +226,8 @@ func (c *Controller) perform(action autoscaler.Action) {
 		c.config.Notify(Replanned{c.status(c.jobs[a.Job]), a.Why})
 	case autoscaler.JobEnded:
 		c.end(c.jobs[a.Job])
+	case autoscaler.FromSteward:
+		c.config.Private.Perform(a.Action)
 	}
 }
 

@@ -103,7 +103,7 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	}
 	recorded := make(chan error, 1)
 	c.config.Store.Queue(c.intent(v, a.Why), func(err error) { recorded <- err })
-	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Join: v.pool.Engine.Admit(v.name, v)}
+	request := providers.Request{Name: v.name, Type: *v.offer.Type, Spot: v.offer.Spot, Host: a.Host, Join: v.pool.Engine.Admit(v.name, v)}
 	c.errand(func() func() {
 		// The intent follows the charge for the VM, so a crash forgets neither.
 		err := c.config.Store.Flush()

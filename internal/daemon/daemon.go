@@ -74,13 +74,18 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer set.Close()
+	private, err := set.PrivateCloud(ctx)
+	if err != nil {
+		return err
+	}
 	s, err := service.Start(ctx, service.Options{
-		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set.Pools, Unusable: set.Faults, Log: o.Log,
+		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set.Pools, Unusable: set.Faults, Cloud: private, Log: o.Log,
 	})
 	if err != nil {
 		return err
 	}
 	set.Serve(o.Log)
+	front.Manage(s.PrivateCloud())
 	err = front.Serve(ctx, s, depot)
 	if err != nil || errors.Is(context.Cause(ctx), ErrHandOver) {
 		o.Log.Info("stopping: workers carry on, and wait for the next service", "for", o.Config.Service.OrphanAfter.String())

@@ -30,6 +30,9 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 			r.Pools[i].checkCloud(ctx, cfg, i)
 		}
 	}
+	if private := cfg.PrivateCloud; private != nil {
+		r.Pools[private.Steward.Pool].checkPrivateCloud(ctx, cfg)
+	}
 	rating.Apply(cfg)
 	gauge := rating.Open(cfg)
 	for _, o := range cfg.Cloud.Offers() {

@@ -70,7 +70,7 @@ func (j *journal) print(e client.Event) {
 	if e.Kind == client.EventWarning || e.Kind == client.EventVMLost || e.Kind == client.EventAtRisk {
 		level = slog.LevelWarn
 	}
-	attributes := []slog.Attr{slog.String("user", e.Owner), slog.String("job", e.Job), slog.String("task", e.Task), slog.String("vm", e.VM), slog.String("text", e.Text)}
+	attributes := []slog.Attr{slog.String("user", e.Owner), slog.String("job", e.Job), slog.String("task", e.Task), slog.String("vm", e.VM), slog.String("lease", e.Lease), slog.String("text", e.Text)}
 	j.log.LogAttrs(context.Background(), level, string(e.Kind),
 		slices.DeleteFunc(attributes, func(a slog.Attr) bool { return a.Value.String() == "" })...)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/caretaker"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/rating"
@@ -31,7 +32,9 @@ type Options struct {
 	Pools  []controller.Pool
 	// Unusable says, by pool, why it cannot be used, or holds nil.
 	Unusable []error
-	Log      *slog.Logger
+	// Cloud is needed if the configuration has a private cloud.
+	Cloud caretaker.Cloud
+	Log   *slog.Logger
 }
 
 // A Service is an api.Backend.
@@ -43,6 +46,7 @@ type Service struct {
 	unusable   []error
 	log        *slog.Logger
 	controller *controller.Controller
+	cloud      *cloud // nil unless it looks after one
 	journal    *journal
 	shelf      shelf
 	owners     sync.Map // by name: the *sync.Mutex under which that user's jobs and budgets change
@@ -64,14 +68,23 @@ func Start(ctx context.Context, o Options) (s *Service, err error) {
 	}
 	s.state.OutlastDisk()
 	s.journal.complain(s.state.DropUnsubmitted())
-	s.controller, err = controller.Start(ctx, controller.Config{
-		Cloud: &o.Config.Cloud, Pools: o.Pools, Store: o.State, Tag: o.Tag, Notify: s.notify, Lasting: true,
-		Gauge: rating.Open(o.Config),
-	})
+	private, err := s.openCloud(o)
 	if err != nil {
 		return nil, err
 	}
+	s.controller, err = controller.Start(ctx, controller.Config{
+		Cloud: &o.Config.Cloud, Pools: o.Pools, Store: o.State, Tag: o.Tag, Notify: s.notify, Lasting: true,
+		Gauge: rating.Open(o.Config), Private: private,
+	})
+	if err != nil {
+		s.leaveCloud()
+		return nil, err
+	}
+	if s.cloud != nil {
+		s.cloud.caretaker.Start(ctx, s.controller)
+	}
 	if err := s.restore(); err != nil {
+		s.leaveCloud()
 		s.controller.Leave()
 		return nil, fmt.Errorf("taking up unfinished jobs: %w", err)
 	}
@@ -115,6 +128,7 @@ func (s *Service) restore() error {
 func (s *Service) Close(limit time.Duration) error {
 	s.stop()
 	s.chores.Wait()
+	s.leaveCloud()
 	return errors.Join(s.controller.Close(limit), s.state.Flush())
 }
 
@@ -122,6 +136,7 @@ func (s *Service) Close(limit time.Duration) error {
 func (s *Service) HandOver() error {
 	s.stop()
 	s.chores.Wait()
+	s.leaveCloud()
 	s.controller.Leave()
 	return s.state.Flush()
 }

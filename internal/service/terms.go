@@ -82,9 +82,7 @@ func (s *Service) settleTerms(sub *store.Submission, written *jobs.Job, terms sl
 		return err
 	}
 	if budget := job.Terms.Budget; budget != nil && *budget > left+moneySlack {
-		return client.Errorf(client.CannotMeet, "a budget of %s is more than the spending limit of %s allows: "+
-			"after the last 30 days' bills and the budgets of live jobs, this job may have %s",
-			units.FormatMoney(*budget), sub.View.Owner, units.FormatMoney(math.Floor(left*100+moneySlack)/100))
+		return overLimit("job", sub.View.Owner, *budget, left)
 	}
 	sub.View.Budget, sub.View.Deadline = job.Terms.Budget, terms.Deadline.At
 	if terms.Deadline.After > 0 {
@@ -95,17 +93,29 @@ func (s *Service) settleTerms(sub *store.Submission, written *jobs.Job, terms sl
 
 const moneySlack = 1e-9
 
+func overLimit(what, owner string, budget, left float64) error {
+	return client.Errorf(client.CannotMeet, "a budget of %s is more than the spending limit of %s allows: "+
+		"after the last 30 days' bills and the budgets of live jobs and leases, this %s may have %s",
+		units.FormatMoney(budget), owner, what, units.FormatMoney(math.Floor(left*100+moneySlack)/100))
+}
+
 // allowance is the largest budget that a job may have. Budgets are hard caps, so a limit that
 // covers those of all live jobs cannot be overspent. A live job may always keep what it has.
 func (s *Service) allowance(sub *store.Submission) (float64, error) {
-	limit := s.config.Service.LimitOf(sub.View.Owner)
-	if limit == nil {
-		return math.Inf(1), nil
-	}
-	spent, promised, err := s.state.Spending(sub.View.Owner, time.Now().Add(-limitWindow), sub.Run.Job)
+	left, err := s.leftToSpend(sub.View.Owner, sub.Run.Job)
 	held := 0.0
 	if sub.View.Budget != nil && !sub.View.State.Ended() {
 		held = *sub.View.Budget
 	}
-	return max(held, *limit-spent-promised), err
+	return max(held, left), err
+}
+
+// leftToSpend is what a user's limit leaves after all of their leases and jobs, but for one job.
+func (s *Service) leftToSpend(owner string, except store.JobID) (float64, error) {
+	limit := s.config.Service.LimitOf(owner)
+	if limit == nil {
+		return math.Inf(1), nil
+	}
+	spent, promised, err := s.state.Spending(owner, time.Now().Add(-limitWindow), except)
+	return *limit - spent - promised, err
 }

@@ -108,13 +108,14 @@ func (s *Store) CountJobs(owner string) (map[client.JobState]int, error) {
 	}, "SELECT state, count(*) FROM submissions WHERE ? IN ('', owner) GROUP BY state", owner)
 }
 
-// Spending sums the bills of the jobs that have ended since a time: an owner's or, with no owner,
+// Spending sums the bills of the jobs and leases that have ended since a time: an owner's or, with no owner,
 // everyone's, but for one job. Promised is the most that the live ones may cost.
 func (s *Store) Spending(owner string, since time.Time, except JobID) (spent, promised float64, err error) {
 	err = s.db.QueryRow(`SELECT total(spent), total(promised) FROM (
 			SELECT owner, ended, iif(ended IS NULL, 0, spent) AS spent, iif(ended IS NULL, max(spent, coalesce(view ->> 'budget', 0)), 0) AS promised
 			FROM submissions JOIN jobs ON id = job WHERE job != ?3
 			UNION ALL SELECT owner, ended, spent, 0 FROM bills
+			UNION ALL SELECT owner, ended, spent, promised FROM lease_bills
 		) WHERE ?1 IN ('', owner) AND (ended IS NULL OR ended >= ?2)`, owner, since.UnixNano(), except).Scan(&spent, &promised)
 	return spent, promised, err
 }

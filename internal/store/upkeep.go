@@ -71,6 +71,7 @@ func Prune(bills, rest time.Time) Change {
 	return func(t *tx) error {
 		return errors.Join(
 			t.exec("DELETE FROM bills WHERE ended < ?", bills.UnixNano()),
+			t.exec("DELETE FROM lease_bills WHERE ended < ?", bills.UnixNano()),
 			t.exec("DELETE FROM events WHERE time < ? AND job NOT IN (SELECT CAST(job AS TEXT) FROM submissions)", rest.UnixNano()),
 			t.exec(`DELETE FROM rentals WHERE released < ?1
 				AND released < (SELECT coalesce(min(started), ?1) FROM runs JOIN submissions USING (job))`, rest.UnixNano()))

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/limits"
 	"golang.org/x/sync/errgroup"
 
@@ -85,6 +86,29 @@ func (e *Estate) outlook(ctx context.Context) (*outlook, error) {
 		o.ownMACs, err = ownMACs()
 		return o, err
 	})
+}
+
+// ProjectID takes a project's name or id.
+func (e *Estate) ProjectID(ctx context.Context, project string) (string, error) {
+	c, err := e.p.Connection(ctx)
+	if err != nil {
+		return "", err
+	}
+	return c.projectID(ctx, project)
+}
+
+// Flavor returns the size of the flavor with a name or id.
+func (e *Estate) Flavor(ctx context.Context, name string) (jobs.Resources, error) {
+	c, err := e.p.Connection(ctx)
+	if err != nil {
+		return jobs.Resources{}, err
+	}
+	all, err := c.flavors(ctx)
+	if err != nil {
+		return jobs.Resources{}, err
+	}
+	f, err := choose("flavor", name, all, func(f flavors.Flavor) (id, name string) { return f.ID, f.Name })
+	return amountsOf(f.VCPUs, f.RAM), err
 }
 
 // in returns a connection to a project.

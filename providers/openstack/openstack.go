@@ -28,6 +28,9 @@ type Settings struct {
 	Disk int64
 	// ConfigDrive hands over user-data on a disk, for networks with no metadata service.
 	ConfigDrive bool
+	// WholeQuota has Types disregard the servers that exist, for a caller that follows the quota
+	// itself and can win some of it back.
+	WholeQuota bool
 }
 
 // wholeGiB rounds bytes up to the unit of Nova's and Cinder's disks.

@@ -92,6 +92,7 @@ func (p *Provider) quota(ctx context.Context) (quota, error) {
 		{"cores", a.MaxTotalCores, a.TotalCoresUsed, func(f flavors.Flavor) int { return f.VCPUs }},
 		{"MiB of memory", a.MaxTotalRAMSize, a.TotalRAMUsed, func(f flavors.Flavor) int { return f.RAM }},
 	}
+	ofNova := len(q)
 	// Some clouds keep these details from members. Nova still refuses a server that has no port.
 	if network, err := quotas.GetDetail(ctx, c.Network, c.Project.ID).Extract(); err == nil {
 		q = append(q, allowance{"ports", network.Port.Limit, network.Port.Used + network.Port.Reserved, each(1)})
@@ -109,6 +110,9 @@ func (p *Provider) quota(ctx context.Context) (quota, error) {
 		if s.Status != "ERROR" { // which may have had neither port nor volume, and is about to go
 			q.take(flavors.Flavor{VCPUs: s.Flavor.VCPUs, RAM: s.Flavor.RAM}, -1)
 		}
+	}
+	for i := 0; i < ofNova && p.settings.WholeQuota; i++ {
+		q[i].used = 0
 	}
 	return q, nil
 }
