@@ -119,12 +119,9 @@ func (b bid) beats(o bid) bool {
 func (r rule) choose(after float64) option {
 	var best bid
 	due := r.dueWithPatience()
-	consider := func(o *providers.Offer, slot option) {
-		late := r.lateBy(due, o, slot.start, after)
-		if best.offer != nil && late > best.late+slack || !r.allows(o, slot.start) {
-			return
-		}
-		if b := (bid{slot, o, late, r.costOf(o, slot, after)}); b.beats(best) {
+	consider := func(o *providers.Offer, slot option, latest float64) {
+		b := bid{slot, o, greater(0, slot.start-latest), r.costOf(o, slot, after)}
+		if r.allows(o, slot.start) && b.beats(best) {
 			best = b
 		}
 	}
@@ -135,12 +132,16 @@ func (r rule) choose(after float64) option {
 		if !r.suits(o, r.spec) {
 			continue
 		}
-		if slot := r.soonestOn(o, never, 0); slot.found() {
-			consider(o, slot)
+		latest, hopeless := r.latestStart(due, o, after), never
+		if best.offer != nil {
+			hopeless = latest + best.late + 2*slack
+		}
+		if slot := r.soonestOn(o, hopeless, 0); slot.found() {
+			consider(o, slot, latest)
 		}
 		if r.mayOpen(o) {
 			start := r.startOnNew(o)
-			consider(o, option{nowhere, start, start + r.length(o)})
+			consider(o, option{nowhere, start, start + r.length(o)}, latest)
 		}
 	}
 	switch {
@@ -177,15 +178,16 @@ func (r rule) dueWithPatience() float64 {
 	return due
 }
 
-func (r rule) lateBy(due float64, o *providers.Offer, start, after float64) float64 {
+// latestStart is when the task in hand must start on an offer, so as to end when it is due.
+func (r rule) latestStart(due float64, o *providers.Offer, after float64) float64 {
 	if due == never {
-		return 0
+		return never
 	}
-	end := r.paddedEnd(o, start)
+	latest := due - r.paddedEnd(o, 0)
 	if after > 0 {
-		end += after/o.Speed() - after*r.nodes[r.node].quickest/r.nodes[r.node].runtime
+		latest -= after/o.Speed() - after*r.nodes[r.node].quickest/r.nodes[r.node].runtime
 	}
-	return greater(0, end-due)
+	return latest
 }
 
 func (r rule) costOf(o *providers.Offer, slot option, after float64) float64 {
