@@ -15,7 +15,7 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 	}
 	if s.steward != nil && s.steward.Ready() {
 		snap.Floor = s.floor()
-		s.shape = snap.Floor.Shape
+		s.shape, s.upset = snap.Floor.Shape, false
 	}
 	for _, v := range s.fleet {
 		if v.state != stopping {

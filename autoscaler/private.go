@@ -18,6 +18,10 @@ type private struct {
 	shape   uint64 // of the floor that the last plan was asked for on
 	// claimed says that the steward has this step's claims, and owed that it must be told the time.
 	claimed, owed bool
+	// upset says that the last plan no longer fits the room. A plan moves claims, and claims move
+	// leases, so the next is not asked for before a calm has passed.
+	upset     bool
+	calmUntil float64
 }
 
 // A mooring is how a VM stands with the steward.
@@ -40,15 +44,20 @@ func (s *Scaler) manages(o *providers.Offer) bool {
 }
 
 func (s *Scaler) stewardWake() float64 {
-	if s.steward == nil {
+	switch {
+	case s.steward == nil:
 		return never
+	case s.owed:
+		return s.now
+	case s.upset:
+		return min(s.calmUntil, s.steward.NextWake()-s.Epoch)
 	}
 	return s.steward.NextWake() - s.Epoch
 }
 
 // stewardNow is never short of a time that the steward asked for, which rounding could make it.
 func (s *Scaler) stewardNow() float64 {
-	if s.stewardWake() <= s.now {
+	if s.steward.NextWake()-s.Epoch <= s.now {
 		return max(s.now+s.Epoch, s.steward.NextWake())
 	}
 	return s.now + s.Epoch
@@ -58,10 +67,11 @@ func (s *Scaler) tellSteward(e steward.Event) {
 	s.owed, s.claimed = false, false
 	s.claim()
 	s.passOn(s.steward.Step(s.stewardNow(), e))
-	if !s.steward.Ready() || len(s.active) == 0 && len(s.fleet) == 0 {
-		return
+	if s.steward.Ready() && len(s.active)+len(s.fleet) > 0 && s.floor().Shape != s.shape {
+		s.upset = true
 	}
-	if shape := s.floor().Shape; shape != s.shape {
+	if s.upset && s.now >= s.calmUntil {
+		s.upset, s.calmUntil = false, s.now+max(1, s.net.Pools[s.steward.Pool()].Boot)
 		for _, j := range s.active {
 			if j.count[plan.Waiting] > 0 {
 				s.replan(j, "the private cloud's room has changed")
@@ -102,7 +112,19 @@ func (s *Scaler) claimOf(v *vm) steward.Claim {
 	// Plans put work with a deadline first.
 	queue := v.queue.all()
 	c.Firm = c.Firm || slices.ContainsFunc(queue[:min(len(queue), lookahead)], func(e entry) bool { return e.waiting() && e.job.goal.HasDeadline() })
+	if j := v.firstJob(); j != nil {
+		c.Replaceable = s.couldRent(j, v)
+	}
 	return c
+}
+
+// couldRent reports whether a job may use a paid VM in place of v, and has twice the money for it
+// beyond what its plan needs.
+func (s *Scaler) couldRent(j *job, v *vm) bool {
+	next, planned := v.queue.at(0)
+	return !planned || slices.ContainsFunc(s.offers, func(o providers.Offer) bool {
+		return o.Pool.Paid && o.Type.Covers(v.offer.Type.Resources) && j.mayUse(&o, next.spec()) && j.needs+2*o.Bill(v.until-s.now) <= j.goal.Budget
+	})
 }
 
 // floor returns the room for more VMs, and has those that have theirs take note of how they stand.
@@ -140,9 +162,7 @@ func (s *Scaler) post(v *vm, p steward.Post) {
 	if v.closes != was.closes || v.leaves != was.leaves || v.lag != was.lag {
 		s.touch(v)
 	}
-	if v.closes < v.until && was.closes >= v.until || v.lag > was.lag {
-		s.replanFor(v, "a private VM has to go early or is slower: "+p.Why)
-	}
+	s.upset = s.upset || v.closes < v.until && was.closes >= v.until || v.lag > was.lag
 }
 
 // admit asks the steward for a VM's room, and reports whether it may be requested now, and where.

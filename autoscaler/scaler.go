@@ -103,13 +103,13 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.ringAlarms()
 	}
 	s.serveTouched()
-	for s.steward != nil && (s.owed || s.stewardWake() <= s.now) {
+	if s.stewardWake() <= s.now {
 		s.tellSteward(steward.Tick{})
 		s.serveTouched()
 	}
 	if s.stale && !s.planning && len(s.active) > 0 {
-		s.stale, s.planning = false, true
 		s.emit(MakePlan{s.snapshot()})
+		s.stale, s.planning = false, true
 	}
 	return s.actions
 }

@@ -13,6 +13,9 @@ import (
 // nearFuture is how soon a lease must start to be given room that only today's load leaves.
 const nearFuture = hour
 
+// timeToType is added to advice, which would otherwise be true only at the moment that it is given.
+const timeToType = 2 * minute
+
 func (s *Steward) requestOf(l *Lease) lease.Request {
 	r := lease.Request{
 		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible,
@@ -215,9 +218,10 @@ func refuse(l *Lease, reason string, advice *lease.Refusal) *Refusal {
 	switch {
 	case advice == nil:
 	case l.Kind == lease.ByDeadline && advice.Deadline < never:
-		return &Refusal{fmt.Sprintf("%s; the earliest deadline that could be met is %s", reason, date(advice.Deadline)), advice.Deadline}
+		return &Refusal{fmt.Sprintf("%s; the earliest deadline that could be met is %s", reason, date(advice.Deadline+timeToType)), advice.Deadline + timeToType}
 	case advice.Start < never:
-		return &Refusal{fmt.Sprintf("%s; it could start at %s, so the earliest deadline that could be met is %s", reason, date(advice.Start), date(min(advice.Deadline, advice.Start+l.Duration))), advice.Start}
+		start := advice.Start + timeToType
+		return &Refusal{fmt.Sprintf("%s; it could start at %s, so the earliest deadline that could be met is %s", reason, date(start), date(start+l.Duration)), start}
 	}
 	return &Refusal{reason, never}
 }

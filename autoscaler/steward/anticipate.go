@@ -25,11 +25,14 @@ func (s *Steward) anticipate() {
 		return
 	}
 	slices.SortStableFunc(soon, func(a, b booking) int { return cmp.Compare(a.starts, b.starts) })
-	h := s.newHall(s.now + s.lead())
+	h := s.newHall(s.now)
+	if len(soon) > 0 {
+		h = s.newHall(soon[0].starts)
+	}
 	for _, b := range soon {
 		n := &need{size: b.size, nodes: 1, project: b.project, hasServer: b.hasServer, booked: true, prefers: b.host, worst: idle}
 		if b.lease != nil {
-			n.hosts = []string{b.host}
+			n.hosts, n.firm, n.early = []string{b.host}, true, true
 		}
 		if b.worker != nil && !b.worker.Berth.Reserve {
 			n.worst = unused
@@ -44,7 +47,7 @@ func (s *Steward) anticipate() {
 }
 
 func (h *hall) clearFor(n *need, purpose string) Decision {
-	placements := h.seatAll(n, slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !n.mayOust(s.worst) }))
+	placements := h.seatAll(n, n.steps())
 	h.evict(slices.DeleteFunc(victimsOf(placements), func(key string) bool { return h.guests.get(key) == nil }), purpose)
 	return h.explain(placements)
 }

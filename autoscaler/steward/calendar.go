@@ -65,7 +65,8 @@ func (s *Steward) reservationHolds() []hold {
 		if !present {
 			o.host = r.guest.Host
 		}
-		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: r.To}, roams: !present || r.From > s.now}
+		rooted := r.guest.Wish != nil && r.guest.Wish.Rooted && r.From <= r.guest.Wish.From
+		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: r.To}, roams: !rooted && (!present || r.From > s.now)}
 	}
 	return holds
 }

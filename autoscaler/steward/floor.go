@@ -38,8 +38,10 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 	for _, host := range s.estate.hosts {
 		bay := h.bayFor(host.Name, workers[host.Name])
 		floor.Shape = floor.Shape*31 + shapeOf(&bay, footprint(unit))
-		// Those that deadlines count on keep their room longest.
-		slices.SortStableFunc(workers[host.Name], func(a, b *worker) int { return cmp.Compare(b.class(s.now, -never), a.class(s.now, -never)) })
+		// The first to lose its room is one that has been told so, and else the quickest to give it up.
+		slices.SortStableFunc(workers[host.Name], func(a, b *worker) int {
+			return cmp.Or(cmp.Compare(b.leaves, a.leaves), cmp.Compare(b.ends(true), a.ends(true)))
+		})
 		for _, w := range workers[host.Name] {
 			posts = append(posts, s.post(w, &bay))
 		}

@@ -50,8 +50,9 @@ type guest struct {
 type wish struct {
 	Why         string
 	From, Until float64
-	Booked      bool
-	tried       float64 // the survey that it was last tried on
+	// It is Booked if the calendar holds its room, and Rooted if that must be on the VM's Host.
+	Booked, Rooted bool
+	tried          float64 // the survey that it was last tried on
 }
 
 func (g *guest) leaving() bool { return g.Phase == checking || g.Phase == recycling }
@@ -161,16 +162,18 @@ func (s *Steward) needOf(g *guest) *need {
 }
 
 func (s *Steward) seatSleeper(g *guest) {
-	n, w, slot := s.needOf(g), g.Wish, never
+	n, w, slot, host := s.needOf(g), g.Wish, never, ""
 	if n.hasServer = !g.Deleted; w.Booked {
 		n.until, n.standing = max(w.Until, s.now+s.settings.Boot), false
-		if r := s.reservationOf(g); r != nil && r.held {
+		if r := s.reservationOf(g); r != nil && (r.held || w.Rooted) {
 			n.worst, n.prefers = pressed, r.host
 		}
 	} else {
 		n.later = func(oust bool) (string, bool) {
-			slot, _ = s.calendar.Earliest(s.now+minute, never, n.size)
-			return "there is no room for it now, and it will be woken at " + date(min(slot, s.now+day)), slot > s.now+minute && slot < s.now+day
+			if slot, host = s.slotFor(*n); oust || slot == never {
+				return "", false
+			}
+			return "there is no room for it now, and it will be woken at " + date(slot), true
 		}
 	}
 	r := s.climb(n)
@@ -183,7 +186,7 @@ func (s *Steward) seatSleeper(g *guest) {
 		return
 	}
 	if r.Rung == Later {
-		*w = wish{Why: w.Why, From: slot, Until: slot + cloudgc.DefaultStay, Booked: true}
+		*w, g.Host = wish{Why: w.Why, From: slot, Until: slot + cloudgc.DefaultStay, Booked: true, Rooted: true}, host
 	}
 	s.failWake(g, r.Reason)
 }

@@ -41,7 +41,10 @@ type bay struct {
 }
 
 // newHall supposes that it is the time at which a need is to start.
-func (s *Steward) newHall(start float64) *hall {
+func (s *Steward) newHall(start float64) *hall { return s.hallAt(start, false) }
+
+// hallAt can also suppose that the workers that are able to have been told to wind down.
+func (s *Steward) hallAt(start float64, windDown bool) *hall {
 	h := &hall{Steward: s, bays: map[string]*bay{}, classes: map[string]class{}, quotas: map[string]plan.Allowance{}}
 	for _, host := range s.estate.hosts {
 		h.bays[host.Name] = &bay{ahead: plan.Timeline{{From: s.now}}}
@@ -55,7 +58,7 @@ func (s *Steward) newHall(start float64) *hall {
 		h.enqueue(c, s.classOf(s.guests.get(c.ID), c))
 	}
 	for _, w := range s.workers.all() {
-		h.enqueueOwn(w.key, w.class(s.now, start))
+		h.enqueueOwn(w.key, w.class(s.now, start, windDown))
 	}
 	for l, n := range s.nodes() {
 		if start > s.now && s.vacates(l) <= start {
@@ -93,14 +96,14 @@ func (h *hall) expect(n *need) {
 	}
 }
 
-// seat finds a host for one of a need's VMs, on which at most the occupants of some class go.
-func (h *hall) seat(n *need, hosts []cloudgc.Room, worst class, overbooks bool) (p placement, found bool) {
+// seat finds a host for one of a need's VMs, on one step of the ladder.
+func (h *hall) seat(n *need, hosts []cloudgc.Room, on step) (p placement, found bool) {
 	choices := cloudgc.Choose(cloudgc.Request{
 		Hosts: hosts,
-		Only:  func(c *cloudgc.Candidate) bool { return h.classes[c.ID] <= worst && n.mayOust(h.classes[c.ID]) },
+		Only:  func(c *cloudgc.Candidate) bool { return h.classes[c.ID] <= on.worst && (!on.quick || isWorker(c.ID)) },
 		Fits: func(host string, gone []*cloudgc.Candidate) bool {
 			outcome := h.judge(n, host, gone).Outcome
-			return (outcome == overbook.Free || overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
+			return (outcome == overbook.Free || on.overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
 		},
 	}, h.queue)
 	if len(choices) == 0 {
@@ -132,28 +135,32 @@ func (b *bay) without(more []*cloudgc.Candidate) []string {
 
 func (h *hall) judge(n *need, host string, gone []*cloudgc.Candidate) overbook.Verdict {
 	b := h.bays[host]
-	return h.guard.AdmitOn(h.now, overbook.VM{Size: n.size.Plus(b.taken), Application: n.application}, host, b.without(gone)...)
+	return h.guard.AdmitOn(h.now, overbook.VM{Size: n.size.Plus(b.taken), Application: n.application, Busy: n.worker}, host, b.without(gone)...)
 }
 
 // lasts reports whether the need leaves room for what is promised during its stay. That may count
-// on the occupants that can go when its time comes.
+// on the occupants that can go when its time comes, if there is time enough to recycle them.
 func (h *hall) lasts(n *need, host string, gone []*cloudgc.Candidate) bool {
 	b, until := h.bays[host], n.until
 	if n.standing {
 		until = never
 	}
-	rise := most(negative(b.ahead.Least(n.start, until)), jobs.Resources{})
-	if n.booked || rise == (jobs.Resources{}) {
-		return true
-	}
-	without := b.without(gone)
-	for _, c := range h.queue {
-		if c.Host == host && n.spares(h.classes[c.ID]) && !slices.Contains(without, c.ID) {
-			without = append(without, c.ID)
+	leaves := func(until float64, spare func(class) bool) bool {
+		rise := most(negative(b.ahead.Least(n.start, until)), jobs.Resources{})
+		if rise == (jobs.Resources{}) {
+			return true
 		}
+		without := b.without(gone)
+		for _, c := range h.queue {
+			if c.Host == host && spare(h.classes[c.ID]) && !slices.Contains(without, c.ID) {
+				without = append(without, c.ID)
+			}
+		}
+		room, _ := h.guard.Room(h.now, host, without...)
+		return room.Covers(n.size.Plus(b.taken).Plus(rise))
 	}
-	room, _ := h.guard.Room(h.now, host, without...)
-	return room.Covers(n.size.Plus(b.taken).Plus(rise))
+	quickly := func(k class) bool { return k != unused && n.spares(k) }
+	return n.booked || leaves(until, n.spares) && leaves(min(until, h.now+h.lead()), quickly)
 }
 
 func (h *hall) quota(project string) plan.Allowance {
@@ -190,7 +197,7 @@ func (h *hall) hostsFor(n *need, node int) []cloudgc.Room {
 			rooms = append(rooms, cloudgc.Room{Host: host.Name})
 		}
 	}
-	for _, first := range []string{h.guard.Admit(h.now, overbook.VM{Size: n.size, Application: n.application}).Host, n.prefers} {
+	for _, first := range []string{h.guard.Admit(h.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}).Host, n.prefers} {
 		if i := slices.Index(rooms, cloudgc.Room{Host: first}); i > 0 {
 			rooms[0], rooms[i] = rooms[i], rooms[0]
 		}

@@ -46,6 +46,7 @@ type need struct {
 	hosts        []string // one for each VM, if they are fixed
 	prefers      string
 	worker       bool
+	firm, early  bool // it has been promised a time, and that is still to come
 
 	worst class // that may be made to go for it
 	// Work that is patient waits rather than shut down an idle VM.
@@ -87,20 +88,32 @@ type ruling struct {
 type step struct {
 	worst     class
 	overbooks bool
+	quick     bool // it recycles nothing, which takes minutes
 }
 
-var steps = []step{{finished, false}, {finished, true}, {unused, true}, {idle, true}, {patient, true}, {pressed, true}}
+// steps lists those that are open to the need, in the order in which it takes them.
+func (n *need) steps() []step {
+	steps := []step{{worst: finished}, {worst: finished, overbooks: true}}
+	switch {
+	case n.firm && n.early:
+		steps = slices.Insert(steps, 1, step{worst: unused}) // overbooked room may be gone in a few minutes
+	case n.firm:
+		steps = append(steps, step{worst: pressed, overbooks: true, quick: true})
+	}
+	for worst := unused; worst <= pressed; worst++ {
+		steps = append(steps, step{worst: worst, overbooks: true})
+	}
+	return slices.DeleteFunc(steps, func(s step) bool { return s.worst > n.worst })
+}
 
 // climb is the admission ladder. It takes the first rung that works, and changes nothing.
 func (s *Steward) climb(n *need) ruling {
+	steps := n.steps()
 	for i, step := range steps {
 		if step.worst == idle && n.patient {
 			if reason, works := n.later(false); works {
 				return ruling{Decision: Decision{Later, reason}}
 			}
-		}
-		if !n.mayOust(step.worst) {
-			break
 		}
 		h := s.newHall(n.start)
 		h.expect(n)
@@ -128,25 +141,15 @@ func (s *Steward) climb(n *need) ruling {
 
 // seatAll gives each VM the lowest of some steps that works, and stops at the first that has none.
 func (h *hall) seatAll(n *need, steps []step) (placements []placement) {
-	for len(steps) > 0 && len(placements) < n.nodes {
-		p, found := h.seat(n, h.hostsFor(n, len(placements)), steps[0].worst, steps[0].overbooks)
-		if found {
-			placements = append(placements, p)
-			continue
-		}
-		if n.hosts == nil {
-			steps = steps[1:] // what fails for one VM fails for the next
-			continue
-		}
-		for _, step := range steps[1:] {
-			if p, found = h.seat(n, h.hostsFor(n, len(placements)), step.worst, step.overbooks); found {
-				break
-			}
-		}
+	for lowest := 0; lowest < len(steps) && len(placements) < n.nodes; {
+		p, found := h.seat(n, h.hostsFor(n, len(placements)), steps[lowest])
 		if !found {
-			break
+			lowest++
+			continue
 		}
-		placements = append(placements, p)
+		if placements = append(placements, p); n.hosts != nil {
+			lowest = 0 // the next VM may have another host
+		}
 	}
 	return placements
 }

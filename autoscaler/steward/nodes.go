@@ -117,6 +117,7 @@ func (s *Steward) seatNodes(l *Lease) {
 	s.countOccupants()
 	n := s.leaseNeed(l, s.now, 0)
 	n.nodes, n.hosts, n.booked, n.worst, n.hasServer = len(keys), hosts, true, pressed, unseated[0].Existed
+	n.firm = l.Kind == lease.Exact
 	r := s.climb(n)
 	if r.Rung == Refused {
 		s.setBack(l, errors.New(r.Reason))

@@ -52,7 +52,7 @@ func (s *Steward) countOccupants() {
 	for o := range s.allOccupants() {
 		s.occupants[o.key] = o
 		if was, known := before[o.key]; !known || was.host != o.host || was.size != o.size {
-			s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application}, o.host)
+			s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application, Busy: isWorker(o.key)}, o.host)
 		}
 	}
 	for _, h := range s.estate.hosts {

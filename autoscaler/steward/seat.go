@@ -28,7 +28,7 @@ func (s *Steward) seat(n *need, r ruling, purpose string, keys []string, launch 
 		if launch != nil {
 			seat.launch = func() { launch(i, p.host) }
 		}
-		alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application}, p.host)
+		alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}, p.host)
 		if alone.Outcome == overbook.Refused {
 			seat.waitsFor = s.newHall(s.now).bays[p.host].gone
 		}

@@ -20,8 +20,8 @@ type Claim struct {
 	From, Until float64
 	// Busy is when its running tasks should have ended.
 	Busy float64
-	// Firm is set if a job's deadline counts on it.
-	Firm bool
+	// Firm is set if a job's deadline counts on it, and Replaceable if the job could rent a VM in its place.
+	Firm, Replaceable bool
 	// An Idle VM exists, and has no tasks, running or planned.
 	Exists, Idle, Stopping bool
 }
@@ -57,10 +57,18 @@ func (w *worker) where(s *Steward) string {
 	return w.Berth.Host
 }
 
+// ends is as planned, or else with its running tasks if it can wind down at no risk to a deadline.
+func (w *worker) ends(windDown bool) float64 {
+	if windDown && (!w.Firm || w.Replaceable) {
+		return w.Busy
+	}
+	return max(w.Until, w.Busy)
+}
+
 // class is for a need that starts at a time.
-func (w *worker) class(now, start float64) class {
+func (w *worker) class(now, start float64, windDown bool) class {
 	switch {
-	case w.Idle || w.leaves <= start || start > now && max(w.Until, w.Busy) <= start:
+	case w.Idle || w.leaves <= start || start > now && w.ends(windDown) <= start:
 		return finished
 	case w.Firm:
 		return pressed
