@@ -23,14 +23,15 @@ const (
 type watcher struct {
 	*Caretaker
 	surveying, measuring pace
-	unresolved           map[string]string // the owners whose projects' ids are not known yet
-	wanted               map[string]bool   // the servers that Looks have asked for
+	unresolved           map[string]string  // the owners whose projects' ids are not known yet
+	wanted               map[string]bool    // the servers that Looks have asked for
+	fitness              map[string]fitness // by server
 }
 
 func (c *Caretaker) watch() {
 	w := &watcher{
 		Caretaker: c, surveying: pace{c: c, doing: "the survey of the private cloud"}, measuring: pace{c: c, doing: "measuring the VMs' usage"},
-		unresolved: maps.Clone(c.settings.Owners), wanted: map[string]bool{},
+		unresolved: maps.Clone(c.settings.Owners), wanted: map[string]bool{}, fitness: map[string]fitness{},
 	}
 	if !w.begin() {
 		return
@@ -41,7 +42,7 @@ func (c *Caretaker) watch() {
 	for regular := true; c.ctx.Err() == nil; {
 		w.takeLooks()
 		if _ = w.survey(regular); len(w.wanted) > 0 { // a failure has been noted, and there will be another round
-			regular = false
+			regular = !regular && ticked(rounds)
 			continue
 		}
 		select {
@@ -53,6 +54,15 @@ func (c *Caretaker) watch() {
 		case <-restored: // the steward can now know its workers
 			restored, regular = nil, false
 		}
+	}
+}
+
+func ticked(t *time.Ticker) bool {
+	select {
+	case <-t.C:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -86,9 +96,12 @@ func (w *watcher) survey(all bool) error {
 		return err
 	}
 	guests := survey.Guests
-	if !all {
+	if all {
+		w.examine(ctx, guests)
+	} else {
 		guests = slices.DeleteFunc(slices.Clone(guests), func(g providers.Guest) bool { return !wanted[g.ID] })
 	}
+	w.markUnfit(survey.Guests)
 	owners, usage := w.resolveOwners(ctx), w.measure(guests)
 	w.loop.Consult(func(tell func(steward.Event)) {
 		maps.Copy(w.owners, owners)

@@ -1,12 +1,13 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/spillway/spillway/autoscaler/cloudgc"
 	"github.com/spillway/spillway/autoscaler/lease"
@@ -134,15 +135,22 @@ func (p *PrivateCloud) readOverbooking(n yamlfile.Node) error {
 		"strategy": yamlfile.Set(&s.Strategy, oneOf(overbook.Forecast, overbook.Paper, overbook.None)),
 		"memory":   yamlfile.Set(&s.Memory, yamlfile.Bool),
 	}
-	return cmp.Or(fields.Decode(n, "overbooking"), s.Validate())
+	if err := fields.Decode(n, "overbooking"); err != nil {
+		return err
+	}
+	return s.Validate()
 }
 
 // oneOf reads one of some words, in any case.
 func oneOf[T ~string](words ...T) func(string) (T, error) {
+	var names []string
+	for _, word := range words {
+		names = append(names, string(word))
+	}
 	return func(text string) (T, error) {
 		word := T(strings.ToLower(strings.TrimSpace(text)))
 		if !slices.Contains(words, word) {
-			return word, fmt.Errorf("%q is not one of %v", text, words)
+			return word, fmt.Errorf("expected %s, not %q", english.WordSeries(names, "or"), text)
 		}
 		return word, nil
 	}

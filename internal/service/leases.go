@@ -42,6 +42,7 @@ func (c *cloud) CreateLease(ctx context.Context, o api.Origin, asked api.LeaseTe
 			return none, err
 		}
 		defer unlock()
+		ctx = context.WithoutCancel(ctx) // a caller who hangs up must not end the lock early
 		if err := c.allowLease(r.Owner, *r.Budget, 0); err != nil && !c.repeats(r.Origin) {
 			return none, err
 		}
@@ -114,6 +115,7 @@ func (c *cloud) ExtendLease(ctx context.Context, id string, e api.Extension) (l 
 			return l, err
 		}
 		defer unlock()
+		ctx = context.WithoutCancel(ctx)
 		if l, err = c.Lease(ctx, id); err == nil && !l.State.Over() {
 			err = c.allowLease(l.Owner, *e.Budget, *cmp.Or(l.Budget, new(0.0)))
 		}
