@@ -72,7 +72,9 @@ func TestAWakeRecyclesOthersOrLeavesTheVMSafe(t *testing.T) {
 				c.At(4*hour, func() { other.SetLoad(simulated.Steady(0)) })
 			})
 			c.ask(3*hour, steward.Rouse{VM: sleeper.id, Why: "somebody connected"})
-			c.At(4*hour, func() { c.expect(!sleeper.running() && len(c.times(steward.WakeFailed)) == 1, "the owner was not told once") })
+			c.At(4*hour, func() {
+				c.expect(!sleeper.running() && len(c.times(steward.WakeFailed)) == 1, "the owner was not told once")
+			})
 			c.ask(5*hour+50*minute, steward.Rouse{VM: sleeper.id, Why: "somebody connected"})
 		})
 		c.expect(sleeper.running() && slices.Equal(c.recycled(), []string{"other", "sleeper"}), "recycled %q", c.recycled())

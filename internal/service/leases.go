@@ -64,7 +64,7 @@ func unixOrZero(t time.Time) float64 {
 // repeats reports whether the steward will answer with a lease that it has already.
 func (c *cloud) repeats(o steward.Origin) (found bool) {
 	_ = c.view(func(v caretaker.View) { // or it will not answer
-		found = o.Key != "" && slices.ContainsFunc(v.Leases(), func(l steward.LeaseStatus) bool { return l.Owner == o.Owner && l.Origin.Key == o.Key })
+		found = o.Key != "" && slices.ContainsFunc(v.Leases(), func(l steward.LeaseStatus) bool { return l.Owner == o.Owner && l.Key == o.Key })
 	})
 	return found
 }
