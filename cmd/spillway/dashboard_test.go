@@ -11,20 +11,21 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/browsertest"
+	"github.com/spillway/spillway/testbed/lab"
 )
 
 // A dashboard is a browser that is signed in to a lab as its admin.
 type dashboard struct {
 	browsertest.Tab
-	lab *lab
+	lab *lab.Lab
 	url string
 }
 
 func TestDashboard(t *testing.T) {
-	l := openLab(t, pool(1, 4))
-	address, err := client.LastAnnounced(l.state)
-	l.must(err)
-	l.listen = strings.TrimPrefix(address.Server, "http://")
+	l := lab.Open(t, lab.Pool(1, 4))
+	address, err := client.LastAnnounced(l.State)
+	l.Must(err)
+	l.Listen = strings.TrimPrefix(address.Server, "http://")
 	secret, _, _ := strings.Cut(address.Token, ".")
 	tab := browsertest.New(t, func(url string) bool {
 		return strings.HasPrefix(url, address.Server+"/") && !strings.Contains(url, secret)
@@ -43,21 +44,21 @@ func TestDashboard(t *testing.T) {
 		{"restart", dashboard.restart},
 	} {
 		t.Run(test.name, func(sub *testing.T) {
-			l.t = sub
-			defer func() { l.t = t }()
+			l.T = sub
+			defer func() { l.T = t }()
 			d := dashboard{tab.For(sub), l, address.Server}
 			d.follow(d.link())
 			d.see("#user", "admin")
 			test.run(d)
 		})
 	}
-	if strings.Contains(l.read("service.log"), secret) {
+	if strings.Contains(l.Read("service.log"), secret) {
 		t.Error("the token is in the service's log")
 	}
 }
 
 func (d dashboard) link() string {
-	link, err := d.lab.command("dashboard").Output()
+	link, err := d.lab.Command("dashboard").Output()
 	d.Must(err)
 	return strings.TrimSpace(string(link))
 }
@@ -126,25 +127,25 @@ func (d dashboard) signingIn() {
 	d.fill("[type=password]", "wrong"+kb.Enter)
 	d.see(".fault", "does not know this token")
 
-	token, err := d.lab.CreateToken(d.lab.ctx, client.TokenRequest{User: "astro"})
+	token, err := d.lab.CreateToken(d.lab.Ctx, client.TokenRequest{User: "astro"})
 	d.Must(err)
 	d.fill("[type=password]", " "+token.Secret+kb.Enter)
 	d.see("main", "Yours")
 	d.Await(`sessionStorage.length === 1 && !sessionStorage.token.includes("spw_")`)
-	d.Must(d.lab.command("token", "revoke", token.ID).Run())
+	d.Must(d.lab.Command("token", "revoke", token.ID).Run())
 	d.see(".fault", "revoked")
 	d.Await("sessionStorage.length === 0")
 }
 
 func (d dashboard) liveJob() {
-	id := d.lab.submit(`{name: survey, deadline: 1h, tasks: [
+	id := d.lab.Accept(`{name: survey, deadline: 1h, tasks: [
 		{id: quick, run: "true"}, {id: slow, runtime: 1m, run: "echo one; until test -e LAB/go; do sleep 0.1; done; echo two; sleep 600"}]}`)
 	d.see("tbody", "1 of 2 · 1 running", "to spare")
 	d.press("survey")
 	d.see(".reasons", "deadline is not at risk")
 	d.see(".chart-legend", "slow")
 	for d.Patch("series-1").Pixels == 0 { // the running task, once the chart has caught up
-		d.Must(d.lab.ctx.Err())
+		d.Must(d.lab.Ctx.Err())
 	}
 	d.fill(".chart-tools [type=search]", "slow")
 	d.Await(`window.oldLegend = document.querySelector(".chart-legend")`)
@@ -166,19 +167,19 @@ func (d dashboard) liveJob() {
 	d.see("tbody", "job accepted", "VM started")
 	d.visit("/jobs/" + id + "/task?id=slow")
 	d.see(".log", "one\n")
-	d.lab.write("go", "")
+	d.lab.Write("go", "")
 	d.see(".log", "one\ntwo\n")
 
 	d.press("Cancel job")
 	d.see("dialog", "Cancel survey?")
 	d.press("Cancel job")
 	d.see("h1", "canceled")
-	d.lab.expectEnd(id, client.JobCanceled)
+	d.lab.ExpectEnd(id, client.JobCanceled)
 }
 
 func (d dashboard) failedJob() {
-	id := d.lab.submit(`{name: align, tasks: [{id: a, each: {n: 1..3}, retries: 0, run: "test $n != 2 || ls LAB/mended"}]}`)
-	d.lab.expectEnd(id, client.JobFailed)
+	id := d.lab.Accept(`{name: align, tasks: [{id: a, each: {n: 1..3}, retries: 0, run: "test $n != 2 || ls LAB/mended"}]}`)
+	d.lab.ExpectEnd(id, client.JobFailed)
 	d.visit("/jobs/" + id + "/tasks")
 	d.seeRows(3)
 	d.Do(chromedp.Click(chromedp.CSS("[value=failed]")))
@@ -187,7 +188,7 @@ func (d dashboard) failedJob() {
 	d.seeRows(1)
 	d.press("a[2]")
 	d.see(".log", "No such file")
-	d.lab.write("mended", "")
+	d.lab.Write("mended", "")
 	d.press("Retry")
 	d.see("dialog", "Retry align")
 	d.press("Retry")
@@ -198,8 +199,8 @@ func (d dashboard) failedJob() {
 }
 
 func (d dashboard) longLog() {
-	id := d.lab.submit(`tasks: [{id: count, run: 'seq 500000; printf "\033[1mbold\033[0m \303\251"'}]`)
-	d.lab.expectEnd(id, client.JobDone)
+	id := d.lab.Accept(`tasks: [{id: count, run: 'seq 500000; printf "\033[1mbold\033[0m \303\251"'}]`)
+	d.lab.ExpectEnd(id, client.JobDone)
 	d.visit("/jobs/" + id + "/task?id=count")
 	d.see("main", "500000\nbold é", "bytes are left out")
 	d.Await(`(log => log.textContent.length < 300000 && log.scrollTop > 0)(document.querySelector(".log"))`)
@@ -207,8 +208,8 @@ func (d dashboard) longLog() {
 
 func (d dashboard) textStaysText() {
 	const text = "<b>R&D</b>#x?%"
-	id := d.lab.submit(fmt.Sprintf(`{name: %q, tasks: [{id: %[1]q, run: "echo '%[1]s'"}]}`, text))
-	d.lab.expectEnd(id, client.JobDone)
+	id := d.lab.Accept(fmt.Sprintf(`{name: %q, tasks: [{id: %[1]q, run: "echo '%[1]s'"}]}`, text))
+	d.lab.ExpectEnd(id, client.JobDone)
 	d.press(text)
 	d.see("h1", text)
 	d.see(".chart-legend", text)
@@ -220,7 +221,7 @@ func (d dashboard) textStaysText() {
 }
 
 func (d dashboard) manyTasks() {
-	id := d.lab.submit(`tasks: [{id: t, each: {n: 1..20000}, run: sleep 600}]`)
+	id := d.lab.Accept(`tasks: [{id: t, each: {n: 1..20000}, run: sleep 600}]`)
 	d.visit("/jobs/" + id + "/tasks")
 	d.seeRows(50)
 	d.press("Next")
@@ -238,19 +239,19 @@ func (d dashboard) manyTasks() {
 		d.see("main", text)
 		d.Await("document.documentElement.scrollWidth <= 375")
 	}
-	_, err := d.lab.Cancel(d.lab.ctx, id)
+	_, err := d.lab.Cancel(d.lab.Ctx, id)
 	d.Must(err)
 }
 
 func (d dashboard) restart() {
-	id := d.lab.submit(`{name: patient, tasks: [{id: wait, run: "until test -e LAB/back; do sleep 0.1; done"}]}`)
+	id := d.lab.Accept(`{name: patient, tasks: [{id: wait, run: "until test -e LAB/back; do sleep 0.1; done"}]}`)
 	d.see("tbody tr", "patient", "1 running")
-	d.lab.stop(syscall.SIGKILL)
+	d.lab.Stop(syscall.SIGKILL)
 	d.see("#outage", "does not answer")
 	d.Expect("tbody tr", "patient")
-	d.lab.start()
-	d.lab.write("back", "")
-	d.lab.expectEnd(id, client.JobDone)
+	d.lab.Start()
+	d.lab.Write("back", "")
+	d.lab.ExpectEnd(id, client.JobDone)
 	d.see(".fault", "has restarted")
 	d.Await(`document.querySelector("#outage").textContent === ""`)
 	d.follow(d.link())

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/spillway/spillway/testbed/lab"
 )
 
 // The second task starts a child, and another in a process group of its own. It then hangs with
@@ -85,7 +87,7 @@ func (r *hangingRun) await(what string, happened func() bool) {
 
 func (r *hangingRun) allGone() bool {
 	for _, pid := range r.pids {
-		if !hasGone(pid) {
+		if !lab.HasGone(pid) {
 			return false
 		}
 	}

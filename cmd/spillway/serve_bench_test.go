@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/testbed/lab"
 )
 
 // BenchmarkCrowd has 20 users submit at once to 200 worker processes, and kills the service when
@@ -21,15 +22,15 @@ import (
 func BenchmarkCrowd(b *testing.B) {
 	const users, workers, each = 20, 200, 100
 	for b.Loop() {
-		l := openLab(b, pool(workers, 1))
-		gate := flock.New(l.path("gate"))
-		l.must(gate.Lock())
+		l := lab.Open(b, lab.Pool(workers, 1))
+		gate := flock.New(l.Path("gate"))
+		l.Must(gate.Lock())
 		ids, began := make([]string, users), time.Now()
 		var all sync.WaitGroup
 		for u := range users {
-			c := l.user(fmt.Sprint("user", u), client.RoleAdmin)
+			c := l.User(fmt.Sprint("user", u), client.RoleAdmin)
 			all.Go(func() {
-				job, err := l.offer(c, fmt.Sprintf(`
+				job, err := l.Offer(c, fmt.Sprintf(`
 tasks:
   - id: t
     each: {i: 1..%d}
@@ -43,34 +44,34 @@ tasks:
 		}
 		all.Wait()
 		b.ReportMetric(time.Since(began).Seconds(), "s-to-quote-all")
-		l.awaitLines("workers", workers)
-		l.expectOnce("workers", workers)
-		l.stop(syscall.SIGKILL)
-		l.must(gate.Close())
-		l.start()
+		l.AwaitLines("workers", workers)
+		l.ExpectOnce("workers", workers)
+		l.Stop(syscall.SIGKILL)
+		l.Must(gate.Close())
+		l.Start()
 		for _, id := range ids {
-			l.expectEnd(id, client.JobDone)
-			if outputs, err := l.Outputs(l.ctx, id, client.OutputQuery{}); err != nil || len(outputs.Items) != each {
+			l.ExpectEnd(id, client.JobDone)
+			if outputs, err := l.Outputs(l.Ctx, id, client.OutputQuery{}); err != nil || len(outputs.Items) != each {
 				b.Errorf("job %s has %d outputs, %v", id, len(outputs.Items), err)
 			}
 		}
-		l.expectOnce("ran", users*each)
-		l.reportMemory(b)
-		l.stop(syscall.SIGTERM)
+		l.ExpectOnce("ran", users*each)
+		reportMemory(b, l)
+		l.Stop(syscall.SIGTERM)
 	}
 }
 
 // BenchmarkStatus times the whole command `spillway status` while a million tasks are queued and
 // being worked through.
 func BenchmarkStatus(b *testing.B) {
-	l := openLab(b, pool(1, 2))
+	l := lab.Open(b, lab.Pool(1, 2))
 	began := time.Now()
-	id := l.submit("tasks: [{id: t, each: {i: 1..1000000}, run: sleep 0.1}]")
+	id := l.Accept("tasks: [{id: t, each: {i: 1..1000000}, run: sleep 0.1}]")
 	quoted := time.Since(began)
 	var times []time.Duration
 	for b.Loop() {
 		began := time.Now()
-		l.must(l.command("status", id).Run())
+		l.Must(l.Command("status", id).Run())
 		times = append(times, time.Since(began))
 	}
 	slices.Sort(times)
@@ -78,13 +79,13 @@ func BenchmarkStatus(b *testing.B) {
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")
 	b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "ms-p99")
 	b.ReportMetric(times[len(times)-1].Seconds()*1000, "ms-worst")
-	l.reportMemory(b)
+	reportMemory(b, l)
 }
 
 // reportMemory tells the service's peak, where the system does.
-func (l *lab) reportMemory(b *testing.B) {
+func reportMemory(b *testing.B, l *lab.Lab) {
 	b.Helper()
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.service.Process.Pid))
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.Service.Process.Pid))
 	if found := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); found != nil {
 		kibibytes, _ := strconv.ParseFloat(string(found[1]), 64)
 		b.ReportMetric(kibibytes/1024, "MiB-peak")
