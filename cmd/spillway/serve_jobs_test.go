@@ -159,7 +159,7 @@ func TestAnExpiredJobLeavesNoFiles(t *testing.T) {
 	count := func() (files int) {
 		for _, folder := range []string{"files", "logs"} {
 			_ = filepath.WalkDir(filepath.Join(l.State, folder), func(_ string, entry fs.DirEntry, err error) error {
-				if err == nil && !entry.IsDir() {
+				if err == nil && !entry.IsDir() && entry.Name() != "format" {
 					files++
 				}
 				return nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gocloud.dev/blob"
@@ -36,9 +37,10 @@ type object struct {
 
 // A bucket is a store of objects: a directory, or S3.
 type bucket struct {
-	blobs   *blob.Bucket
-	dir     string // "" for S3
-	writing keyLocks
+	blobs    *blob.Bucket
+	dir      string // "" for S3
+	writing  keyLocks
+	admitted atomic.Bool
 }
 
 // openBucket keeps to a folder of the installation's own, so that several can share a store.
@@ -91,7 +93,7 @@ func (o object) parts() (parts []wire.Part) {
 }
 
 func (b *bucket) sign(ctx context.Context, o object, method string) (parts []wire.Part, err error) {
-	parts = o.parts()
+	parts, err = o.parts(), b.admit(ctx)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		parts[i].URL, err = b.blobs.SignedURL(ctx, parts[i].URL, &blob.SignedURLOptions{Method: method, Expiry: signedFor})
 	}
@@ -100,6 +102,9 @@ func (b *bucket) sign(ctx context.Context, o object, method string) (parts []wir
 
 // has relies on the last part's being written last, and only if the whole is right.
 func (b *bucket) has(ctx context.Context, o object) (bool, error) {
+	if err := b.admit(ctx); err != nil {
+		return false, err
+	}
 	parts := o.parts()
 	last := parts[len(parts)-1]
 	attributes, err := b.blobs.Attributes(ctx, last.URL)

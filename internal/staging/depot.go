@@ -79,6 +79,11 @@ func (d *Depot) open(ctx context.Context, address string) (*bucket, error) {
 		if err != nil {
 			return nil, err
 		}
+		if b.dir != "" {
+			if err := b.admit(ctx); err != nil {
+				return nil, errors.Join(err, b.blobs.Close())
+			}
+		}
 		d.buckets[address] = b
 	}
 	return d.buckets[address], nil

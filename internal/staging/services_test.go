@@ -60,11 +60,13 @@ func startMinIO(t *testing.T) func(name string) (string, func() int) {
 		}
 		check(t, err)
 		return url, func() (n int) {
-			for listing := bucket.List(nil); ; n++ {
-				if _, err := listing.Next(t.Context()); errors.Is(err, io.EOF) {
+			for listing := bucket.List(nil); ; {
+				if found, err := listing.Next(t.Context()); errors.Is(err, io.EOF) {
 					return n
 				} else if err != nil {
 					t.Fatal(err)
+				} else if filepath.Base(found.Key) != "format" {
+					n++
 				}
 			}
 		}

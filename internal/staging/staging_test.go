@@ -249,8 +249,8 @@ s
 
 func countFiles(t *testing.T, dir string) (n int) {
 	t.Helper()
-	for _, text := range contents(t, dir) {
-		if text != "/" {
+	for name, text := range contents(t, dir) {
+		if text != "/" && filepath.Base(name) != "format" {
 			n++
 		}
 	}

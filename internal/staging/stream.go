@@ -100,6 +100,9 @@ func (w *objectWriter) endPart() error {
 
 // read streams an object, which its receiver verifies.
 func (b *bucket) read(ctx context.Context, o object) (io.ReadCloser, error) {
+	if err := b.admit(ctx); err != nil {
+		return nil, err
+	}
 	r := &objectReader{ctx: ctx, bucket: b, parts: o.parts()}
 	return r, r.nextPart()
 }

@@ -126,7 +126,11 @@ func (d *Depot) expireUploads(ctx context.Context, before time.Time) (more bool,
 
 func (d *Depot) remove(ctx context.Context, folder string, then store.Change) error {
 	for _, b := range d.buckets {
-		if err := b.removeFolder(ctx, folder); err != nil {
+		err := b.admit(ctx)
+		if err == nil {
+			err = b.removeFolder(ctx, folder)
+		}
+		if err != nil {
 			return fmt.Errorf("deleting expired files: %w", err)
 		}
 	}

@@ -70,15 +70,15 @@ func (c *Claim) Close() error { return c.lock.Close() }
 
 // joinMachine takes a shared lock on a directory, unless another machine is using it. SQLite's
 // write-ahead log needs shared memory, which a network file system does not give.
-func joinMachine(dir string) (*flock.Flock, error) {
+func joinMachine(dir string) (_ *flock.Flock, alone bool, _ error) {
 	here, err := os.Hostname()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	inUse, note := flock.New(filepath.Join(dir, "use.lock")), filepath.Join(dir, "machine")
-	alone, err := inUse.TryLock()
+	alone, err = inUse.TryLock()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if alone {
 		err = errors.Join(os.WriteFile(note, []byte(here), 0o600), inUse.Unlock())
@@ -86,7 +86,7 @@ func joinMachine(dir string) (*flock.Flock, error) {
 		err = fmt.Errorf("it is in use on the machine %q: wait, or use another --state", there)
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return inUse, inUse.RLock()
+	return inUse, alone, inUse.RLock()
 }

@@ -3,9 +3,7 @@
 package store
 
 import (
-	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,14 +13,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/spillway/spillway/internal/mailbox"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 const databaseName = "state.db"
 
@@ -73,20 +66,30 @@ func (s *Store) open(dir string) (err error) {
 		return err
 	}
 	defer opening.Close()
-	if s.inUse, err = joinMachine(s.dir); err != nil {
+	var alone bool
+	if s.inUse, alone, err = joinMachine(s.dir); err != nil {
 		return err
 	}
-	if !Exists(s.dir) {
-		if err := createDatabase(s.dir); err != nil {
-			return err
-		}
+	format, err := examine(s.dir)
+	older := 0 < format && format < Format()
+	switch {
+	case err != nil:
+	case format == 0:
+		err = createDatabase(s.dir)
+	case older && !alone:
+		err = errors.New("an older Spillway is using it, so it cannot be upgraded: restart the service, or wait for the run to end")
+	}
+	if err != nil {
+		return err
 	}
 	const options = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate"
 	if s.db, err = openDatabase(filepath.Join(s.dir, databaseName), options); err != nil {
 		return err
 	}
-	if err := migrate(s.db); err != nil {
-		return err
+	if older {
+		if err := migrate(s.db); err != nil {
+			return fmt.Errorf("upgrading %s: %w", databaseName, err)
+		}
 	}
 	return s.db.QueryRow("SELECT id FROM installation").Scan(&s.installation)
 }
@@ -136,27 +139,6 @@ func createDatabase(dir string) error {
 
 func openDatabase(path, options string) (*sql.DB, error) {
 	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
-}
-
-func migrate(db *sql.DB) error {
-	scripts, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	migrator, err := goose.NewProvider(goose.DialectSQLite3, db, scripts)
-	if err != nil {
-		return err
-	}
-	found, known, err := migrator.GetVersions(context.Background())
-	switch {
-	case err != nil:
-		return fmt.Errorf("reading %s: %w", databaseName, err)
-	case found > known:
-		return fmt.Errorf("it was written by a newer Spillway (format %d, and this one knows %d): upgrade, or use another --state", found, known)
-	case found < known:
-		_, err = migrator.Up(context.Background())
-	}
-	return err
 }
 
 // Close commits what is queued. Nothing may be written after it.

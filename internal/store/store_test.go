@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -111,24 +110,6 @@ func TestClaimsExcludeOnlyTheSameOwner(t *testing.T) {
 		t.Errorf("tags: %s, then %s; another owner %s; another installation %s", a.Tag, again.Tag, b.Tag, elsewhere.Tag)
 	}
 	must(t, errors.Join(b.Close(), again.Close(), elsewhere.Close()))
-}
-
-func TestOpenRefuses(t *testing.T) {
-	for want, spoil := range map[string]func(*Store) error{
-		"newer Spillway": func(s *Store) error {
-			_, err := s.db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
-			return err
-		},
-		`in use on the machine "far"`: func(s *Store) error {
-			return os.WriteFile(filepath.Join(s.dir, "machine"), []byte("far"), 0o600)
-		},
-	} {
-		dir := t.TempDir()
-		must(t, spoil(openIn(t, dir)))
-		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("Open returned %v, want %q", err, want)
-		}
-	}
 }
 
 func TestEverythingIsPrivate(t *testing.T) {

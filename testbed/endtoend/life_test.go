@@ -201,7 +201,7 @@ func resume(t *testing.T, s *site) {
 		t.Errorf("these were set aside: %v", aside)
 	}
 	must(t, filepath.WalkDir(filepath.Join(s.dir, ".spillway/files"), func(path string, entry os.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && entry.Name() != "format" {
 			t.Errorf("the finished job has left %s", path)
 		}
 		return err

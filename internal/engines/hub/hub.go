@@ -137,6 +137,9 @@ func (h *Hub) identify(r *http.Request) *link {
 
 // ServeHTTP talks to one worker for as long as its connection lasts.
 func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if protocol.TurnAway(w, r) {
+		return
+	}
 	l := h.identify(r)
 	if l == nil {
 		http.Error(w, "unknown worker", http.StatusUnauthorized)

@@ -155,3 +155,25 @@ func TestOnlyAnUnusedSecretJoins(t *testing.T) {
 		t.Errorf("a dismissed worker ended with %v", err)
 	}
 }
+
+func TestAWorkerOfAnotherVersionIsToldSoAndSpendsNothing(t *testing.T) {
+	b := newBed(t)
+	join := b.Admit("other", b)
+	pass := protocol.NewPass(join)
+	pass.Client = &http.Client{Transport: newer{}}
+	if _, err := protocol.Dial(t.Context(), pass); !errors.Is(err, protocol.ErrRefused) || !strings.Contains(err.Error(), "same version of Spillway") {
+		t.Errorf("dialing gave %v", err)
+	}
+	if b.Expected(join.Secret) == nil {
+		t.Error("the secret is spent")
+	}
+}
+
+// newer makes a worker ask for a protocol that is yet to come.
+type newer struct{}
+
+func (newer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Sec-WebSocket-Protocol", "spillway.worker.v99")
+	return http.DefaultTransport.RoundTrip(r)
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -50,13 +51,33 @@ func Dial(ctx context.Context, pass *Pass) (*Conn[Order, Report], error) {
 		HTTPClient:   pass.Client,
 	})
 	if err != nil {
-		if response != nil && response.StatusCode == http.StatusUnauthorized {
-			return nil, fmt.Errorf("%w: its secret is unknown, used or withdrawn", ErrRefused)
+		switch {
+		case response == nil:
+		case response.StatusCode == http.StatusUnauthorized:
+			err = fmt.Errorf("%w: its secret is unknown, used or withdrawn", ErrRefused)
+		case response.Header.Get(versionHeader) != "":
+			err = fmt.Errorf("%w: it speaks %s, and the controller %.40q: use the same version of Spillway for both",
+				ErrRefused, Version, response.Header.Get(versionHeader))
 		}
 		return nil, err
 	}
 	pass.secret = ""
 	return open[Order, Report](socket, maxOrderBytes)
+}
+
+// versionHeader tells a worker that is turned away which Version the hub speaks.
+const versionHeader = "Spillway-Protocol"
+
+// TurnAway answers a worker that speaks another Version, and reports whether it did. It comes
+// first, so that such a worker spends no secret and is not put on record.
+func TurnAway(w http.ResponseWriter, r *http.Request) bool {
+	offer := r.Header.Get("Sec-WebSocket-Protocol")
+	if offer == "" || slices.Contains(strings.Split(strings.ReplaceAll(offer, " ", ""), ","), Version) {
+		return false
+	}
+	w.Header().Set(versionHeader, Version)
+	http.Error(w, "this controller speaks only "+Version, http.StatusBadRequest)
+	return true
 }
 
 // Accept opens the hub's end, once the caller has checked the Credential.
