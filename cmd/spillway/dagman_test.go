@@ -8,12 +8,9 @@ import (
 )
 
 func TestDAGManExample(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../examples/dagman")); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.RemoveAll(filepath.Join(dir, "results")); err != nil {
-		t.Fatal(err)
+	dir := filepath.Join(t.TempDir(), "dagman")
+	if out, err := exec.Command("spillway", "example", "dagman", dir).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
 	run := exec.Command("spillway", "run", "--state", t.TempDir(), "primes.dag") // TestMain puts it in the PATH
 	run.Dir, run.Env = dir, append(os.Environ(), "HOME="+dir)

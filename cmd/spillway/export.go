@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -58,8 +57,6 @@ func (f *exportFlags) export(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		run.Version = build.Main.Version
-	}
+	run.Version = buildVersion()
 	return wfformat.Write(cmd.OutOrStdout(), run)
 }

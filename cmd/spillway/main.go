@@ -11,6 +11,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/examples"
 	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs"
 )
@@ -26,10 +27,12 @@ const (
 var errCannotMeet = errors.New("the job's terms were not met")
 
 func main() {
+	examples.RunIfCalled()
 	started := false
 	root := &cobra.Command{
 		Use:              "spillway",
 		Short:            "Run scientific jobs by a deadline, on the private cloud first",
+		Version:          buildVersion(),
 		SilenceUsage:     true,
 		SilenceErrors:    true,
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
@@ -46,6 +49,7 @@ func main() {
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		exampleCommand(),
 		initCommand(),
 		doctorCommand(),
 		purgeCommand(),
@@ -75,6 +79,7 @@ func commands() []*cobra.Command {
 		leaseCommand(),
 		tokenCommand(),
 		auditCommand(),
+		versionCommand(),
 	}
 }
 

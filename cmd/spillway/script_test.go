@@ -10,7 +10,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"spillway": main})
+	testscript.Main(m, map[string]func(){"spillway": main, "stars": main})
 }
 
 // TestScripts runs the command as a user would, once for each file in testdata/script.

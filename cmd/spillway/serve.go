@@ -60,6 +60,7 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) error {
+	ctx := untilHandOver(cmd.Context()) // first, since asking the clouds may take long and the signal would be lost
 	cfg, err := loadConfig(cmd, f.config, asServed)
 	if err != nil {
 		return err
@@ -81,9 +82,9 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 		log = slog.NewJSONHandler(cmd.ErrOrStderr(), nil)
 	}
 	collectSooner()
-	ctx, release := interruptible(cmd.Context())
+	ctx, release := interruptible(ctx)
 	defer release()
-	return daemon.Run(untilHandOver(ctx), daemon.Options{Config: cfg, State: state, Listen: f.listen, Log: slog.New(log)})
+	return daemon.Run(ctx, daemon.Options{Config: cfg, State: state, Listen: f.listen, Log: slog.New(log)})
 }
 
 // asServed gives a private cloud's types all of the quota, since its steward knows from one survey

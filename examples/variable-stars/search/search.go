@@ -1,6 +1,5 @@
-// Command stars searches a simulated sky survey for periodic variable stars.
-// Each subcommand is one step of the search, and writes to standard output.
-package main
+// Package search is the program stars, which searches a simulated sky survey for periodic variable stars.
+package search
 
 import (
 	"errors"
@@ -20,7 +19,8 @@ const usage = `usage:
   stars rank PERIODS...
   stars check -fields N VARIABLES`
 
-func main() {
+// Main runs the step of the search that the command line names, which writes to standard output.
+func Main() {
 	if err := run(os.Args[1:], os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "stars:", err)
 		os.Exit(1)
