@@ -73,6 +73,7 @@ func (s *Steward) runLeases() {
 			s.rescue(l)
 		case Starting:
 			s.seatNodes(l)
+			s.bearWith(l)
 		case Active:
 			s.warn(l)
 		case Ended, Failed, Removed:
@@ -90,7 +91,30 @@ func (s *Steward) takeStep(l *Lease, step lease.Step) {
 		s.halt(l, true)
 		l.State = Suspended
 	case lease.End:
+		s.timeUp(l)
+	}
+}
+
+// bearWith moves the span of a lease whose nodes are slow to come up, before that has used it up.
+func (s *Steward) bearWith(l *Lease) {
+	booked, _ := s.calendar.Get(l.ID)
+	if l.State != Starting || len(booked.Spans) == 0 {
+		return
+	}
+	span := booked.Spans[0]
+	if half := max(1, (span.End-span.Start)/2); s.due(span.Start + half) {
+		breaches, _ := s.calendar.Started(s.now, l.ID) // a lease that is starting is open there
+		s.noteBreaches(breaches)
+		s.due(s.now + half)
+		s.unsaved = true
+	}
+}
+
+func (s *Steward) timeUp(l *Lease) {
+	if l.State == Active {
 		s.finish(l, Ended, "")
+	} else {
+		s.finish(l, Failed, "its time ran out before its nodes were running")
 	}
 }
 

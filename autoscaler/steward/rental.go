@@ -94,7 +94,7 @@ func advised(cost float64) string { return units.FormatMoney(math.Ceil(cost*100)
 func (s *Steward) runRental(l *Lease) {
 	switch {
 	case s.due(l.Market.End):
-		s.finish(l, Ended, "")
+		s.timeUp(l)
 	case l.State == Waiting && s.due(l.Market.From):
 		l.State = Starting
 		for i := range l.VMs {

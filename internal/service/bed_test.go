@@ -92,7 +92,7 @@ func (b *bed) serve(poolList string) error {
 	o.Cloud = caretaker.Cloud{Estate: b.lab, Meter: b.lab, Board: &b.board}
 	for _, pool := range o.Config.Cloud.Pools {
 		o.Pools, o.Unusable = append(o.Pools, controller.Pool{Provider: noWorkers{}}), append(o.Unusable, nil)
-		o.Cloud.Lenders = append(o.Cloud.Lenders, map[bool]providers.Lender{false: b.lab.Private, true: b.aws}[pool.Paid])
+		o.Cloud.Lenders = append(o.Cloud.Lenders, map[bool]providers.Lender{false: b.lab, true: b.aws}[pool.Paid])
 	}
 	o.Depot = got(pools.OpenDepot(b.Context(), o.Config, b.state, b.dir, ""))(b)
 	b.Cleanup(func() { o.Depot.Close() })
@@ -201,6 +201,13 @@ func (c *cloud) Survey(ctx context.Context) (*providers.Survey, error) {
 		survey.Guests[i].Addresses = slices.Concat(survey.Guests[i].Addresses, []string{"127.20.0.1"}) // the board's
 	}
 	return survey, err
+}
+
+func (c *cloud) Run(ctx context.Context, l providers.Loan) (providers.Lent, bool, error) {
+	if c.down.Load() {
+		return providers.Lent{}, false, simulated.ErrMishap
+	}
+	return c.Private.Run(ctx, l)
 }
 
 func (*cloud) ProjectID(_ context.Context, name string) (string, error) {

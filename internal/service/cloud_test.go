@@ -120,6 +120,20 @@ func TestTheServiceStartsWhileItsCloudIsDown(t *testing.T) {
 	})
 }
 
+func TestALeaseWhoseNodesAreSlowGetsItsWholeTime(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		b.restart()
+		b.lab.down.Store(true)
+		terms := api.LeaseTerms{Nodes: 2, Machine: machine, Duration: time.Minute, Kind: client.LeaseByDeadline, When: time.Now().Add(time.Hour)}
+		id := got(b.CreateLease(b.Context(), ana, terms))(b).ID
+		time.Sleep(3 * time.Minute)
+		b.lab.down.Store(false)
+		if l := b.awaitLease(id, client.LeaseEnded); len(l.Spans) != 1 || l.Spans[0].End.Sub(l.Spans[0].Start) < time.Minute-time.Second {
+			b.Errorf("the lease ended as %+v", l)
+		}
+	})
+}
+
 // bursting asks for more than the private cloud has.
 func bursting(budget float64) api.LeaseTerms {
 	return api.LeaseTerms{Nodes: 3, Machine: machine, Duration: time.Hour, Kind: client.LeaseNow, Budget: &budget, PublicImage: "ami-1"}
