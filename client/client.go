@@ -34,19 +34,23 @@ type Client struct {
 
 	locate  func() (Address, error) // asked for each try, since a service may come back on another port
 	reached atomic.Bool
+	// wary is set if nothing shows that the port is still the service's, so only TLS will do.
+	wary bool
 
 	mutex sync.Mutex
 	http  *http.Client
 	pin   string // of http
 }
 
-// New returns a client of the service at a URL.
+// New returns a client of the service at a URL. It always speaks TLS, as a service at http:// does too.
 func New(server, token string) (*Client, error) {
 	address := Address{server, token}
 	if _, _, _, err := address.parse(); err != nil {
 		return nil, err
 	}
-	return newClient(func() (Address, error) { return address, nil }), nil
+	c := newClient(func() (Address, error) { return address, nil })
+	c.wary = true
+	return c, nil
 }
 
 func newClient(locate func() (Address, error)) *Client {
@@ -164,6 +168,9 @@ func (c *Client) try(ctx context.Context, r request, read func(io.Reader) error)
 	outgoing, err := r.build(ctx, base, secret)
 	if err != nil {
 		return err
+	}
+	if c.wary {
+		outgoing.URL.Scheme = "https"
 	}
 	response, err := c.httpClient(pin).Do(outgoing)
 	if err != nil {

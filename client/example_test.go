@@ -12,10 +12,10 @@ import (
 )
 
 func Example() {
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { // stands in for spillway serve
+	service := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { // stands in for spillway serve
 		fmt.Fprint(w, `{"items": [{"id": "7", "name": "stars", "state": "running", "tasks": {"total": 201, "done": 80}}]}`)
 	}))
-	c, err := client.New(service.URL, "spw_TOKEN")
+	c, err := client.New(service.URL, "spw_SECRET."+client.Pin(service.Certificate()))
 	if err != nil {
 		log.Fatal(err)
 	}

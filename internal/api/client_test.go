@@ -161,6 +161,22 @@ func TestBeyondLoopbackThereIsTLS(t *testing.T) {
 	}
 }
 
+func TestOnLoopbackATokenGoesOnlyToItsService(t *testing.T) {
+	b := newBed(t)
+	ada := b.token("ada")
+	if url := b.server.URL(); !strings.HasPrefix(url, "http://") || must(b.client(ada).Summary(t.Context())).User.Name != "ada" {
+		t.Errorf("the service is at %s", url)
+	}
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the token was sent") }))
+	defer other.Close()
+	unpinned, _, _ := strings.Cut(ada.Secret, ".")
+	for _, token := range []string{ada.Secret, unpinned} {
+		if _, err := must(client.New(other.URL, token)).Summary(t.Context()); err == nil || !strings.Contains(err.Error(), "cannot reach the service") {
+			t.Errorf("another program on the port gave %v", err)
+		}
+	}
+}
+
 func TestTheSitesCertificateLeavesPinsWorking(t *testing.T) {
 	site := t.TempDir()
 	must(certs.Load(site, "", ""))

@@ -66,7 +66,7 @@ func Listen(o Options) (*Server, error) {
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
 
-// Secure reports whether the server speaks TLS, as it always does beyond loopback.
+// Secure reports whether the server speaks nothing but TLS, as it always does beyond loopback.
 func (s *Server) Secure() bool { return !s.Addr().IP.IsLoopback() || s.options.CertFile != "" }
 
 // URL returns the server's address for this machine, such as http://127.0.0.1:7077.
@@ -146,7 +146,7 @@ func (s *Server) answer(ctx context.Context) error {
 		if s.Secure() {
 			failed <- server.ServeTLS(s.listener, "", "")
 		} else {
-			failed <- server.Serve(s.listener)
+			failed <- server.Serve(bilingual{s.listener, s.identity.Config()})
 		}
 	}()
 	select {

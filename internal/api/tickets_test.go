@@ -35,7 +35,8 @@ func TestTickets(t *testing.T) {
 func TestASessionEndsWithItsTokenOrItsService(t *testing.T) {
 	b := newBed(t)
 	signIn := func(token string) string {
-		_, ticket, _ := strings.Cut(must(must(client.New(b.server.URL(), token)).DashboardLink(t.Context())), "#ticket=")
+		secret, _, _ := strings.Cut(token, ".")
+		_, ticket, _ := strings.Cut(must(must(client.New(b.server.URL(), secret+"."+b.server.Pin())).DashboardLink(t.Context())), "#ticket=")
 		_, session := b.send("", http.MethodPost, "/sign-in", ticket)
 		return session
 	}
