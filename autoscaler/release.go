@@ -11,9 +11,10 @@ const (
 	// An idle paid VM goes a little before its billing step ends, since going takes a moment.
 	leadShare   = 0.01
 	longestLead = 5.0
-
-	outOfMoney Loss = "the budget is spent"
 )
+
+// OutOfMoney is the loss of a VM that no job can pay for.
+const OutOfMoney Loss = "the budget is spent"
 
 // keepOrRelease pays for a VM that is needed, and releases one that is not once the time that
 // has been paid for is used up.
@@ -40,7 +41,7 @@ func (s *Scaler) cutOff(v *vm, user *job) {
 		s.emit(KillTask{r.Attempt, v.id})
 	}
 	s.starve(user)
-	s.abandon(v, outOfMoney, string(outOfMoney))
+	s.abandon(v, OutOfMoney, string(OutOfMoney))
 }
 
 // releaseWhenDue releases an idle VM, or has it woken when that is due.

@@ -42,6 +42,8 @@ type bed struct {
 	faults                              []error // of the next VMs to be listed
 	room                                int     // for VMs, if more than one
 	price                               float64 // of a VM, if it has one
+	fuse                                time.Duration
+	budget                              *float64 // of a job that is served
 	mute                                int
 	lasting                             bool
 	gauge                               *rating.Gauge
@@ -78,7 +80,7 @@ func (b *bed) locked(f func()) {
 func (b *bed) start() {
 	only := providers.Type{Name: "one", Resources: jobs.Resources{CPUs: 1}, MIPS: providers.ReferenceMIPS, Max: max(1, b.room), Price: b.price}
 	cloud := &providers.Cloud{WAN: math.Inf(1), Pools: []providers.Pool{
-		{Name: "lab", Paid: b.price > 0, Boot: bootTime.Seconds(), Bandwidth: math.Inf(1), Types: []providers.Type{only}},
+		{Name: "lab", Paid: b.price > 0, SelfDestruct: b.fuse.Seconds(), Boot: bootTime.Seconds(), Bandwidth: math.Inf(1), Types: []providers.Type{only}},
 	}}
 	var err error
 	b.Controller, err = controller.Start(b.t.Context(), controller.Config{

@@ -172,6 +172,7 @@ func (c *Controller) round() {
 	if !c.config.Lasting {
 		return
 	}
+	c.fundAdoptees()
 	c.publish()
 	c.dropForgotten()
 	if c.config.Store.Trouble() == nil {

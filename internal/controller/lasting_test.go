@@ -8,10 +8,12 @@ import (
 	"weak"
 
 	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -22,7 +24,7 @@ func (b *bed) serve(g *workflow.Graph) *controller.Job {
 	run, err := b.store.BeginRun("job", false)
 	b.must(err)
 	b.locked(func() { b.reruns = store.JobID(run.ID) - run.Job })
-	job, err := b.Prepare(controller.Entry{Run: run, Graph: g})
+	job, err := b.Prepare(controller.Entry{Run: run, Graph: g, Terms: sla.Terms{Budget: b.budget}})
 	b.must(err)
 	b.Restore([]*controller.Job{job})
 	return job
@@ -81,6 +83,40 @@ func TestARestartWaitsForASilentVMAndThenGivesItUp(t *testing.T) {
 		b.expectDone(job)
 		b.expectLosses(autoscaler.Vanished)
 	})
+}
+
+func TestTheWaitForASilentVMKeepsToTheBudget(t *testing.T) {
+	const fuse, quiet = 20 * time.Second, "spillway-test-9-99"
+	for budget, kept := range map[float64]bool{170: false, 1000: true} {
+		withBed(t, func(b *bed) {
+			b.price, b.fuse, b.budget, b.room = 3600, fuse, &budget, 2
+			began := time.Now()
+			b.serve(b.graph("job"))
+			time.Sleep(taskTime)
+			b.Leave()
+			other := store.VM{Name: quiet, Pool: "lab", Type: "one", Requested: time.Now()}
+			b.must(b.store.Commit(store.Together(
+				store.AddVM(tag, other), store.AddRental(store.Rental{VM: other, Serial: 99, Job: 1}), store.SetBadge(quiet, []byte(quiet), time.Now()))))
+			b.locked(func() { b.vms[quiet] = true })
+			time.Sleep(fuse / 2)
+			job := b.serve(b.graph("job"))
+			b.locked(func() {
+				b.listeners[b.began[0]].Found([]engines.Held{{Attempt: autoscaler.Attempt{Job: plan.JobID(1 + b.reruns), Number: 1}}})
+				b.listeners[b.began[0]].Reachable(true)
+			})
+
+			time.Sleep(50 * time.Second)
+			run, err := b.store.BeginRun("job", false)
+			b.must(err)
+			b.locked(func() {
+				if due := (time.Since(began) + fuse).Seconds(); b.vms[b.began[0]] != kept || run.Spent > budget || kept && run.Spent < due {
+					t.Errorf("of %v, %v is charged, where a self-destruct would cost %v, and the VMs are %v", budget, run.Spent, due, b.vms)
+				}
+			})
+			<-job.Ended()
+			b.finish()
+		})
+	}
 }
 
 func TestARestartStopsTheVMsThatNeverJoined(t *testing.T) {

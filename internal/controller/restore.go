@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -20,6 +21,7 @@ type restoration struct {
 	adoptees []*vm
 	jobs     []*Job
 	called   bool // Restore has brought the jobs
+	began    time.Time
 }
 
 // An adoption is what is known of a VM that an earlier controller started.
@@ -73,7 +75,11 @@ func (v *vm) Enroll(badge []byte) error {
 	if !v.c.config.Lasting {
 		return nil
 	}
-	return v.c.config.Store.Commit(store.SetBadge(v.name, badge, time.Now()))
+	err := v.c.config.Store.Commit(store.SetBadge(v.name, badge, time.Now()))
+	if err != nil && v.offer.Pool.Paid { // it cannot be kept idle until the disk is better
+		v.Failed(errors.New("its joining could not be recorded"), "")
+	}
+	return err
 }
 
 // Found implements engines.Listener.
@@ -92,7 +98,7 @@ func (v *vm) Found(held []engines.Held) {
 func (c *Controller) Restore(jobs []*Job) {
 	c.inbox.Put(func() {
 		if r := c.restoring; r != nil {
-			r.jobs, r.called = jobs, true
+			r.jobs, r.called, r.began = jobs, true, time.Now()
 			for _, v := range r.adoptees {
 				if !v.adoption.found {
 					v.awaySince = time.Now() // only now can it be heard
