@@ -70,7 +70,10 @@ live() {
 	exec 2>>$log
 	tail -f $log >>/dev/console &
 	while :; do
-		call waiting --max-time 10 >/dev/null 2>&1 && echo
+		case $(call waiting --max-time 10 --output /dev/null --write-out '%{http_code}' 2>/dev/null) in
+		200) echo ;;
+		401) echo "spillway: the controller has turned this VM away: powering off" >>/dev/console; poweroff -f ;;
+		esac
 		sleep "$pulse"
 	done &
 	if prepare >&2; then

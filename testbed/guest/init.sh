@@ -28,7 +28,6 @@ mount -t tmpfs -o mode=755 local /usr/local
 mkdir /usr/local/sbin
 printf '#!/bin/sh\nkill -TERM 1\n' >/usr/local/sbin/poweroff
 chmod 755 /usr/local/sbin/poweroff
-trap 'exit "$POWERED_OFF"' TERM
 
 ip link set lo up
 # On a real VM the metadata service is not local, so other rules come before the route to it.
@@ -36,7 +35,10 @@ ip rule add pref 100 lookup local
 ip rule del pref 0
 
 mkfifo -m 600 /dev/console
-cat <>/dev/console &
+sed -u '/Power down$/q' <>/dev/console &
+console=$!
+# Everything ends with this process, so it first lets the console catch up.
+trap 'trap "" TERM; echo "Power down" >/dev/console; wait $console || :; exit "$POWERED_OFF"' TERM
 (umask 077 && cat <&3 >/var/lib/cloud/instance/user-data)
 chmod 700 /var/lib/cloud/instance/user-data
 echo ready >&4
