@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [clouds]
+  build-tags: [clouds, engines]
   allow-parallel-runners: true
 
 issues:

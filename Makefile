@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build workers test test-services test-clouds lint referee peers bench demo install clean
+.PHONY: build workers test test-services test-clouds test-engines lint referee peers bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -28,6 +28,11 @@ test-services:
 # Against real OpenStack services and moto, or the clouds that the environment names.
 test-clouds:
 	GO='$(GO)' testbed/run $(ARGS)
+
+# Against Debian's Slurm, in namespaces of its own. It needs root, and `testbed/slurm install`.
+test-engines:
+	$(GO) list -deps -test -tags engines ./cmd/spillway ./testbed/batch >/dev/null # the bed has no network to fetch modules with
+	testbed/slurm run $(GO) test -tags engines -count 1 -parallel 8 -timeout 20m $(ARGS) ./testbed/batch
 
 lint:
 	golangci-lint run ./...

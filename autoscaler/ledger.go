@@ -195,7 +195,10 @@ func (s *Scaler) settle(v *vm) float64 {
 	if !v.offer.Pool.Paid {
 		return 0
 	}
-	total := v.costAt(max(s.now, v.owed))
+	total := v.costAt(s.now)
+	if v.owed > s.now { // it may then have to end by its own self-destruct
+		total = v.costAt(v.owed + v.delay)
+	}
 	if v.waived {
 		total = 0
 	}

@@ -12,7 +12,7 @@ func checkRunnable(cfg *config.Config, g *workflow.Graph, path string) error {
 	if obstacles := g.Obstacles(); len(obstacles) > 0 {
 		return obstacles[0]
 	}
-	if pools.HasCloud(cfg) {
+	if pools.Stages(cfg) {
 		if err := manifest.CheckPaths(g.Job()); err != nil {
 			return err
 		}

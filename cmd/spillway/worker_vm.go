@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/internal/bootstrap"
+	"github.com/spillway/spillway/internal/engines/slurm/node"
 	"github.com/spillway/spillway/internal/worker"
 	"github.com/spillway/spillway/providers/ec2/spot"
 )
@@ -47,6 +48,9 @@ func (f *vmFlags) work(cmd *cobra.Command) error {
 		if config.Reclaimed, err = watchForNotice(self, f.metadata); err != nil {
 			return err
 		}
+	}
+	if ticket.Node {
+		return node.Serve(cmd.Context(), config, f.user)
 	}
 	if err := worker.Become(f.user); err != nil {
 		return fmt.Errorf("becoming the user %s: %w", f.user, err)

@@ -54,7 +54,9 @@ prepare() (
 	forbid_reboot || echo "spillway: this image has no cloud-init, so the VM will stay on if it reboots"
 	mkdir -p $dir || fail "could not make $dir"
 	fetch
-	id $user >/dev/null 2>&1 || useradd --create-home $user || fail "could not add the user $user"
+	# On a cluster's node the user comes below the site's accounts, so that the rule takes them in.
+	if "$node"; then kind=--system; else kind=--create-home; fi
+	id $user >/dev/null 2>&1 || useradd $kind $user || fail "could not add the user $user"
 	hide_metadata || echo "spillway: tasks can reach the metadata service, since ip rule does not work here"
 	[ -n "$setup" ] || return 0
 	(umask 077 && printf %s "$setup" >$dir/setup && chmod +x $dir/setup) || fail "could not write the setup script"

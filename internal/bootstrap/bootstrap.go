@@ -20,6 +20,9 @@ import (
 // ShortestFuse is the least time that a VM can be told to wait for word from its controller.
 const ShortestFuse = 10 * time.Second
 
+// Program is where a VM keeps Spillway's.
+const Program = "/opt/spillway/spillway"
+
 //go:embed boot.sh
 var script string
 
@@ -30,6 +33,8 @@ type Ticket struct {
 	Pulse time.Duration
 	// Spot has the worker watch for EC2's notice that the VM will be taken back.
 	Spot bool
+	// Node makes the VM a node of a Slurm cluster.
+	Node bool
 }
 
 // A Recipe is how one pool's VMs boot.
@@ -40,6 +45,7 @@ type Recipe struct {
 	SelfDestruct time.Duration
 	Setup        string // a script to run as root
 	Programs     *Programs
+	Node         bool // see Ticket
 }
 
 // Check refuses a recipe that no VM could follow, or whose user-data would be over a cloud's limit.
@@ -50,7 +56,7 @@ func (r *Recipe) Check(limit int) error {
 		return fmt.Errorf("self_destruct must be %s at least, or VMs would power off while the controller is well", ShortestFuse)
 	case strings.ContainsRune(r.Setup, 0):
 		return errors.New("the setup script has a NUL character in it")
-	case len(quote(r.Setup)) > room:
+	case len(Quote(r.Setup)) > room:
 		return fmt.Errorf("the setup script is too long: user-data has room for %d bytes of it; have it fetch the rest, or put that in the image", room)
 	}
 	return nil
@@ -60,7 +66,7 @@ func (r *Recipe) Check(limit int) error {
 func (r *Recipe) UserData(secret string, spot bool) ([]byte, error) {
 	const pulsesPerFuse = 5
 	pulse := min(r.SelfDestruct/pulsesPerFuse, protocol.PingEvery).Truncate(time.Second)
-	ticket, err := json.Marshal(Ticket{providers.Join{URL: "wss://" + r.Controller + protocol.Path, Secret: secret, Pin: r.Pin}, pulse, spot})
+	ticket, err := json.Marshal(Ticket{providers.Join{URL: "wss://" + r.Controller + protocol.Path, Secret: secret, Pin: r.Pin}, pulse, spot, r.Node})
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +75,7 @@ func (r *Recipe) UserData(secret string, spot bool) ([]byte, error) {
 		return nil, fmt.Errorf("the pin: %w", err)
 	}
 	text := []byte("#!/bin/sh\n# Makes this VM one of Spillway's workers.\n")
-	set := func(name, value string) { text = fmt.Appendf(text, "%s=%s\n", name, quote(value)) }
+	set := func(name, value string) { text = fmt.Appendf(text, "%s=%s\n", name, Quote(value)) }
 	set("controller", r.Controller)
 	set("pin", base64.StdEncoding.EncodeToString(key))
 	set("secret", secret)
@@ -83,11 +89,13 @@ func (r *Recipe) UserData(secret string, spot bool) ([]byte, error) {
 		}
 		set(string(arch), sum)
 	}
+	set("node", strconv.FormatBool(r.Node))
 	set("setup", r.Setup)
 	return append(text, script...), nil
 }
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// Quote makes any text one word for the shell.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // A Provider gives each of a cloud's VMs its user-data.
 type Provider struct {

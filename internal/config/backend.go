@@ -18,7 +18,11 @@ const (
 	Local     Provider = "local"
 	OpenStack Provider = "openstack"
 	EC2       Provider = "ec2"
+	Slurm     Provider = "slurm" // a partition's own nodes
 )
+
+// IsCloud reports whether the provider starts real VMs.
+func (p Provider) IsCloud() bool { return p == OpenStack || p == EC2 }
 
 // A Backend is what running a pool needs and planning does not.
 type Backend struct {
@@ -31,6 +35,7 @@ type Backend struct {
 	// Only the provider's own settings are filled in.
 	OpenStack OpenStackSettings
 	EC2       EC2Settings
+	Slurm     SlurmSettings
 }
 
 // Bandwidths to assume until they are stated or measured, in bytes a second.
@@ -48,10 +53,10 @@ const (
 
 func parseProvider(name string) (Provider, error) {
 	switch p := Provider(strings.ToLower(strings.TrimSpace(name))); p {
-	case Local, OpenStack, EC2:
+	case Local, OpenStack, EC2, Slurm:
 		return p, nil
 	default:
-		return "", fmt.Errorf("unknown provider %q: use local, openstack or ec2", name)
+		return "", fmt.Errorf("unknown provider %q: use local, openstack, ec2 or slurm", name)
 	}
 }
 
@@ -63,6 +68,8 @@ func (p Provider) usualPool() providers.Pool {
 		pool.Boot, pool.Bandwidth = 0, math.Inf(1)
 	case EC2:
 		pool.Paid, pool.Billing.Minimum, pool.EgressPerGB, pool.SelfDestruct = true, 60, 0.09, paidFuse
+	case Slurm:
+		pool.Boot = 0
 	case OpenStack:
 		pool.SelfDestruct = freeFuse
 	}

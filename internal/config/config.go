@@ -34,6 +34,7 @@ type Config struct {
 	Service      Service
 	// PrivateCloud is nil unless the service is to look after one.
 	PrivateCloud *PrivateCloud
+	Slurm        Cluster
 }
 
 // Find returns the path of the configuration in jobDir, or else in the working directory.
@@ -79,6 +80,7 @@ func parse(file *source.File) (*Config, error) {
 		"worker_listen":  yamlfile.Set(&c.WorkerListen, parseListen),
 		"service":        c.readService,
 		"private_cloud":  func(n yamlfile.Node) error { private = n; return nil },
+		"slurm":          c.readCluster,
 		"pools":          c.addPools,
 	}
 	if err := fields.Decode(root, "the configuration"); err != nil {
@@ -95,6 +97,9 @@ func parse(file *source.File) (*Config, error) {
 		if err := c.readPrivateCloud(private); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.checkWatches(root.Get("slurm").Get("watch")); err != nil {
+		return nil, err
 	}
 	if c.Cloud.WAN = c.StatedWAN; c.Cloud.WAN == 0 {
 		c.Cloud.WAN = math.Inf(1)

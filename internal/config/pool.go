@@ -22,8 +22,8 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 	case pool.Name == "":
 		return pool, backend, n.Errorf("a pool needs a name")
 	case backend.Provider == "":
-		return pool, backend, n.Errorf("pool %q needs a provider: local, openstack or ec2", pool.Name)
-	case backend.Provider == Local && len(backend.Stated.Types) == 0:
+		return pool, backend, n.Errorf("pool %q needs a provider: local, openstack, ec2 or slurm", pool.Name)
+	case !backend.Provider.IsCloud() && len(backend.Stated.Types) == 0:
 		return pool, backend, n.Errorf("pool %q has no types", pool.Name)
 	}
 	pool = backend.Provider.usualPool()
@@ -37,8 +37,8 @@ func readPool(n yamlfile.Node) (providers.Pool, Backend, error) {
 		pool.SelfDestruct = paidFuse
 	}
 	pool.KeepsFiles = !pool.Paid || backend.Store != ""
-	var err error
-	if !backend.Discovers() {
+	err := backend.settleEngine(n, &pool)
+	if err == nil && !backend.Discovers() {
 		err = stated.describe(&pool, nil)
 	}
 	switch {
@@ -59,6 +59,8 @@ func poolFields(pool *providers.Pool, backend *Backend) yamlfile.Fields {
 	fields := yamlfile.Fields{
 		"name":          yamlfile.Set(&pool.Name, yamlfile.Verbatim),
 		"provider":      yamlfile.Set(&backend.Provider, parseProvider),
+		"engine":        yamlfile.Set(&backend.Slurm.Used, parseEngine),
+		"partition":     yamlfile.Set(&backend.Slurm.Partition, parseWord),
 		"store":         yamlfile.Set(&backend.Store, parseStore),
 		"boot":          yamlfile.Set(&pool.Boot, parseSeconds),
 		"bandwidth":     yamlfile.Set(&pool.Bandwidth, units.ParseBandwidth),

@@ -27,7 +27,7 @@ func (c *Config) Site(pool int) Site {
 // Remotes lists the pools that are on a real cloud.
 func (c *Config) Remotes() (pools []int) {
 	for i := range c.Backends {
-		if c.Backends[i].Provider != Local {
+		if c.Backends[i].Provider.IsCloud() {
 			pools = append(pools, i)
 		}
 	}

@@ -48,7 +48,7 @@ func (b *Backend) Discovers() bool {
 	lacks := func(t StatedType) bool {
 		return t.CPUs == 0 || b.Provider == EC2 && (t.Price == 0 || b.Stated.Spot && t.SpotPrice == 0)
 	}
-	return b.Provider != Local && (len(b.Stated.Types) == 0 || slices.ContainsFunc(b.Stated.Types, lacks))
+	return b.Provider.IsCloud() && (len(b.Stated.Types) == 0 || slices.ContainsFunc(b.Stated.Types, lacks))
 }
 
 // Describe sets a pool's types from what its providers.Remote says of Stated.Names. Whatever the

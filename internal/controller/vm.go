@@ -76,6 +76,9 @@ func (v *vm) Ended(result *engines.Result) {
 // VMLabel returns what people call the VM with a name.
 func VMLabel(name string) string { return "vm-" + name[strings.LastIndexByte(name, '-')+1:] }
 
+// VMPrefix returns what the names of a controller's VMs begin with.
+func VMPrefix(tag string) string { return "spillway-" + tag + "-" }
+
 // VMTag returns the Config.Tag in a VM's name, or "" if no controller made that name.
 func VMTag(name string) string {
 	parts := strings.Split(name, "-")
@@ -91,7 +94,7 @@ func (c *Controller) startVM(a autoscaler.StartVM) {
 	c.requests++
 	v := &vm{
 		c: c, id: a.VM, offer: a.Offer, pool: c.config.Pools[a.Offer.PoolIndex], job: c.jobs[a.Job], awaySince: time.Now(),
-		name: fmt.Sprintf("spillway-%s-%d-%d", c.config.Tag, a.Job, c.requests), owner: a.Owner,
+		name: fmt.Sprintf("%s%d-%d", VMPrefix(c.config.Tag), a.Job, c.requests), owner: a.Owner,
 	}
 	c.vms[v.id], v.label = v, VMLabel(v.name)
 	v.job.pools[v.offer.PoolIndex].Started++

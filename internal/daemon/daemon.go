@@ -79,7 +79,8 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	s, err := service.Start(ctx, service.Options{
-		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set.Pools, Unusable: set.Faults, Cloud: private, Log: o.Log,
+		Config: o.Config, State: state, Depot: depot, Tag: claim.Tag, Pools: set.Pools, Unusable: set.Faults, Cloud: private,
+		Watch: set.Watch, Log: o.Log,
 	})
 	if err != nil {
 		return err

@@ -26,8 +26,11 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 	r := &Report{Pools: make([]Pool, len(cfg.Backends))}
 	for i, backend := range cfg.Backends {
 		r.Pools[i] = Pool{Name: cfg.Cloud.Pools[i].Name, Provider: string(backend.Provider)}
-		if backend.Provider != config.Local {
+		if backend.Provider.IsCloud() {
 			r.Pools[i].checkCloud(ctx, cfg, i)
+		}
+		if backend.Slurm.Used {
+			r.Pools[i].checkSlurm(ctx, cfg, i)
 		}
 	}
 	if private := cfg.PrivateCloud; private != nil {

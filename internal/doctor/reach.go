@@ -28,8 +28,14 @@ func (r *Report) checkReach(ctx context.Context, cfg *config.Config) {
 			return err
 		}
 		defer set.Close()
-		for _, pool := range cfg.Remotes() {
+		for pool, backend := range cfg.Backends {
+			if backend.Provider == config.Local {
+				continue
+			}
 			r.Pools[pool].checkCallback(ctx, set.Callback(pool), set.Faults[pool])
+			if bars := set.Pools[pool].Bars; bars != nil {
+				r.Pools[pool].checkAccounts(cfg, bars)
+			}
 			if address := cfg.Backends[pool].Store; address != "" {
 				r.Pools[pool].note("store", "this machine can write, read and delete there", staging.Probe(ctx, address, state.Installation()))
 			}
@@ -37,7 +43,7 @@ func (r *Report) checkReach(ctx context.Context, cfg *config.Config) {
 		return nil
 	})
 	if err != nil {
-		r.Pools[cfg.Remotes()[0]].note("reach", "", err)
+		r.Pools[len(r.Pools)-1].note("reach", "", err)
 	}
 }
 

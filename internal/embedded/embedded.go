@@ -69,7 +69,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	defer claim.Close()
 	s := controller.Submission{Source: source, Graph: o.Graph, Fresh: o.Fresh, BestEffort: o.BestEffort}
-	if pools.HasCloud(o.Config) {
+	if pools.Stages(o.Config) {
 		if s.Depot, err = pools.OpenDepot(ctx, o.Config, state, o.State, ""); err != nil {
 			return nil, err
 		}

@@ -78,14 +78,14 @@ func (g gate) ownAddresses() (own []net.IP, err error) {
 	return own, err
 }
 
-// choose takes a private address only for OpenStack, which is mostly on the same network as its
-// users. On EC2 a wrong guess is paid for.
+// choose takes a private address only for OpenStack and Slurm, which are mostly on the same network
+// as their users. On EC2 a wrong guess is paid for.
 func choose(own []net.IP, provider config.Provider) (string, error) {
 	own = slices.DeleteFunc(own, func(ip net.IP) bool { return !ip.IsGlobalUnicast() })
 	if len(own) == 0 {
 		return "", errors.New("this machine listens on no address that a VM could reach")
 	}
-	if provider == config.OpenStack {
+	if provider != config.EC2 {
 		return own[0].String(), nil
 	}
 	if public := slices.IndexFunc(own, func(ip net.IP) bool { return !ip.IsPrivate() }); public >= 0 {

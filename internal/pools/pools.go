@@ -20,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines/hub"
 	"github.com/spillway/spillway/internal/engines/protocol"
+	"github.com/spillway/spillway/internal/engines/slurm"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
@@ -45,19 +46,27 @@ type Set struct {
 	Pools []controller.Pool
 	// Faults says, by pool, why it can start no VM, or holds nil.
 	Faults []error
+	// Slurm is nil unless some pool uses it.
+	Slurm *slurm.Engine
 
-	options  Options
-	self     string
-	hub      *hub.Hub
-	mux      *http.ServeMux
-	identity *certs.Identity // nil for a run on this machine alone
-	doors    []*door
-	programs *bootstrap.Programs
+	options   Options
+	self      string
+	hub       *hub.Hub
+	mux       *http.ServeMux
+	identity  *certs.Identity // nil for a run on this machine alone
+	doors     []*door
+	programs  *bootstrap.Programs
+	callbacks map[string]string // by pool
 }
 
 // HasCloud reports whether some pool's VMs are other machines.
 func HasCloud(cfg *config.Config) bool {
 	return slices.ContainsFunc(cfg.Backends, func(b config.Backend) bool { return b.Provider != config.Local })
+}
+
+// Stages reports whether some pool's tasks cannot see a job's folder.
+func Stages(cfg *config.Config) bool {
+	return slices.ContainsFunc(cfg.Backends, func(b config.Backend) bool { return b.Provider != config.Local && !b.Slurm.Shared })
 }
 
 // OpenDepot opens the stores of a configuration's pools, and the one at home, whose URL may be "".
@@ -72,7 +81,7 @@ func OpenDepot(ctx context.Context, cfg *config.Config, state *store.Store, dir,
 
 // Open sets up every pool that it can, and calls no cloud. Workers get no answer before Serve.
 func Open(ctx context.Context, o Options) (s *Set, err error) {
-	s = &Set{options: o, mux: http.NewServeMux()}
+	s = &Set{options: o, mux: http.NewServeMux(), callbacks: map[string]string{}}
 	if s.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
@@ -83,13 +92,20 @@ func Open(ctx context.Context, o Options) (s *Set, err error) {
 	if o.Depot != nil {
 		s.mux.Handle(wire.Prefix, o.Depot.Handler())
 	}
+	if err := s.openSlurm(); err != nil {
+		s.Close()
+		return nil, err
+	}
 	gpus, gate := gpu.NewSet(os.Getenv(gpu.Variable)), s.openGate()
 	for i, backend := range o.Config.Backends {
 		pool, opened := &o.Config.Cloud.Pools[i], controller.Pool{Engine: s.hub}
 		var fault error
-		if backend.Provider == config.Local {
+		switch {
+		case backend.Provider == config.Local:
 			opened.Provider, fault = s.local(pool, gpus)
-		} else {
+		case backend.Slurm.Used:
+			opened, fault = s.onSlurm(ctx, pool, &backend, gate)
+		default:
 			opened.Provider, fault = s.cloud(ctx, pool, &backend, gate)
 		}
 		s.Pools, s.Faults = append(s.Pools, opened), append(s.Faults, fault)
@@ -113,10 +129,13 @@ func (s *Set) local(pool *providers.Pool, gpus *gpu.Set) (providers.Provider, er
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// Check returns a *jobs.Error for each pool that can start no VM.
+// Check returns a *jobs.Error for each pool that can start no VM, or run no task for whoever runs Spillway.
 func (s *Set) Check() (err error) {
 	cfg := s.options.Config
 	for i, fault := range s.Faults {
+		if fault == nil && s.Pools[i].Bars != nil {
+			fault = s.Pools[i].Bars("")
+		}
 		if fault != nil {
 			err = errors.Join(err, jobs.Position{File: cfg.Path}.Errorf("pool %s: %w", cfg.Cloud.Pools[i].Name, fault))
 		}
@@ -135,6 +154,9 @@ func (s *Set) Serve(log *slog.Logger) {
 func (s *Set) Close() {
 	for _, d := range s.doors {
 		d.close()
+	}
+	if s.Slurm != nil {
+		s.Slurm.Close()
 	}
 	if s.programs != nil {
 		s.programs.Close()

@@ -43,7 +43,7 @@ func (s *Service) enliven(sub store.Submission, g *workflow.Graph, began time.Ti
 	if sub.View.Egress, err = s.state.Egress(sub.Run.Job); err != nil {
 		return nil, err
 	}
-	if sub.View.Budget == nil && s.mayPay(sub.Admin) {
+	if sub.View.Budget == nil && s.mayPay(&sub) {
 		sub.View.Budget = new(0.0) // a paid pool has been added since it was accepted
 	}
 	terms := termsOf(sub.View)
@@ -58,7 +58,7 @@ func (s *Service) enliven(sub store.Submission, g *workflow.Graph, began time.Ti
 	}
 	j.run, err = s.controller.Prepare(controller.Entry{
 		Run: sub.Run, Graph: g, Past: past, Terms: terms, Submitted: began, Files: files, Egress: sub.View.Egress,
-		BestEffort: sub.BestEffort, Accepted: accepted, Owner: sub.View.Owner, Barred: s.barred(sub.Admin),
+		BestEffort: sub.BestEffort, Accepted: accepted, Owner: sub.View.Owner, Barred: s.barredJob(&sub),
 	})
 	if err != nil {
 		return nil, err

@@ -34,6 +34,8 @@ type Options struct {
 	Unusable []error
 	// Cloud is needed if the configuration has a private cloud.
 	Cloud caretaker.Cloud
+	// Watch, unless it is nil, brings the controller work from elsewhere until its context ends.
+	Watch func(context.Context, *controller.Controller, *store.Store, func(warning string))
 	Log   *slog.Logger
 }
 
@@ -43,6 +45,7 @@ type Service struct {
 	state      *store.Store
 	depot      *staging.Depot
 	tag        string
+	pools      []controller.Pool
 	unusable   []error
 	log        *slog.Logger
 	controller *controller.Controller
@@ -63,7 +66,7 @@ type Service struct {
 // answer before it returns, since they would turn away the workers that they have yet to adopt.
 func Start(ctx context.Context, o Options) (s *Service, err error) {
 	s = &Service{
-		config: o.Config, state: o.State, depot: o.Depot, tag: o.Tag, unusable: o.Unusable, log: o.Log,
+		config: o.Config, state: o.State, depot: o.Depot, tag: o.Tag, pools: o.Pools, unusable: o.Unusable, log: o.Log,
 		journal: newJournal(o.State, o.Log), live: map[store.JobID]*liveJob{},
 	}
 	s.state.OutlastDisk()
@@ -96,6 +99,9 @@ func Start(ctx context.Context, o Options) (s *Service, err error) {
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopping = ctx.Done()
 	s.chores.Go(func() { s.keepHouse(ctx) })
+	if o.Watch != nil {
+		s.chores.Go(func() { o.Watch(ctx, s.controller, s.state, s.journal.warn) })
+	}
 	return s, nil
 }
 

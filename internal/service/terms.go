@@ -29,25 +29,42 @@ func (s *Service) bar(pool int, admin bool) error {
 	return s.unusable[pool]
 }
 
+// barJob also asks the pool's engine, which may need an account for the job's owner.
+func (s *Service) barJob(pool int, sub *store.Submission) error {
+	err := s.bar(pool, sub.Admin)
+	if bars := s.pools[pool].Bars; err == nil && bars != nil {
+		return bars(sub.View.Owner)
+	}
+	return err
+}
+
 func (s *Service) barred(admin bool) []bool {
+	return s.mark(func(pool int) error { return s.bar(pool, admin) })
+}
+
+func (s *Service) barredJob(sub *store.Submission) []bool {
+	return s.mark(func(pool int) error { return s.barJob(pool, sub) })
+}
+
+func (s *Service) mark(bar func(pool int) error) []bool {
 	barred := make([]bool, len(s.unusable))
 	for pool := range barred {
-		barred[pool] = s.bar(pool, admin) != nil
+		barred[pool] = bar(pool) != nil
 	}
 	return barred
 }
 
-func (s *Service) mayPay(admin bool) bool {
-	cloud, err := s.cloudFor(admin)
+func (s *Service) mayPay(sub *store.Submission) bool {
+	cloud, err := s.cloudFor(sub)
 	return err == nil && slices.ContainsFunc(cloud.Pools, func(p providers.Pool) bool { return p.Paid })
 }
 
 // cloudFor returns the pools that a user may use.
-func (s *Service) cloudFor(admin bool) (*providers.Cloud, error) {
+func (s *Service) cloudFor(sub *store.Submission) (*providers.Cloud, error) {
 	var cloud providers.Cloud
 	var reasons []string
 	for i, pool := range s.controller.Cloud().Pools {
-		if err := s.bar(i, admin); err != nil {
+		if err := s.barJob(i, sub); err != nil {
 			reasons = append(reasons, fmt.Sprintf("pool %s: %v", pool.Name, err))
 		} else {
 			cloud.Pools = append(cloud.Pools, pool)
@@ -62,7 +79,7 @@ func (s *Service) cloudFor(admin bool) (*providers.Cloud, error) {
 // settleTerms checks that a job may run under some terms, and writes them into its view. A deadline
 // that is a span counts from now. The owner's lock must be held until the view is on disk.
 func (s *Service) settleTerms(sub *store.Submission, written *jobs.Job, terms sla.Terms, now time.Time) error {
-	cloud, err := s.cloudFor(sub.Admin)
+	cloud, err := s.cloudFor(sub)
 	if err != nil {
 		return err
 	}

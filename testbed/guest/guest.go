@@ -54,12 +54,16 @@ func Boot(userData []byte, metadata http.Handler) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
+	return boot(userData, Site{}, func(g *Guest) error { return g.connect(controller, metadata) })
+}
+
+func boot(userData []byte, site Site, connect func(*Guest) error) (*Guest, error) {
 	g := &Guest{ended: make(chan struct{})}
-	plug, err := g.start(userData)
+	plug, err := g.start(userData, site)
 	if err != nil {
 		return nil, err
 	}
-	if err = g.connect(controller, metadata); err == nil {
+	if err = connect(g); err == nil {
 		_, err = io.WriteString(plug, "go\n")
 	}
 	if err != nil {
@@ -70,17 +74,17 @@ func Boot(userData []byte, metadata http.Handler) (*Guest, error) {
 }
 
 // start returns when the machine is built. A line on plug lets it boot.
-func (g *Guest) start(userData []byte) (plug io.Writer, err error) {
+func (g *Guest) start(userData []byte, site Site) (plug io.Writer, err error) {
 	// What this process was left open by its own parent would be a way out.
 	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return nil, err
 	}
-	ids := []syscall.SysProcIDMap{{HostID: firstID, Size: usualIDs}, {ContainerID: lastID, HostID: firstID + usualIDs, Size: 1}}
+	ids := append(site.ids(), syscall.SysProcIDMap{ContainerID: lastID, HostID: firstID + usualIDs, Size: 1})
 	g.init = exec.Command("/bin/sh", "-c", initScript)
 	g.init.Dir, g.init.Stdout, g.init.Stderr = "/", g, g
 	g.init.Env = []string{
 		"PATH=/usr/local/sbin:/usr/sbin:/usr/bin", "POWERED_OFF=" + strconv.Itoa(poweredOff),
-		"SPILLWAY_METADATA_ADDRESS=" + MetadataHost, "AWS_EC2_METADATA_DISABLED=true",
+		"SPILLWAY_METADATA_ADDRESS=" + MetadataHost, "AWS_EC2_METADATA_DISABLED=true", "SHARED=" + site.Shared,
 	}
 	g.init.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,

@@ -1,6 +1,7 @@
 # The first process of a guest. It builds a machine in memory, and then runs the user-data on
 # descriptor 3 as cloud-init would. The guest ends when its standard input does.
 set -eu
+umask 022
 [ $$ = 1 ]
 mount --make-rprivate /
 mount -t tmpfs -o mode=755 guest /tmp
@@ -11,6 +12,10 @@ for shared in usr etc/alternatives; do
 	mount --rbind "/$shared" "$shared"
 	mount -o remount,bind,ro "$shared"
 done
+if [ -n "$SHARED" ]; then
+	mkdir -p ".$SHARED"
+	mount --bind "$SHARED" ".$SHARED"
+fi
 for name in bin sbin lib lib64; do ln -s "usr/$name" "$name"; done
 for device in null zero urandom; do
 	touch "dev/$device"

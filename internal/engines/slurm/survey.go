@@ -1,0 +1,103 @@
+package slurm
+
+import (
+	"time"
+
+	"github.com/spillway/spillway/internal/engines/slurm/cluster"
+)
+
+// Workers report by themselves, so the queue is needed only to see what has gone wrong, unless
+// something waits on it.
+const (
+	surveyEvery = 5 * time.Second
+	searchEvery = time.Second
+	sweepEvery  = 30 * time.Second
+)
+
+type surveys struct {
+	began    time.Time
+	underWay bool
+	// untidy is when a job last became one that may have to be canceled.
+	untidy time.Time
+	swept  time.Time
+}
+
+func (e *Engine) surveyIfDue() {
+	since := time.Since(e.surveys.began)
+	if e.surveys.underWay || since < searchEvery {
+		return
+	}
+	due := e.surveys.untidy.After(e.surveys.began) && since > surveyEvery
+	for _, m := range e.machines {
+		due = due || m.searches() || since > surveyEvery && (len(m.slots) > 0 || m.host != nil)
+	}
+	if !due {
+		return
+	}
+	began := time.Now()
+	e.surveys.began, e.surveys.underWay = began, true
+	e.errand(func() func() {
+		queue, err := e.cluster.Queue(e.ctx)
+		return func() {
+			if e.surveys.underWay = false; err == nil {
+				e.compare(queue, began)
+			} else {
+				e.surveys.untidy = time.Now()
+			}
+		}
+	})
+}
+
+// searches reports whether the machine waits for news that only the queue has.
+func (m *machine) searches() bool {
+	for _, s := range m.slots {
+		if !s.silent.IsZero() || s.doubtful != nil {
+			return true
+		}
+	}
+	return m.unlisted || len(m.lodgers) > 0
+}
+
+// compare sets a listing against the slots and the nodes, both ways.
+func (e *Engine) compare(queue []cluster.Job, began time.Time) {
+	slots, others := map[string]*cluster.Job{}, map[string]*cluster.Job{}
+	var unwanted []string
+	for i := range queue {
+		job, wanted := &queue[i], true
+		if vm := e.vmOf(job); vm != "" {
+			slots[slotName(job.Name, job.Index)], wanted = job, e.machines[vm].claims(job)
+		} else if m := e.machines[job.Reservation]; m != nil && m.host != nil {
+			others[job.ID()], wanted = job, m.tolerates(job)
+		}
+		if !wanted && (job.State.Waits() || job.State.AtWork()) {
+			unwanted = append(unwanted, job.ID())
+		}
+	}
+	for _, m := range e.machines {
+		for _, s := range m.slots {
+			s.compare(slots[s.name], began)
+		}
+		for _, l := range m.lodgers {
+			l.compare(others[l.id], began)
+		}
+		m.listed()
+	}
+	if len(unwanted) > 0 {
+		e.surveys.untidy = time.Now()
+		e.running.Go(func() { _ = e.cluster.Cancel(e.ctx, unwanted) }) // the next survey sees what is left
+	}
+}
+
+// claims reports whether a job is one of the machine's slots. An adopted machine takes back those
+// that have begun. The others hold no task, and are not needed.
+func (m *machine) claims(job *cluster.Job) bool {
+	if m == nil {
+		return false
+	}
+	name := slotName(job.Name, job.Index)
+	if m.unlisted && job.State.AtWork() {
+		s := m.addSlot(job.Name, job.Index, shape{})
+		s.stranger, s.queued, s.silent = true, time.Now(), time.Now()
+	}
+	return m.slots[name] != nil
+}
