@@ -40,7 +40,7 @@ ip rule add pref 100 lookup local
 ip rule del pref 0
 
 mkfifo -m 600 /dev/console
-sed -u '/Power down$/q' <>/dev/console &
+sed -u '/Power down$/Q' <>/dev/console &
 console=$!
 # Everything ends with this process, so it first lets the console catch up.
 trap 'trap "" TERM; echo "Power down" >/dev/console; wait $console || :; exit "$POWERED_OFF"' TERM
