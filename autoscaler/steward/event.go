@@ -68,9 +68,10 @@ type Request interface {
 // An Origin is who asks for something new. A repeat with the same Key, unless that is empty, is
 // answered with what the first made.
 type Origin struct {
-	Owner       string
-	Admin       bool
-	Key, Digest string
+	Owner  string
+	Admin  bool
+	Key    string `json:"Once"` // beside a Machine's Key, JSON would drop both
+	Digest string
 }
 
 // A Machine is what a person's VM boots with.
