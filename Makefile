@@ -6,7 +6,7 @@ BENCH   ?= .
 
 stars := examples/variable-stars
 
-.PHONY: build workers test test-services test-clouds test-engines lint referee peers bench demo install clean
+.PHONY: build workers dist test-package test test-services test-clouds test-engines lint referee peers bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -17,6 +17,24 @@ workers:
 	for arch in amd64 arm64; do \
 		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(GO) build -trimpath -o bin/spillway-linux-$$arch ./cmd/spillway || exit; \
 	done
+
+# A release. It needs Git, for the version, and dpkg-deb.
+dist:
+	rm -rf dist
+	for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} \
+			$(GO) build -trimpath -buildvcs=true -ldflags='-s -w' -o dist/spillway-$${target%/*}-$${target#*/} ./cmd/spillway || exit; \
+	done
+	for arch in amd64 arm64; do GO='$(GO)' packaging/deb dist $$arch || exit; done
+	GO='$(GO)' packaging/licences >dist/third-party-licences.txt
+	cp LICENSE CHANGELOG.md packaging/*.json dist
+	cd dist && sha256sum -- * >SHA256SUMS
+
+# Packs this machine's program alone, and runs jobs from the package.
+test-package: build
+	rm -rf bin/package && mkdir bin/package
+	arch=$$($(GO) env GOHOSTARCH) && ln bin/spillway bin/package/spillway-linux-$$arch && GO='$(GO)' packaging/deb bin/package $$arch
+	packaging/check bin/package/*.deb
 
 test:
 	$(GO) test ./...
@@ -62,4 +80,4 @@ install: build
 	install -m 755 bin/spillway $(wildcard bin/spillway-linux-*) '$(DESTDIR)$(PREFIX)/bin'
 
 clean:
-	rm -rf bin $(stars)/bin $(stars)/out
+	rm -rf bin dist $(stars)/bin $(stars)/out

@@ -1,7 +1,6 @@
 package staging_test
 
 import (
-	"context"
 	"io"
 	"io/fs"
 	"net/http"
@@ -22,11 +21,10 @@ import (
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
-	"github.com/spillway/spillway/internal/worker"
+	"github.com/spillway/spillway/internal/worker/workertest"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats"
 	"github.com/spillway/spillway/jobs/formats/jobfile"
-	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -113,7 +111,7 @@ func newBed(t testing.TB, pools string, options staging.Options) *bed {
 	})
 	setup := controller.Config{Cloud: &cfg.Cloud, Store: b.state, Tag: "test", Notify: b.notify, Staged: true}
 	for range cfg.Cloud.Pools {
-		setup.Pools = append(setup.Pools, controller.Pool{Engine: workers, Provider: new(goroutines)})
+		setup.Pools = append(setup.Pools, controller.Pool{Engine: workers, Provider: new(workertest.Provider)})
 	}
 	b.controller, err = controller.Start(t.Context(), setup)
 	check(t, err)
@@ -237,32 +235,3 @@ func contents(t testing.TB, dir string) map[string]string {
 	delete(found, ".")
 	return found
 }
-
-// goroutines is a provider whose VMs are goroutines.
-type goroutines struct{ stops sync.Map }
-
-func (g *goroutines) Start(_ context.Context, r providers.Request) error {
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		_ = worker.Run(ctx, worker.Config{Join: r.Join, Environ: os.Environ(), Sweeper: []string{"true"}})
-	})
-	g.stops.Store(r.Name, func() { stop(); running.Wait() })
-	return nil
-}
-
-func (g *goroutines) Stop(_ context.Context, name string) error {
-	if stop, ok := g.stops.LoadAndDelete(name); ok {
-		stop.(func())()
-	}
-	return nil
-}
-
-func (g *goroutines) List(context.Context) (listed []providers.Instance, _ error) {
-	for name := range g.stops.Range {
-		listed = append(listed, providers.Instance{Name: name.(string)})
-	}
-	return listed, nil
-}
-
-func (*goroutines) Console(context.Context, string) (string, error) { return "", nil }

@@ -79,9 +79,11 @@ func (s *Service) must(err error) {
 type jobless struct{ api.Backend }
 
 func (jobless) Summary(context.Context, string) (client.Summary, error) { return client.Summary{}, nil }
-func (jobless) Pools(context.Context) ([]client.Pool, error)            { return nil, nil }
-func (jobless) VMs(context.Context, string) ([]client.VM, error)        { return nil, nil }
-func (jobless) NextEvent() <-chan struct{}                              { return nil }
+func (jobless) Pools(context.Context) ([]client.Pool, error) {
+	return []client.Pool{{Name: "lab"}}, nil
+}
+func (jobless) VMs(context.Context, string) ([]client.VM, error) { return nil, nil }
+func (jobless) NextEvent() <-chan struct{}                       { return nil }
 
 func (jobless) Events(context.Context, api.EventFilter) ([]client.Event, error) { return nil, nil }
 
