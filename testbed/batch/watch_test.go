@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestSlurmsJobs(t *testing.T) {
@@ -33,7 +34,8 @@ func snakemake(s *site) {
 
 // The budget pays for 1,000 s. Slurm's only node in the partition has one core.
 func deadlines(s *site) {
-	s.configure("watch: {partition: mixed, budget: 10}", rentedPool("mixed", 1, 2))
+	const fuse = 30 * time.Second
+	s.configure("watch: {partition: mixed, budget: 10}", rentedPool("mixed", 1, 2)+"\n    self_destruct: "+fuse.String())
 	service := s.serve()
 	first := s.sbatch("-p mixed -t 60 --deadline now+2hours", s.gate("first"))
 	s.awaitFile("first")
@@ -54,6 +56,11 @@ func deadlines(s *site) {
 	s.await("a job that came by itself to be turned out", func() bool { return strings.HasPrefix(s.job(intruder), "CANCELLED") })
 
 	service.stop(syscall.SIGKILL)
+	select {
+	case <-s.vm(node).Ended():
+		s.Fatal("with no service, the node has powered off under a job")
+	case <-time.After(fuse + 3*time.Second):
+	}
 	service = s.serve() // which has no use for the node, and must still leave it
 	s.await("the node to drain", func() bool { return strings.HasPrefix(s.shell("sinfo -h -p mixed -o %T -n "+node), "draining") })
 	if got := s.job(parent); got != "RUNNING "+node || s.vm(node).PoweredOff() {

@@ -33,10 +33,10 @@ func (e *Engine) Handler() http.Handler {
 			e.slots.ServeHTTP(w, r)
 		}
 	})
-	mux.Handle("POST "+node.FundingPath, answer(e, func(m *machine, busy bool) (time.Duration, error) {
+	mux.Handle("POST "+node.FundingPath, e.onNews(answer(e, func(m *machine, busy bool) (time.Duration, error) {
 		m.host.busy = busy
 		return max(0, time.Until(m.host.funded)), nil
-	}))
+	})))
 	mux.Handle("POST "+node.FailurePath, answer(e, func(m *machine, cause string) (bool, error) {
 		if !m.dismissed {
 			m.listener.Failed(errors.New(cause), "")
@@ -56,6 +56,27 @@ func (e *Engine) Handler() http.Handler {
 		return kit, err
 	}))
 	return mux
+}
+
+// onNews holds a request until its node's funding changes, or for a while. So an agent hears of a
+// job before that starts, and does not depend on the controller from then on.
+func (e *Engine) onNews(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var news <-chan struct{}
+		vm := e.options.Hub.Joined(r)
+		e.ask(func() {
+			if m := e.machines[vm]; m != nil && m.host != nil {
+				news = m.host.news
+			}
+		})
+		if news != nil {
+			select {
+			case <-news:
+			case <-time.After(node.AskEvery):
+			}
+		}
+		next.ServeHTTP(w, r)
+	}
 }
 
 // answer serves a question, on the loop, from the agent of a VM that has spent its secret.

@@ -21,7 +21,8 @@ type host struct {
 	// known has the jobs of others that may be on the node, and funded is when the last of them must end.
 	known  map[string]bool
 	funded time.Time
-	busy   bool // its agent last said that such a job runs
+	news   chan struct{} // for its agent, that funded has changed
+	busy   bool          // its agent last said that such a job runs
 }
 
 // An agentListener hears of a node's agent. The controller is told of it only once the node takes jobs.

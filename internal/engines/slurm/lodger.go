@@ -32,6 +32,10 @@ func (m *machine) lodge(t *engines.Task) {
 	m.lodgers[l.attempt], m.host.known[l.id] = l, true
 	if until := time.Now().Add(t.Timeout); until.After(m.host.funded) {
 		m.host.funded = until
+		select {
+		case m.host.news <- struct{}{}:
+		default:
+		}
 	}
 	m.e.errand(func() func() {
 		err := m.e.steer(l.id, m.name, t.Timeout)

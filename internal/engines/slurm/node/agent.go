@@ -17,10 +17,11 @@ import (
 	"github.com/spillway/spillway/internal/worker"
 )
 
-const (
-	askEvery    = 2 * time.Second
-	callTimeout = 10 * time.Second
-)
+// AskEvery is how long an agent waits for news of its funding, and before it repeats a call that failed.
+const AskEvery = 2 * time.Second
+
+// callTimeout is well within the shortest self-destruct delay, which the agent may have to postpone.
+const callTimeout = 5 * time.Second
 
 type agent struct {
 	pass   *protocol.Pass
@@ -61,7 +62,7 @@ func (a *agent) start(ctx context.Context, user string) (ended <-chan error, err
 		} else if try == tries {
 			return nil, fmt.Errorf("fetching Slurm's settings: %w", err)
 		}
-		time.Sleep(askEvery)
+		time.Sleep(AskEvery)
 	}
 	defer clear(kit.MungeKey)
 	if ended, err = startDaemons(&kit); err != nil {
@@ -80,18 +81,18 @@ func (a *agent) stay(ctx context.Context, ended, dismissed <-chan error, postpon
 		} else if leave != nil {
 			return leave
 		}
-		var left time.Duration
-		asking, cancel := context.WithTimeout(ctx, askEvery)
-		if a.call(asking, FundingPath, busy, &left) == nil && left > time.Until(a.funded) {
+		var left, pause time.Duration
+		if a.call(ctx, FundingPath, busy, &left) != nil {
+			pause = AskEvery
+		} else if left > time.Until(a.funded) {
 			a.funded = time.Now().Add(left)
 		}
-		cancel()
 		select {
 		case err := <-ended:
 			return err
 		case err := <-dismissed:
 			leave = errors.Join(errors.New("the node is no longer wanted"), err)
-		case <-time.After(askEvery):
+		case <-time.After(pause):
 		}
 	}
 }

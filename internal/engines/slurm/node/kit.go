@@ -17,7 +17,7 @@ const (
 	// KitPath answers POST with a Kit, in JSON.
 	KitPath = Prefix + "kit"
 	// FundingPath takes a POST of whether a funded job is running, and answers with the
-	// time.Duration for which such jobs are funded from now.
+	// time.Duration for which such jobs are funded from now, once that changes or AskEvery has passed.
 	FundingPath = Prefix + "funding"
 	// FailurePath takes a POST of why the VM is no node.
 	FailurePath = Prefix + "failure"

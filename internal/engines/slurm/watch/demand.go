@@ -18,7 +18,7 @@ const (
 	// margin is kept for Slurm and Spillway to notice what the other has done.
 	margin = 45 * time.Second
 	// grace is how long Slurm gets to start a job for which the partition seems to have room.
-	grace = 90 * time.Second
+	grace = 30 * time.Second
 	// forever stands for the time limit of a job that has none.
 	forever = 365 * 24 * time.Hour
 	// rented begins the names of the nodes that any Spillway has added, and of the jobs that it submits.
@@ -48,16 +48,19 @@ type demand struct {
 type outlook struct {
 	config.Watch
 	now  time.Time
-	boot time.Duration
+	boot time.Duration // how long it takes to add a node
+	// roomSince and room tell, as of the last outlook and of this one, since when each job has seemed to have room.
+	roomSince, room map[string]time.Time
 
 	sizes    []jobs.Resources // of those nodes
 	calendar plan.Calendar
 	finishBy map[string]time.Time // by job or array, for the sake of those that wait for it
 }
 
-// assess returns the demand in a partition. boot is how long it takes to add a node.
-func assess(w config.Watch, now time.Time, boot time.Duration, queue []cluster.Job, nodes []cluster.Node) (demands []demand) {
-	o := &outlook{Watch: w, now: now, boot: boot, finishBy: map[string]time.Time{}}
+// assess returns the demand in the partition.
+func (o *outlook) assess(now time.Time, queue []cluster.Job, nodes []cluster.Node) (demands []demand) {
+	o.now, o.sizes, o.finishBy = now, nil, map[string]time.Time{}
+	o.roomSince, o.room = o.room, map[string]time.Time{}
 	o.takeStock(queue, nodes)
 	var waiting []*cluster.Job
 	for i := range queue {
@@ -69,7 +72,7 @@ func assess(w config.Watch, now time.Time, boot time.Duration, queue []cluster.J
 	o.passDeadlinesUp(waiting)
 	slices.SortStableFunc(waiting, func(a, b *cluster.Job) int { return cmp.Compare(b.Priority, a.Priority) })
 	for _, job := range waiting {
-		if !slices.Contains(job.Partitions, w.Partition) || job.Reservation != "" || !wantsOnlyRoom(job) {
+		if !slices.Contains(job.Partitions, o.Partition) || job.Reservation != "" || !wantsOnlyRoom(job) {
 			continue
 		}
 		if d := o.place(job); movable(job) {
@@ -157,8 +160,10 @@ func (o *outlook) place(job *cluster.Job) demand {
 	if slices.ContainsFunc(o.sizes, func(size jobs.Resources) bool { return size.Covers(job.Need) }) {
 		wait = o.calendar.Earliest(0, length, job.Need)
 	}
-	if wait == 0 && o.now.Sub(job.Eligible) > grace && job.Reason != "None" && job.Reason != "Priority" {
-		wait = math.Inf(1)
+	if id := job.ID(); wait == 0 {
+		if o.room[id] = earlier(o.roomSince[id], o.now); o.now.Sub(o.room[id]) > grace {
+			wait = math.Inf(1)
+		}
 	}
 	d := o.judge(job, wait)
 	if (d.urgency < timed || !movable(job)) && !math.IsInf(wait, 1) {

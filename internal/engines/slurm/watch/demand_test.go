@@ -30,6 +30,7 @@ func TestDemand(t *testing.T) {
 	for name, c := range map[string]struct {
 		watch config.Watch
 		idle  bool
+		seen  time.Duration // for which the queue has been like this
 		queue []cluster.Job
 		want  want
 	}{
@@ -51,7 +52,8 @@ func TestDemand(t *testing.T) {
 		},
 		"no budget covers no limit":    {queue: []cluster.Job{waiting("1", 5, func(j *cluster.Job) { j.Limit = 0 })}, want: want{"1": spare}},
 		"too large for the own nodes":  {idle: true, queue: []cluster.Job{waiting("1", 600, func(j *cluster.Job) { j.Need.CPUs = 2 })}, want: want{"1": timed}},
-		"room that Slurm does not use": {idle: true, queue: []cluster.Job{waiting("1", 600, func(j *cluster.Job) { j.Eligible = now.Add(-time.Hour) })}, want: want{"1": timed}},
+		"room that Slurm does not use": {idle: true, seen: time.Minute, queue: []cluster.Job{waiting("1", 600)}, want: want{"1": timed}},
+		"room that has just come free": {idle: true, queue: []cluster.Job{waiting("1", 600, func(j *cluster.Job) { j.Eligible = now.Add(-time.Hour) })}, want: want{"1": none}},
 		"no node would help": {
 			queue: []cluster.Job{
 				waiting("1", 40, func(j *cluster.Job) { j.Reason = "QOSMaxJobsPerUserLimit" }), waiting("2", 40, func(j *cluster.Job) { j.Priority = 0 }),
@@ -69,8 +71,9 @@ func TestDemand(t *testing.T) {
 			{Name: "own", Partition: "p", Resources: core}, {Name: "spillway-ab-1-1", Partition: "p", Resources: core},
 			{Name: "broken", Partition: "p", Resources: core, States: []string{"idle", "drain"}},
 		}
-		got := want{}
-		for _, d := range assess(c.watch, now, time.Minute, c.queue, nodes) {
+		got, o := want{}, outlook{Watch: c.watch, boot: time.Minute}
+		o.assess(now.Add(-c.seen), c.queue, nodes)
+		for _, d := range o.assess(now, c.queue, nodes) {
 			got[d.ID()] = d.urgency
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {

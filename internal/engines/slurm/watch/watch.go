@@ -39,6 +39,7 @@ type Options struct {
 type watcher struct {
 	Options
 	overrun time.Duration // how long a job can outlive its time limit
+	outlook outlook
 	waves   []*wave
 	rests   map[string]rest // by job
 	warned  map[string]time.Time
@@ -52,7 +53,7 @@ type rest struct {
 
 // Run watches until ctx ends.
 func Run(ctx context.Context, o Options) {
-	w := &watcher{Options: o, warned: map[string]time.Time{}}
+	w := &watcher{Options: o, outlook: outlook{Watch: o.Watch}, warned: map[string]time.Time{}}
 	select {
 	case <-ctx.Done():
 	case <-o.Controller.Restored():
@@ -84,8 +85,8 @@ func (w *watcher) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	demands := assess(w.Watch, time.Now(), w.boot(), queue, nodes)
-	fresh, withdrawn := w.compare(demands)
+	w.outlook.boot = w.boot()
+	fresh, withdrawn := w.compare(w.outlook.assess(time.Now(), queue, nodes))
 	// VMs that are booting find their new tasks before they lose the old.
 	defer func() {
 		for wave, tasks := range withdrawn {
