@@ -29,8 +29,12 @@ func (f Fields) Decode(n Node, what string) error {
 		if strings.HasPrefix(key.String(), "x-") {
 			continue
 		}
-		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key.String())), "-", "_")
+		name := key.String()
 		read, known := f[name]
+		if !known {
+			name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
+			read, known = f[name]
+		}
 		switch {
 		case !known:
 			return key.Errorf("unknown key %q in %s; %s", key, what, f.suggest(name))

@@ -19,14 +19,21 @@ func TestParseLongGivesEveryItemOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		for item := range tail.After(root.Get("tasks").Items()) {
+		for _, item := range root.Get("tasks").Items() {
 			got = append(got, item.Get("id").String())
+		}
+		left := 0
+		for _, part := range tail {
+			left += part.Len
+			for item := range part.Items() {
+				got = append(got, item.Get("id").String())
+			}
 		}
 		for _, item := range root.Get("other").Items() {
 			got = append(got, item.String())
 		}
-		if !slices.Equal(got, []string{"a", "b", "c", "x", "y"}) || tail.Len != streamed {
-			t.Errorf("%q gave %v, with a tail of %d", text, got, tail.Len)
+		if !slices.Equal(got, []string{"a", "b", "c", "x", "y"}) || left != streamed {
+			t.Errorf("%q gave %v, with a tail of %d", text, got, left)
 		}
 	}
 }

@@ -15,12 +15,18 @@ import (
 // Stream reports false, possibly after some visits, at anything else: a fault, an anchor, a tag,
 // a tab or a scalar of several lines. The caller then starts again with Parse.
 func Stream(file *source.File, visit func(key, value Node)) bool {
+	return new(streamer).stream(file, visit)
+}
+
+func (s *streamer) stream(file *source.File, visit func(key, value Node)) bool {
 	if checkText(file) != nil {
 		return false
 	}
-	s := streamer{text: file.UnixText(), line: 1}
-	if strings.ContainsFunc(s.text, isUnusual) {
-		return false
+	s.text, s.line = file.UnixText(), 1
+	for _, r := range s.text {
+		if isUnusual(r) {
+			return false
+		}
 	}
 	if s.skip(); s.column() == 0 && strings.HasPrefix(s.text[s.at:], "---\n") {
 		s.at += len("---")
@@ -53,12 +59,17 @@ func isUnusual(r rune) bool {
 	return r < 0xa0 || r == 0x2028 || r == 0x2029 || r == 0xfeff || r == 0xfffe || r == 0xffff
 }
 
-// A streamer stands at a token or, once it has failed, at the end.
-type streamer struct {
+// A cursor is a place in a text.
+type cursor struct {
 	text                string
 	at, line, lineStart int
-	depth               int
-	failed              bool
+}
+
+// A streamer stands at a token or, once it has failed, at the end.
+type streamer struct {
+	cursor
+	depth  int
+	failed bool
 
 	nodes []*yaml.Node // reused from one visit to the next
 	used  int

@@ -20,7 +20,7 @@ func (r *reader) readSweep(n yamlfile.Node) (*jobs.Sweep, error) {
 		} else if err != nil {
 			return values.Errorf("each %s: %w", name, err)
 		}
-		if size *= axis.Len(); size > r.room {
+		if size *= axis.Len(); int64(size-1)+r.taken.Load() > jobs.MaxTasks {
 			return tooManyTasks(values)
 		}
 		sweep.Axes = append(sweep.Axes, axis)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/source"
@@ -22,18 +23,16 @@ func Recognise(file *source.File) bool {
 		bytes.HasPrefix(bytes.TrimSpace(file.Text), []byte("{")) && bytes.Contains(file.Text, []byte(`"tasks"`))
 }
 
-// A reader holds one job file's state. Its tables of fields are built once and write into task,
-// which keeps the cost of each further task low.
+// A reader holds the state of a job file, or of a part of one. Its tables of fields are built once
+// and write into task, which keeps the cost of each further task low.
 type reader struct {
-	job      jobs.Job
-	defaults jobs.Task
-	task     jobs.Task
-	each     yamlfile.Node // of task
-	file     jobs.File
-	room     int  // for further tasks, under jobs.MaxTasks
-	packed   bool // the text is someone else's, and may not lead to this machine's files
-
-	notedShell bool
+	job       jobs.Job
+	task      jobs.Task
+	each      yamlfile.Node // of task
+	file      jobs.File
+	taken     *atomic.Int64 // of jobs.MaxTasks: one for each entry, and the rest of each sweep read
+	packed    bool          // the text is someone else's, and may not lead to this machine's files
+	shellNote *jobs.Error   // only the first is told
 
 	taskFields, fileFields yamlfile.Fields
 }
@@ -46,23 +45,23 @@ func (r *reader) read(file *source.File) (*jobs.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.room = jobs.MaxTasks
-	r.job.InferNeeds, r.job.Dir, r.task.CPUs = true, source.Folder(file.Path), 1
-	r.taskFields, r.fileFields = r.fieldsOfTask(), r.fieldsOfFile()
-	var tasks []yamlfile.Node
-	if err := r.fieldsOfJob(&tasks).Decode(root, "a job"); err != nil {
+	r.job.InferNeeds, r.job.Dir, r.task.CPUs, r.taken = true, source.Folder(file.Path), 1, new(atomic.Int64)
+	var head []yamlfile.Node
+	if err := r.fieldsOfJob(&head).Decode(root, "a job"); err != nil {
 		return nil, err
 	}
-	if len(tasks) == 0 {
+	if len(head) == 0 {
 		return nil, root.Errorf("the job has no tasks")
 	}
-	r.defaults = r.task
-	r.job.Tasks = make([]jobs.Task, 0, min(len(tasks)+tail.Len, jobs.MaxTasks))
-	for n := range tail.After(tasks) {
-		if err := r.readTask(n); err != nil {
-			return nil, err
-		}
-		r.job.Tasks = append(r.job.Tasks, r.task)
+	parts := []part{{items: slices.Values(head), size: len(head)}}
+	for _, p := range tail {
+		parts = append(parts, part{items: p.Items(), size: p.Len})
+	}
+	if err := r.readParts(root, parts); err != nil {
+		return nil, err
+	}
+	if r.shellNote != nil {
+		r.warn(r.shellNote)
 	}
 	return new(r.job), nil // a copy, so that the parsed file can be freed
 }

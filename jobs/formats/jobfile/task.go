@@ -62,9 +62,9 @@ func (r *reader) fieldsOfFile() yamlfile.Fields {
 }
 
 // readTask leaves the task in r.task.
-func (r *reader) readTask(n yamlfile.Node) (err error) {
+func (r *reader) readTask(n yamlfile.Node, defaults *jobs.Task) (err error) {
 	t := &r.task
-	*t, r.each = r.defaults, yamlfile.Node{}
+	*t, r.each = *defaults, yamlfile.Node{}
 	t.At = n.At()
 	if err := r.taskFields.Decode(n, "a task"); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (r *reader) readTask(n yamlfile.Node) (err error) {
 			return err
 		}
 	}
-	if r.room -= t.Len(); r.room < 0 {
+	if more := int64(t.Len() - 1); more > 0 && r.taken.Add(more) > jobs.MaxTasks {
 		return tooManyTasks(n)
 	}
 	return r.fillPaths()
@@ -158,9 +158,8 @@ func (r *reader) noteShellSyntax(key yamlfile.Node, v jobs.Var) {
 	value := strings.ReplaceAll(v.Value, "${", "$")
 	meant := strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "$HOME") ||
 		strings.HasPrefix(value, "$PWD") || strings.Contains(value, "$"+v.Name)
-	if meant && !r.notedShell {
-		r.notedShell = true
-		r.warn(key.Errorf("%s is set to the very text %q: to have it filled in, export it in run", v.Name, v.Value))
+	if meant && r.shellNote == nil {
+		r.shellNote = key.Errorf("%s is set to the very text %q: to have it filled in, export it in run", v.Name, v.Value)
 	}
 }
 
