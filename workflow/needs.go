@@ -75,11 +75,12 @@ func (b *builder) linkNeeds() error {
 	for e := range b.job.Tasks {
 		written += len(b.job.Tasks[e].Needs)
 	}
-	b.arcs = slices.Grow(b.arcs, written)
-	return b.each(func(t *jobs.Task) bool { return len(t.Needs) > 0 }, func(n Node, t *jobs.Task) error {
-		for _, id := range t.Needs {
+	b.arcs = make([]arc, 0, written)
+	for n := range Node(b.Tasks()) {
+		for _, id := range b.Spec(n).Needs {
 			switch found := b.ids.equal(id); {
 			case len(found) == 0:
+				t := b.Task(n)
 				return t.At.Errorf("task %q needs %q, but no task has that id%s", t.ID, id, b.suggest(id, t.ID))
 			case found[0].ref == noRef:
 				b.arcs = append(b.arcs, arc{parent: found[0].node, child: n})
@@ -87,8 +88,8 @@ func (b *builder) linkNeeds() error {
 				b.sweep(found[0].ref).await(n)
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (b *builder) sweep(entry int32) *group {
