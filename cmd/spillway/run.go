@@ -56,7 +56,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 	if err := cmp.Or(checkRunnable(cfg, graphs[0], path), f.records.check(path, cfg.Path)); err != nil {
 		return err
 	}
-	economize(graphs[0].Tasks())
+	economize(graphs[0].Tasks(), whileRunning)
 	ctx, release := interruptible(cmd.Context())
 	defer release()
 	display := progress.Start(os.Stderr)
@@ -76,20 +76,23 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 	return errors.Join(err, f.printSummary(cmd, progress.Summarize(result.Status, failures)), verdict(ctx, &result.Status))
 }
 
-// economize has a large job's garbage collected sooner. Each plan leaves behind arrays as long as
-// the job, which hold no pointers and so cost little to collect.
-func economize(tasks int) {
+// The percentages by which the heap may grow between collections. Each plan leaves behind arrays as
+// long as the job, and sending leaves copies of its text. Neither holds pointers, so they cost little to collect.
+const whileRunning, whileSending = 40, 10
+
+// economize has a large job's garbage collected sooner.
+func economize(tasks, growthPercent int) {
 	const large = 100_000
 	if tasks > large {
-		collectSooner()
+		collectSooner(growthPercent)
 	}
 }
 
 // ballast keeps a small heap from being collected all the time. It is never touched, and so takes no memory.
 var ballast []byte
 
-func collectSooner() {
-	const growthPercent, ballastSize = 40, 24 << 20
+func collectSooner(growthPercent int) {
+	const ballastSize = 24 << 20
 	if os.Getenv("GOGC") == "" && ballast == nil {
 		ballast = make([]byte, ballastSize)
 		debug.SetGCPercent(growthPercent)

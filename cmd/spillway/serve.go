@@ -81,7 +81,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	if f.json {
 		log = slog.NewJSONHandler(cmd.ErrOrStderr(), nil)
 	}
-	collectSooner()
+	collectSooner(whileRunning)
 	ctx, release := interruptible(ctx)
 	defer release()
 	return daemon.Run(ctx, daemon.Options{Config: cfg, State: state, Listen: f.listen, Log: slog.New(log)})

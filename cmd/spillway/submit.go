@@ -43,7 +43,7 @@ func (f *submitFlags) submit(ctx context.Context, r *remote, args []string) erro
 	if obstacles := graph.Obstacles(); len(obstacles) > 0 {
 		return obstacles[0]
 	}
-	economize(graph.Tasks())
+	economize(graph.Tasks(), whileSending)
 	f.options.OnUpload = func(files int, bytes int64) {
 		r.note(fmt.Sprintf("uploading %s (%s)", terminal.Count(files, "file"), view.Size(bytes)))
 	}

@@ -31,11 +31,8 @@ func (r *reader) readCommands(n yamlfile.Node) error {
 // commandLines puts each command on its own line number, which is what names its task.
 func commandLines(commands []jobs.Command) string {
 	var text strings.Builder
-	line, size := 1, commands[len(commands)-1].Line
-	for _, c := range commands {
-		size += len(c.Run)
-	}
-	text.Grow(size)
+	text.Grow(sizeOfLines(commands))
+	line := 1
 	for _, c := range commands {
 		for ; line < c.Line; line++ {
 			text.WriteByte('\n')
@@ -44,6 +41,14 @@ func commandLines(commands []jobs.Command) string {
 	}
 	text.WriteByte('\n')
 	return text.String()
+}
+
+func sizeOfLines(commands []jobs.Command) int {
+	size := commands[len(commands)-1].Line
+	for _, c := range commands {
+		size += len(c.Run)
+	}
+	return size
 }
 
 // hasTemplates reports whether a task's paths are filled in for each instance, and not on reading.

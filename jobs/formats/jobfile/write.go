@@ -45,13 +45,24 @@ func marshal(job *jobs.Job, dir string, syntax Syntax, entries func(*jobs.Task) 
 			}
 		}
 	}
-	var out bytes.Buffer
+	out := bytes.NewBuffer(make([]byte, 0, roomFor(job)))
 	if syntax == JSON {
-		err = writeJSON(&out, jobNode(job, dir), tasks)
+		err = writeJSON(out, jobNode(job, dir), tasks)
 	} else {
-		err = writeYAML(&out, jobNode(job, dir), tasks)
+		err = writeYAML(out, jobNode(job, dir), tasks)
 	}
 	return out.Bytes(), err
+}
+
+// roomFor keeps a long list of commands from being copied as the text grows. It allows for escapes,
+// and for the spare quarter that the JSON encoder insists on. What stays unused takes no memory.
+func roomFor(job *jobs.Job) (size int) {
+	for i := range job.Tasks {
+		if each := job.Tasks[i].Each; each != nil && each.Commands != nil {
+			size += sizeOfLines(each.Commands)
+		}
+	}
+	return size + size/2
 }
 
 func dirFrom(folder, dir string) (string, error) {
