@@ -53,10 +53,7 @@ func (w *world) setStage(p *Private, cloud *providers.Cloud) {
 	}
 	s.lenders = map[int]providers.Lender{p.Settings.Pool: s.Cloud}
 	for _, m := range p.Settings.Markets {
-		boundless := providers.Host{Name: m.Pool.Name}
-		boundless.Physical.CPUs, boundless.Physical.Memory = 1<<20, 1<<60
-		site := simulated.Site{Hosts: []providers.Host{boundless}, Flavors: m.Pool.Types, Times: simulated.Times{Boot: m.Pool.Boot}}
-		s.lenders[m.Index] = simulated.NewPrivate(site, rng, clock)
+		s.lenders[m.Index] = simulated.NewMarket(m.Pool, rng, clock)
 	}
 	w.stage = s
 	w.pools[p.Settings.Pool].On(s.Cloud, nil)

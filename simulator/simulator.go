@@ -191,7 +191,7 @@ func (w *world) perform(ctx context.Context, action autoscaler.Action) {
 		delete(w.vms, a.VM)
 		w.agenda.add(w.now, autoscaler.VMStopped{VM: a.VM})
 	case autoscaler.RunTask:
-		took, ended := w.attempt(a)
+		took, ended := w.Faults.Attempt(w.Seed, &w.jobs[a.Job], a.Attempt, w.vms[a.VM].Speed())
 		w.agenda.add(w.now+took, ended)
 	case autoscaler.Accepted:
 		w.outcomes[a.Job].Unmet, w.accepted = a.Unmet, append(w.accepted, w.jobs[a.Job].Graph)

@@ -66,13 +66,12 @@ func Unknown(g *workflow.Graph, lessons []sla.Lesson) (count int) {
 	return count
 }
 
-// attempt decides how long an attempt takes and how it ends. Its luck depends on the seed and on
+// Attempt decides how long an attempt takes and how it ends. Its luck depends on the seed and on
 // which attempt it is, not on the schedule, so that policies are compared in the same world.
-func (w *world) attempt(a autoscaler.RunTask) (float64, autoscaler.TaskEnded) {
-	job := &w.jobs[a.Job]
-	took, ended := job.Actual[a.Task]/w.vms[a.VM].Speed(), autoscaler.TaskEnded{Attempt: a.Attempt}
-	if f := &w.Faults; f.Noise > 0 || f.Straggler > 0 || f.TaskFailure > 0 {
-		rng := rand.New(rand.NewPCG(w.Seed<<20+uint64(a.Number), uint64(a.Job)<<32|uint64(a.Task)))
+func (f *Faults) Attempt(seed uint64, job *Job, a autoscaler.Attempt, speed float64) (float64, autoscaler.TaskEnded) {
+	took, ended := job.Actual[a.Task]/speed, autoscaler.TaskEnded{Attempt: a}
+	if f.Noise > 0 || f.Straggler > 0 || f.TaskFailure > 0 {
+		rng := rand.New(rand.NewPCG(seed<<20+uint64(a.Number), uint64(a.Job)<<32|uint64(a.Task)))
 		took *= scatter(rng, f.Noise)
 		if rng.Float64() < f.Straggler {
 			took *= 2 + 2*rng.Float64()

@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +19,12 @@ type State struct {
 	Leases    []Lease
 	Calendar  lease.Saved
 	Recycling float64
+}
+
+// Prepares reports whether a snapshot of a VM is wanted ahead of need.
+func (s *State) Prepares(vm string) bool {
+	i, found := slices.BinarySearchFunc(s.Guests, vm, func(g guest, id string) int { return cmp.Compare(g.ID, id) })
+	return found && s.Guests[i].Prepared != 0
 }
 
 // Knowledge is what has been learned of usage. Losing some of it only makes the Steward cautious.

@@ -36,16 +36,11 @@ type runner struct {
 
 func (c *Caretaker) loadErrands() error {
 	records, err := readPapers[record](c.Store, store.ErrandPaper)
-	prepared := map[string]bool{}
-	for _, g := range c.steward.State().Guests {
-		prepared[g.ID] = g.Prepared != 0
-	}
+	state := c.steward.State()
 	for _, stored := range records {
 		r := c.runnerOf(stored.Errand.VM)
 		r.record, r.stored = stored, stored
-		if r.Errand.Passage.Goal == recycle.ToPrepare && !prepared[r.Errand.VM] { // an order that needs no answer is not repeated
-			r.Errand.Take(steward.Prepare{VM: r.Errand.VM})
-		}
+		r.Errand.Resume(state)
 		c.meet(stored.Errand.Passage.VM, stored.Errand.Passage.Server, stored.Server)
 	}
 	return err

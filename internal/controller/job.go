@@ -35,7 +35,7 @@ type Submission struct {
 type Entry struct {
 	Run   store.Run
 	Graph *workflow.Graph
-	Past  history.Past
+	Past  autoscaler.Past
 	Terms sla.Terms
 	// Egress is the part of Run.Spent that moved files.
 	Egress float64
@@ -191,7 +191,7 @@ func (j *Job) submission(at time.Time, now float64) autoscaler.Submit {
 	if !e.Submitted.IsZero() {
 		age = at.Sub(e.Submitted)
 	}
-	j.entry.Past = history.Past{}
+	j.entry.Past = autoscaler.Past{}
 	return autoscaler.Submit{
 		Job: j.id, Graph: e.Graph, Goal: e.Terms.Goal(at.Add(-age), now-age.Seconds()), Age: age.Seconds(),
 		Owner: e.Owner, Purse: e.Purse, Barred: e.Barred, BestEffort: e.BestEffort, Lessons: j.learned,

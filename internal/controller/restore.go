@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -148,39 +147,32 @@ func (c *Controller) restoreIfReady() {
 
 // takeBack gives the VMs that have reported their ids for the Scaler, and their attempts a place.
 func (c *Controller) takeBack(adoptees []*vm) (survivors []autoscaler.Survivor) {
-	type holding struct {
-		autoscaler.Resumed
-		vm *vm
-	}
-	var held []holding
-	for _, v := range adoptees {
-		if v.phase != existing {
-			continue
-		}
+	var held []autoscaler.Holding
+	adoptees = slices.DeleteFunc(adoptees, func(v *vm) bool { return v.phase != existing })
+	for i, v := range adoptees {
 		delete(c.vms, v.id)
-		v.id = plan.VMID(len(survivors) + 1)
+		v.id = plan.VMID(i + 1)
 		c.vms[v.id], v.job = v, c.jobs[plan.JobID(v.adoption.Payer)]
 		survivors = append(survivors, autoscaler.Survivor{
 			VM: v.id, Offer: v.offer.Index, Owner: v.owner, Requested: c.Seconds(v.adoption.Requested),
 			Payer: plan.JobID(v.adoption.Payer), Charged: v.adoption.Cost,
 		})
-		for _, resumed := range v.adoption.holds {
-			held = append(held, holding{resumed, v})
+		for _, h := range v.adoption.holds {
+			if j := c.jobs[h.Job]; j == nil || h.Task < 0 || int(h.Task) >= j.entry.Graph.Tasks() || j.entry.Owner != v.owner {
+				v.drop(h.Attempt)
+			} else {
+				held = append(held, autoscaler.Holding{Resumed: h, VM: i})
+			}
 		}
 	}
-	// Of several attempts at one task the latest stands, and the others have ended already.
-	// A task's result is asked for before those of the tasks that followed it.
-	slices.SortStableFunc(held, func(a, b holding) int { return cmp.Or(cmp.Compare(b.Number, a.Number), cmp.Compare(a.Start, b.Start)) })
-	taken := map[autoscaler.Attempt]bool{}
-	for _, h := range held {
-		j, task := c.jobs[h.Job], autoscaler.Attempt{Job: h.Job, Task: h.Task}
-		if j == nil || taken[task] || h.Task < 0 || int(h.Task) >= j.entry.Graph.Tasks() || j.entry.Owner != h.vm.owner {
-			h.vm.drop(h.Attempt)
-			continue
-		}
-		taken[task], j.underWay = true, true
-		survivors[h.vm.id-1].Running = append(survivors[h.vm.id-1].Running, h.Resumed)
-		c.runTask(autoscaler.RunTask{Attempt: h.Attempt, VM: h.vm.id})
+	standing, ended := autoscaler.Sift(held)
+	for _, h := range ended {
+		adoptees[h.VM].drop(h.Attempt)
+	}
+	for _, h := range standing {
+		c.jobs[h.Job].underWay = true
+		survivors[h.VM].Running = append(survivors[h.VM].Running, h.Resumed)
+		c.runTask(autoscaler.RunTask{Attempt: h.Attempt, VM: survivors[h.VM].VM})
 	}
 	return survivors
 }

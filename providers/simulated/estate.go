@@ -95,6 +95,16 @@ func (s *server) load(t float64) Load {
 	return l
 }
 
+// Guests is the truth about every server, oldest first.
+func (c *Private) Guests() []providers.Guest {
+	defer c.enter().Unlock()
+	guests := make([]providers.Guest, len(c.servers))
+	for i, s := range c.servers {
+		guests[i] = s.guest(c.site.Method)
+	}
+	return guests
+}
+
 // HostLoads is the truth about the cores that each host's guests ask for now, in order of name.
 func (c *Private) HostLoads() []float64 {
 	defer c.enter().Unlock()

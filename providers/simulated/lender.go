@@ -5,11 +5,19 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/recycle"
 )
+
+// NewMarket returns a cloud that lends any number of a paid pool's VMs.
+func NewMarket(pool *providers.Pool, rng *rand.Rand, now func() float64) *Private {
+	boundless := providers.Host{Name: pool.Name}
+	boundless.Physical.CPUs, boundless.Physical.Memory = 1<<20, 1<<60
+	return NewPrivate(Site{Hosts: []providers.Host{boundless}, Flavors: pool.Types, Times: Times{Boot: pool.Boot}}, rng, now)
+}
 
 // Offer implements providers.Lender.
 func (c *Private) Offer(_ context.Context, l providers.Loan) (providers.Type, error) {

@@ -62,6 +62,13 @@ func New(pool *providers.Pool, faults Faults, rng *rand.Rand, now func() float64
 	return &Pool{pool: pool, faults: faults, now: now, rng: rng, vms: map[key]*vm{}, byType: map[string]int{}}
 }
 
+// SetFaults changes the faults of the VMs that are started from now on.
+func (p *Pool) SetFaults(faults Faults) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.faults = faults
+}
+
 // A Provider is one installation's view of a Pool.
 type Provider struct {
 	*Pool

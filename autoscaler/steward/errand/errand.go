@@ -47,6 +47,14 @@ func (e *Errand) Take(order steward.Action) {
 	}
 }
 
+// Resume is for an errand that has been read back, beside the steward's State. An order that needs no
+// answer is not repeated, so one to remove a snapshot may have been lost.
+func (e *Errand) Resume(state *steward.State) {
+	if e.Passage.Goal == recycle.ToPrepare && !state.Prepares(e.VM) {
+		e.Take(steward.Prepare{VM: e.VM})
+	}
+}
+
 // Busy reports whether Advance has something to do.
 func (e *Errand) Busy() bool { return e.order != nil || !e.atRest() }
 
