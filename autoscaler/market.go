@@ -40,6 +40,15 @@ func (m *market) fail(now float64, v *vm, cause Loss) {
 	m.reopens = max(m.reopens, now+min(wait, longestCoolOff))
 }
 
+// reopen forgets how a pool's offers have let us down.
+func (s *Scaler) reopen(pool int) {
+	for i, o := range s.offers {
+		if o.PoolIndex == pool {
+			s.markets[i] = market{}
+		}
+	}
+}
+
 // availability gives, by offer, when a plan may count on it. A deadline ends the wait for a spot
 // market that keeps refusing. Where there is none, that market is given up like a hopeless one.
 func (s *Scaler) availability() []float64 {

@@ -40,7 +40,7 @@ type mooring struct {
 func (s *Scaler) Manage(by *steward.Steward) { s.private = private{steward: by} }
 
 func (s *Scaler) manages(o *providers.Offer) bool {
-	return s.steward != nil && o.PoolIndex == s.steward.Pool() && s.steward.Ready()
+	return s.steward != nil && o.PoolIndex == s.steward.Pool()
 }
 
 func (s *Scaler) stewardWake() float64 {
@@ -66,7 +66,10 @@ func (s *Scaler) stewardNow() float64 {
 func (s *Scaler) tellSteward(e steward.Event) {
 	s.owed, s.claimed = false, false
 	s.claim()
-	s.passOn(s.steward.Step(s.stewardNow(), e))
+	blind := !s.steward.Ready()
+	if s.passOn(s.steward.Step(s.stewardNow(), e)); blind && s.steward.Ready() {
+		s.reopen(s.steward.Pool())
+	}
 	if s.steward.Ready() && len(s.active)+len(s.fleet) > 0 && s.floor().Shape != s.shape {
 		s.upset = true
 	}
@@ -138,7 +141,9 @@ func (s *Scaler) floor() *plan.Floor {
 	}
 	floor, posts := s.steward.Floor(s.stewardNow(), unit.Resources)
 	for _, v := range s.fleet {
-		v.posted = false
+		if v.posted = false; v.asking {
+			s.touch(v) // its room may have been taken back
+		}
 	}
 	for _, p := range posts {
 		s.post(s.vms[p.VM], p)

@@ -168,7 +168,8 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 
 func (s *Steward) suppose(guests []string, phase Phase) {
 	for _, id := range guests {
-		s.guests.get(id).Phase = phase
+		g := s.guests.get(id)
+		g.Phase, g.GoneBy = phase, 0
 	}
 	s.takeStock()
 }

@@ -14,14 +14,15 @@ func (s *Steward) lead() float64 {
 // anticipate recycles ahead of need: for the leases, wakeups and planned workers that start soon,
 // and then for the headroom.
 func (s *Steward) anticipate() {
+	headroom := footprint(s.settings.Headroom)
 	if s.settings.Reactive {
-		return
+		headroom.CPUs = 0
 	}
 	soon := slices.DeleteFunc(s.bookings(), func(b booking) bool {
 		_, present := s.occupants[b.key]
-		return b.seated || present || b.starts <= s.now || !s.due(b.starts-s.lead())
+		return s.settings.Reactive && b.lease == nil || b.seated || present || b.starts <= s.now || !s.due(b.starts-s.lead())
 	})
-	if len(soon) == 0 && s.settings.Headroom.CPUs == 0 {
+	if len(soon) == 0 && headroom.CPUs == 0 {
 		return
 	}
 	slices.SortStableFunc(soon, func(a, b booking) int { return cmp.Compare(a.starts, b.starts) })
@@ -41,8 +42,8 @@ func (s *Steward) anticipate() {
 			b.worker.cleared = d
 		}
 	}
-	if size := footprint(s.settings.Headroom); size.CPUs > 0 {
-		h.clearFor(&need{size: size, nodes: 1, project: s.estate.project, booked: true, worst: idle}, "the headroom")
+	if headroom.CPUs > 0 {
+		h.clearFor(&need{size: headroom, nodes: 1, project: s.estate.project, booked: true, worst: idle}, "the headroom")
 	}
 }
 

@@ -18,7 +18,7 @@ func (s *Steward) keepCalendar() {
 		flexible[c.ID] = s.classOf(s.guests.get(c.ID), c) == unused
 	}
 	for _, r := range wanted {
-		flexible[r.guest.ID] = flexible[r.guest.ID] || r.From <= s.now && !r.guest.Pinned
+		flexible[r.guest.ID] = flexible[r.guest.ID] || r.From <= s.now && r.guest.mayGo()
 	}
 	standing := func(g *guest) bool {
 		o, present := s.occupants[g.ID]
@@ -26,7 +26,13 @@ func (s *Steward) keepCalendar() {
 	}
 	s.reservations = slices.DeleteFunc(wanted, func(r reservation) bool { return standing(r.guest) })
 
-	holds := slices.Concat(s.grantHolds(), s.reservationHolds(), s.workerHolds())
+	unusedOn := map[string]jobs.Resources{}
+	for _, g := range s.guests.all() {
+		if r := s.reservationOf(g); flexible[g.ID] && g.holdsRoom() && !g.leaving() && (r == nil || r.From > s.now) {
+			unusedOn[g.Host] = unusedOn[g.Host].Plus(footprint(g.Size))
+		}
+	}
+	holds := slices.Concat(s.grantHolds(), s.reservationHolds(), s.workerHolds(), s.clearingHolds(unusedOn))
 	s.setHolds(holds, func() { s.noteBreaches(s.calendar.SetHosts(s.now, s.firmRoom(standing))) })
 	for i := range s.reservations {
 		r := &s.reservations[i]
@@ -54,6 +60,25 @@ func (s *Steward) firmRoom(standing func(*guest) bool) []lease.Host {
 		}
 	}
 	return hosts
+}
+
+// clearingHolds keep leases from room that is counted on, until recycling could have freed it. A lease
+// that is placed right after them is near enough to have that begun.
+func (s *Steward) clearingHolds(unusedOn map[string]jobs.Resources) (holds []hold) {
+	add := func(of, host string, size jobs.Resources, until float64) {
+		if size.CPUs > 0 && until > s.now {
+			holds = append(holds, hold{key: holdKey{of: "clearing/" + of, host: host}, Hold: lease.Hold{Host: host, Size: size, Until: until}})
+		}
+	}
+	for _, h := range s.estate.hosts {
+		add("", h.Name, unusedOn[h.Name], s.estate.at+s.lead())
+	}
+	for _, g := range s.guests.all() {
+		if g.leaving() {
+			add(g.ID, g.Host, footprint(g.Size), g.GoneBy)
+		}
+	}
+	return holds
 }
 
 func (r *reservation) key() holdKey { return holdKey{r.guest.ID, "", r.To} }

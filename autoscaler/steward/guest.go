@@ -29,6 +29,7 @@ type guest struct {
 	Phase           Phase
 	Why             string  // it was last recycled or woken
 	Began, Settled  float64 // its last passage
+	GoneBy          float64 // when it should have left, if it is leaving and no lease has booked the wait for that
 	Deleted         bool    // it sleeps as a snapshot
 	Prepared        float64 // the Since of the stop that a snapshot was asked for
 	Pinned          bool
@@ -56,6 +57,9 @@ type wish struct {
 }
 
 func (g *guest) leaving() bool { return g.Phase == checking || g.Phase == recycling }
+
+// mayGo reports whether the VM may be recycled once it is idle.
+func (g *guest) mayGo() bool { return g.InScope && !g.Pinned && !g.Locked && g.Unfit == "" }
 
 func (g *guest) holdsRoom() bool {
 	switch g.Phase {

@@ -123,6 +123,14 @@ func (s *Steward) askLease(r AskLease) (id string, err error) {
 	return l.ID, nil
 }
 
+// openRoomAfter lifts, until stock is next taken, the holds that must not keep a lease from ending later.
+func (s *Steward) openRoomAfter(l *Lease) {
+	for _, grant := range l.Grants {
+		s.unhold(grantKey(l, grant))
+	}
+	s.unholdPatient()
+}
+
 func (s *Steward) extend(l *Lease, r ExtendLease) error {
 	switch {
 	case l.over():
@@ -132,10 +140,7 @@ func (s *Steward) extend(l *Lease, r ExtendLease) error {
 	case l.Market != nil:
 		return s.extendRental(l, r)
 	}
-	for _, grant := range l.Grants {
-		s.unhold(grantKey(l, grant))
-	}
-	s.unholdPatient()
+	s.openRoomAfter(l)
 	booked, _ := s.calendar.Get(l.ID)
 	if booked.Kind != lease.ByDeadline {
 		r.Deadline = 0

@@ -103,11 +103,22 @@ func (s *Steward) bearWith(l *Lease) {
 	}
 	span := booked.Spans[0]
 	if half := max(1, (span.End-span.Start)/2); s.due(span.Start + half) {
-		breaches, _ := s.calendar.Started(s.now, l.ID) // a lease that is starting is open there
-		s.noteBreaches(breaches)
+		s.startNow(l)
 		s.due(s.now + half)
 		s.unsaved = true
 	}
+}
+
+// startNow moves a lease's span to the present. No boot is on time to the second, so a little is not worth telling.
+func (s *Steward) startNow(l *Lease) {
+	const noticeable = 10.0
+	booked, _ := s.calendar.Get(l.ID)
+	s.openRoomAfter(l)
+	breaches, err := s.calendar.Started(s.now, l.ID)
+	if err == nil && s.now < booked.Spans[0].Start+noticeable {
+		breaches = slices.DeleteFunc(breaches, func(b lease.Breach) bool { return b.ID == l.ID })
+	}
+	s.noteBreaches(breaches)
 }
 
 func (s *Steward) timeUp(l *Lease) {
@@ -144,6 +155,9 @@ func (s *Steward) seatNodes(l *Lease) {
 	n.firm = l.Kind == lease.Exact
 	r := s.climb(n)
 	if r.Rung == Refused {
+		if l.Kind == lease.BestEffort || l.Kind == lease.ByDeadline && s.inTime(l, retryAfter+s.settings.Boot) {
+			l.Failures = 0 // it can still wait for room
+		}
 		s.setBack(l, errors.New(r.Reason))
 		return
 	}
@@ -211,8 +225,7 @@ func (s *Steward) begin(l *Lease) {
 	}
 	l.State, l.Failures = Active, 0
 	if l.Market == nil {
-		breaches, _ := s.calendar.Started(s.now, l.ID) // a lease that is starting is open there
-		s.noteBreaches(breaches)
+		s.startNow(l)
 	}
 	l.Ran = append(l.Ran, plan.Span{From: s.now, To: s.spanEnd(l)})
 	s.tellOf(l, LeaseStarted, "is running, until "+date(s.spanEnd(l)))

@@ -55,6 +55,9 @@ func (s *Steward) evict(keys []string, purpose string) {
 	c := &check{purpose: purpose, since: s.now, looked: -never}
 	for _, key := range keys {
 		if g := s.guests.get(key); g != nil {
+			if g.Phase == awake {
+				g.GoneBy = s.now + s.recycling
+			}
 			g.Phase, c.victims = checking, append(c.victims, g)
 		}
 	}
@@ -146,6 +149,7 @@ func (s *Steward) sleep(g *guest) error {
 	case g.Unfit != "":
 		return conflict(g.Name + " cannot be recycled: " + g.Unfit)
 	}
+	g.GoneBy = s.now + s.recycling
 	s.recycle(g, "on request")
 	return nil
 }
@@ -176,7 +180,7 @@ func (s *Steward) recycled(e Recycled) {
 func (s *Steward) prepareSnapshots() {
 	for _, g := range s.guests.all() {
 		wanted := 0.0
-		if s.settings.Snapshots && g.State == providers.Stopped && g.InScope && !g.Pinned && !g.Locked && g.Unfit == "" {
+		if s.settings.Snapshots && g.State == providers.Stopped && g.mayGo() {
 			wanted = max(g.Since, 1)
 		}
 		if g.Phase == awake && g.State != providers.Changing && wanted != g.Prepared {

@@ -56,6 +56,19 @@ func (s *Steward) cleared(key string) bool {
 	return cleared
 }
 
+// unseatBeside takes back the seats on hosts where somebody has come past Spillway, who is not among
+// the known. Their VMs climb the ladder again.
+func (s *Steward) unseatBeside(known map[string]occupant) {
+	if len(s.seats) == 0 {
+		return
+	}
+	for o := range s.allOccupants() {
+		if was, present := known[o.key]; !present || was.host != o.host || was.size != o.size {
+			maps.DeleteFunc(s.seats, func(_ string, seat *seat) bool { return seat.host == o.host })
+		}
+	}
+}
+
 func (s *Steward) launchSeated() {
 	s.countOccupants()
 	for _, key := range slices.Sorted(maps.Keys(s.seats)) {

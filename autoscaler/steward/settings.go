@@ -24,7 +24,7 @@ type Settings struct {
 	SampleLag float64
 	// Headroom is kept free on some host, by recycling, so that a request of that size need not wait.
 	Headroom jobs.Resources
-	// Reactive recycles only once a request is waiting, as the paper does.
+	// Reactive recycles only once a request is waiting, as the paper does, or a lease has been promised the room.
 	Reactive bool
 
 	// Warning is how long before a lease's end its owner is told.

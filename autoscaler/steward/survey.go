@@ -2,6 +2,7 @@ package steward
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,10 +40,12 @@ func (s *Steward) surveyed(e Surveyed) {
 	if e.Survey.At < s.estate.at {
 		return
 	}
+	known := maps.Clone(s.occupants)
 	s.surveyHosts(e.Survey, s.strays(e))
 	s.surveyQuotas(e.Survey)
 	keys := s.surveyGuests(e)
 	s.countOccupants()
+	s.unseatBeside(known)
 
 	var watched []providers.Guest
 	for _, g := range s.guests.all() {

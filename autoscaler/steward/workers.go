@@ -136,6 +136,9 @@ type Admission struct {
 // the public cloud are left to the plan, which is made anew after a refusal.
 func (s *Steward) AdmitWorker(now float64, id plan.VMID, until float64) (Admission, []Action) {
 	s.now = max(s.now, now)
+	if !s.Ready() {
+		return Admission{Decision: Decision{Refused, ErrNotReady.Error()}}, nil
+	}
 	w := s.workers.get(id)
 	if s.countOccupants(); !s.cleared(w.key) && s.seats[w.key] == nil {
 		s.countOccupants()

@@ -94,7 +94,7 @@ func (t *turn) weigh(err error) error {
 		t.Troubles = 0
 		return nil
 	}
-	if t.Troubles++; t.Troubles >= mostTroubles && final(err) == nil {
+	if t.Troubles++; t.Troubles >= mostTroubles && final(err) == nil && !t.owesRestart() {
 		err = failed("%w", err)
 	}
 	failure, retreat := final(err), t.retreat()
@@ -109,6 +109,11 @@ func (t *turn) weigh(err error) error {
 		t.Failure = failure
 	}
 	return t.to(retreat)
+}
+
+// owesRestart keeps an outage from leaving stopped a VM that was running.
+func (t *turn) owesRestart() bool {
+	return (t.Step == Restarting || t.Step == Repausing) && t.now-t.Since < patience
 }
 
 // retreat is the step that follows a failure. Steps that have none are tried until they work.
