@@ -58,10 +58,12 @@ func (h *handlers) submit(ctx context.Context, in *creation[client.Submission]) 
 		return client.Job{}, err
 	}
 	c.detail = parsed.Name
-	job, err := h.backend.Submit(ctx, &Submission{
+	request := &Submission{
 		User: origin.User, Key: origin.Key, Digest: origin.Digest,
 		Job: parsed, Text: body.Job, Inputs: body.Inputs, BestEffort: body.BestEffort,
-	})
+	}
+	body.Job = nil // or the text would be held through the planning, which needs the most memory
+	job, err := h.backend.Submit(ctx, request)
 	c.target = job.ID
 	return job, err
 }
