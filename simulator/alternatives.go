@@ -26,23 +26,25 @@ const watchedAlternatives = 2000
 // expected is the job's own run, from its Quote.
 func Alternatives(ctx context.Context, cloud *providers.Cloud, job Job, expected Outcome, options Options) ([]Alternative, error) {
 	options = options.aside()
-	if job.Actual == nil {
-		job.Actual = Expected(job.Graph, job.Lessons)
-	}
 	options.NoMonitor = options.NoMonitor || job.Graph.Tasks() > watchedAlternatives
+	const impossible, none = 1e-9, 0
 	price := func(deadlines ...float64) ([]*Result, error) {
 		var runs []func() (*Result, error)
 		for _, deadline := range deadlines {
 			other, terms := job, job.terms()
 			terms.Deadline, terms.Budget = sla.Deadline{After: time.Duration(deadline * float64(time.Second))}, nil
-			if other.Terms = &terms; deadline == 0 {
+			if other.Terms = &terms; deadline == none {
 				terms.Policy = sla.Cost
 			}
-			runs = append(runs, func() (*Result, error) { return Run(ctx, cloud, []Job{other}, options) })
+			runs = append(runs, func() (*Result, error) {
+				if deadline == impossible { // only its refusal is wanted
+					return runUntil(ctx, cloud, []Job{other}, options, (*world).planned)
+				}
+				return sketch(ctx, cloud, other, options)
+			})
 		}
 		return together(job, runs)
 	}
-	const impossible, none = 1e-9, 0
 	ends, err := price(impossible, none)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Opt
 			} else {
 				other.Actual = astray(job, deviations, options.Seed)
 			}
-			return Run(ctx, cloud, []Job{other}, options.aside())
+			return sketch(ctx, cloud, other, options.aside())
 		})
 	}
 	results, err := together(job, runs)

@@ -104,11 +104,19 @@ type world struct {
 
 // Run simulates jobs on a cloud until they have ended and every VM is released.
 func Run(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Options) (*Result, error) {
+	return runUntil(ctx, cloud, jobs, options, (*world).over)
+}
+
+func (w *world) over() bool {
+	return w.open == 0 && len(w.vms) == 0 && (w.stage == nil || w.now >= w.Private.Until)
+}
+
+func runUntil(ctx context.Context, cloud *providers.Cloud, jobs []Job, options Options, enough func(*world) bool) (*Result, error) {
 	if err := cloud.Check(); err != nil {
 		return nil, err
 	}
 	w := newWorld(cloud, jobs, options)
-	for steps := 0; w.open > 0 || len(w.vms) > 0 || w.stage != nil && w.now < w.Private.Until; steps++ {
+	for steps := 0; !enough(w); steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
