@@ -91,13 +91,19 @@ func (s *Steward) laterSlot(l *Lease, n *need, request lease.Request, oust bool)
 	if err != nil || len(quoted.Spans) == 0 || !s.quotaAllows(l) {
 		return "", false
 	}
-	if reason = "its nodes are free from " + date(quoted.Spans[0].Start); quoted.Spans[0].From > n.start && l.Kind == lease.ByDeadline {
+	if reason = "its nodes are free from " + date(quoted.Spans[0].Start); !s.atOnce(quoted.Spans[0].From) && l.Kind == lease.ByDeadline {
 		reason = "there is no room now, but " + reason + ", in time for its deadline"
 	}
 	if oust {
 		reason += ", once jobs with no deadline have made way"
 	}
 	return reason, true
+}
+
+// atOnce allows for the calendar's rounding of the present up to a whole tick.
+func (s *Steward) atOnce(from float64) bool {
+	const rounding = 1e-3
+	return from <= s.now+rounding
 }
 
 // quotaAllows supposes that the workers will have gone by the time that a lease starts.
@@ -129,7 +135,7 @@ func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
 		s.unholdPatient()
 	}
 	booked, err := s.calendar.Admit(s.now, request)
-	if err == nil && len(booked.Spans) > 0 && (l.Kind == lease.Exact || booked.Spans[0].From <= s.now) {
+	if err == nil && len(booked.Spans) > 0 && (l.Kind == lease.Exact || s.atOnce(booked.Spans[0].From)) {
 		l.Rung = Free // it does not wait at all
 	}
 	return err
@@ -142,7 +148,7 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	if slices.ContainsFunc(victims, func(key string) bool { return s.guests.get(key) != nil }) && l.Kind != lease.Exact {
 		request.Overheads.Boot += s.recycling
 	}
-	if quoted, err := s.calendar.Quote(s.now, request); err == nil && len(quoted.Spans) > 0 && (l.Kind == lease.Exact || quoted.Spans[0].From <= s.now) {
+	if quoted, err := s.calendar.Quote(s.now, request); err == nil && len(quoted.Spans) > 0 && (l.Kind == lease.Exact || s.atOnce(quoted.Spans[0].From)) {
 		_, err = s.calendar.Admit(s.now, request)
 		return err == nil
 	}

@@ -223,7 +223,9 @@ func (s *Steward) begin(l *Lease) {
 	for i := range l.VMs {
 		l.VMs[i].Existed = true
 	}
-	l.State, l.Failures = Active, 0
+	if l.State, l.Failures = Active, 0; !l.AtRisk {
+		l.Why = ""
+	}
 	if l.Market == nil {
 		s.startNow(l)
 	}

@@ -1,8 +1,10 @@
 package service_test
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -117,6 +119,26 @@ func TestTheServiceStartsWhileItsCloudIsDown(t *testing.T) {
 		b.awaitEvent("the survey of the private cloud keeps failing")
 		b.lab.down.Store(false)
 		b.awaitState(id, client.GuestActive)
+	})
+}
+
+func TestNothingIsBegunWhileTheDiskFails(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		vm, id := b.add("desk")
+		b.restart()
+		var usual syscall.Rlimit
+		must(b.T, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+		must(b.T, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Max: usual.Max}))
+		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+		defer cancel()
+		_, unanswered := b.Recycle(ctx, id)
+		_, refused := b.Pin(b.Context(), id, true)
+		must(b.T, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+		if g, _ := vm.Guest(); unanswered == nil || g.State != providers.Active || b.board.points() != "" {
+			b.Errorf("the answer was %v, the VM is %s, and its address points at %q", unanswered, g.State, b.board.points())
+		}
+		b.expectCode(refused, client.Unavailable, "cannot record anything")
+		b.awaitState(id, client.GuestAsleep)
 	})
 }
 
