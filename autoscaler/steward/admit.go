@@ -160,7 +160,11 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	}
 	guests := slices.DeleteFunc(victims, func(key string) bool { return s.guests.get(key) == nil })
 	s.suppose(guests, checking)
-	l.Grants = s.grants(l, request, r.placements)
+	from := max(s.now, request.Start-request.Overheads.Boot)
+	l.Grants = s.grants(request, r.placements, from, from+request.Overheads.Boot+l.Duration+request.Overheads.Teardown)
+	if !slices.Equal(l.Grants, s.grants(request, r.placements, from, from+1)) {
+		l.Grants = nil // a firm promise that starts later would come to depend on overbooking
+	}
 	s.takeStock()
 	_, err := s.calendar.Admit(s.now, request)
 	if err != nil {
@@ -180,9 +184,8 @@ func (s *Steward) suppose(guests []string, phase Phase) {
 	s.takeStock()
 }
 
-func (s *Steward) grants(l *Lease, request lease.Request, placements []placement) (grants []lease.Host) {
-	from := max(s.now, request.Start-request.Overheads.Boot)
-	for _, free := range s.calendar.Free(from, from+request.Overheads.Boot+l.Duration+request.Overheads.Teardown) {
+func (s *Steward) grants(request lease.Request, placements []placement, from, until float64) (grants []lease.Host) {
+	for _, free := range s.calendar.Free(from, until) {
 		short := negative(free.Capacity)
 		for _, p := range placements {
 			if p.host == free.Name {

@@ -146,7 +146,7 @@ func (s *Steward) seatNodes(l *Lease) {
 			unseated, keys, hosts = append(unseated, n), append(keys, n.Name), append(hosts, host)
 		}
 	}
-	if len(unseated) == 0 {
+	if len(unseated) == 0 || s.awaitsClearing(hosts) && !s.due(booked.Spans[0].Start-s.settings.Boot) {
 		return
 	}
 	s.countOccupants()
@@ -165,6 +165,12 @@ func (s *Steward) seatNodes(l *Lease) {
 		unseated[i].Host = host
 		s.tend(l, unseated[i], Running)
 	})
+}
+
+// awaitsClearing reports whether a VM is being recycled on one of some hosts. A lease that has booked the
+// wait for that must not take other room there meanwhile, which may be promised to another.
+func (s *Steward) awaitsClearing(hosts []string) bool {
+	return slices.ContainsFunc(s.guests.all(), func(g *guest) bool { return g.leaving() && slices.Contains(hosts, g.Host) })
 }
 
 func (s *Steward) tend(l *Lease, n *Node, goal Goal) {
