@@ -3,10 +3,11 @@ PREFIX  ?= /usr/local
 POLICY  ?= cost
 # Which benchmarks to run, as a regular expression.
 BENCH   ?= .
+SEEDS   ?= 10000
 
 stars := examples/variable-stars
 
-.PHONY: build workers dist test-package test test-services test-clouds test-engines lint referee peers bench demo install clean
+.PHONY: build workers dist test-package test test-services test-clouds test-engines soak soak-bugs lint referee peers bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:
@@ -51,6 +52,14 @@ test-clouds:
 test-engines:
 	$(GO) list -deps -test -tags engines ./cmd/spillway ./testbed/batch >/dev/null # the bed has no network to fetch modules with
 	testbed/slurm run $(GO) test -tags engines -count 1 -parallel 8 -timeout 20m $(ARGS) ./testbed/batch
+
+# The core under faults. SEED=n replays one seed, with a transcript.
+soak:
+	$(GO) test ./simulator/soak -v -count 1 -timeout 0 -run TestSeeds $(if $(SEED),-seed $(SEED),-seeds $(SEEDS)) $(ARGS)
+
+# Shows that the soak can fail.
+soak-bugs:
+	GO='$(GO)' simulator/soak/testdata/plant $(SEEDS)
 
 lint:
 	golangci-lint run ./...

@@ -1,0 +1,142 @@
+package soak
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/autoscaler/steward"
+	"github.com/spillway/spillway/providers"
+)
+
+// grace is how far a lease may be from its terms, for the calls that start and stop it.
+const grace = 15.0
+
+// A promise is a lease as its owner was told of it, and what came of it.
+type promise struct {
+	steward.Terms
+	id                 string
+	accepted           float64
+	released, extended bool
+	nodes              map[string]*node
+	// All its nodes have been up since some time, or for so long before, from began to ended.
+	since, ran, began, ended float64
+}
+
+type node struct {
+	up bool
+	// A paid one has a type, and is billed from one time to another.
+	paid     *providers.Type
+	from, to float64
+	until    float64 // when it would stop itself
+}
+
+func (a *auditor) promise(id string) *promise {
+	i := slices.IndexFunc(a.leases, func(p *promise) bool { return p.id == id })
+	if i < 0 {
+		i, a.leases = len(a.leases), append(a.leases, &promise{id: id, nodes: map[string]*node{}})
+	}
+	return a.leases[i]
+}
+
+func (a *auditor) promised(id string, terms steward.Terms) {
+	p := a.promise(id)
+	if p.Terms, p.accepted = terms, a.now; p.When > 0 {
+		p.When -= a.skew
+	}
+}
+
+func (p *promise) extend(by float64) { p.Duration, p.extended = p.Duration+by, true }
+
+func (a *auditor) nodeOf(loan string) (*promise, *node) {
+	parts := strings.Split(loan, "-")
+	if parts[0] != "lease" {
+		return nil, nil
+	}
+	p := a.promise(parts[1])
+	if p.nodes[loan] == nil {
+		p.nodes[loan] = new(node)
+	}
+	return p, p.nodes[loan]
+}
+
+func (p *promise) up() (count int) {
+	for _, n := range p.nodes {
+		if n.up {
+			count++
+		}
+	}
+	return count
+}
+
+func (a *auditor) rented(l providers.Loan) {
+	_, n := a.nodeOf(l.Name)
+	if n.until = l.Until - a.skew; n.paid == nil {
+		types := a.cloud.Pools[paid].Types
+		n.paid = &types[slices.IndexFunc(types, func(t providers.Type) bool { return t.Name == l.Flavor })]
+		n.from, n.to = a.now, math.Inf(1)
+		a.tally["rented node"]++
+	}
+}
+
+func (a *auditor) nodeUp(loan string) {
+	if p, n := a.nodeOf(loan); n != nil && !n.up {
+		if n.up = true; p.up() == p.Nodes {
+			if p.since = a.now; p.began == 0 {
+				p.began = a.now
+			}
+		}
+	}
+}
+
+func (a *auditor) nodeDown(loan string) {
+	if p, n := a.nodeOf(loan); n != nil {
+		if p.since > 0 {
+			p.ran, p.since, p.ended = p.ran+a.now-p.since, 0, a.now
+		}
+		n.up, n.to = false, min(n.to, a.now)
+	}
+}
+
+func (a *auditor) noticed(n steward.Notice) {
+	if n.Lease == "" {
+		return
+	}
+	switch p := a.promise(n.Lease); {
+	case n.Kind == steward.LeaseStarted && p.up() < p.Nodes:
+		a.fail("lease %s is said to run, with %d of its %d nodes", p.id, p.up(), p.Nodes)
+	case n.Kind == steward.LeaseOver && !p.released && !a.excused(p.accepted) && a.site.Quotas == nil: // the calendar books hosts, not quota
+		a.tally["lease held to its terms"]++
+		a.checkTerms(p, n.Text)
+	}
+}
+
+func (a *auditor) checkTerms(p *promise, text string) {
+	ran, ended := p.ran, p.ended
+	if p.since > 0 {
+		ran, ended = ran+a.now-p.since, a.now
+	}
+	late := map[lease.Kind]bool{
+		lease.ByDeadline: ended > p.When+grace && !p.extended,
+		lease.Exact:      p.began > p.When+grace,
+		lease.Now:        p.began > p.accepted+notice+2*a.settings.Recycling,
+	}
+	if late[p.Kind] || ran < p.Duration-grace {
+		a.fail("with no fault, %s: it is %s for %.0f, and ran %.0f s of %.0f from %.0f to %.0f", text, p.Kind, p.When-dawn, ran, p.Duration, p.began-dawn, ended-dawn)
+	}
+}
+
+func (a *auditor) checkRentals() {
+	for _, p := range a.leases {
+		cost := 0.0
+		for _, n := range p.nodes {
+			if n.paid != nil {
+				cost += a.cloud.Pools[paid].Billing.Billed(min(n.to, n.until)-n.from) * n.paid.Price / hour
+			}
+		}
+		if cost > 0 && (p.Budget == nil || cost > *p.Budget+penny) {
+			a.fail("lease %s cost %.4f, over its budget", p.id, cost)
+		}
+	}
+}
