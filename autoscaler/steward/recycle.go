@@ -62,7 +62,11 @@ func (s *Steward) evict(keys []string, purpose string) {
 		}
 	}
 	for _, w := range s.workers.all() {
-		if slices.Contains(keys, w.key) {
+		switch {
+		case !slices.Contains(keys, w.key):
+		case s.seats[w.key] != nil: // it has yet to boot, and climbs the ladder again
+			delete(s.seats, w.key)
+		default:
 			w.ousted = "its room is needed for " + purpose
 		}
 	}
