@@ -26,7 +26,7 @@ func workerCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return work(cmd.Context(), cmd.InOrStdin()) },
 	}
-	cmd.AddCommand(vmCommand(), noticeCommand(), slotCommand(), &cobra.Command{
+	cmd.AddCommand(vmCommand(), noticeCommand(), undertakeCommand(), slotCommand(), &cobra.Command{
 		Use:    "sweep",
 		Short:  "End the tasks of a worker that has died",
 		Hidden: true,

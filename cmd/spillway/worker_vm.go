@@ -10,8 +10,10 @@ import (
 
 	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/engines/slurm/node"
+	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/worker"
 	"github.com/spillway/spillway/providers/ec2/spot"
+	"github.com/spillway/spillway/providers/openstack"
 )
 
 type vmFlags struct{ user, metadata string }
@@ -71,6 +73,23 @@ func watchForNotice(self, metadata string) (<-chan struct{}, error) {
 		}
 	}()
 	return noticed, nil
+}
+
+func undertakeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "undertake WILL",
+		Short:  "Remove the OpenStack servers of a controller that has gone, as they power off",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var will pools.Will
+			if err := json.Unmarshal([]byte(args[0]), &will); err != nil {
+				return fmt.Errorf("reading the will: %w", err)
+			}
+			will.Execute(cmd.Context(), openstack.New(will.Settings, openstack.Owner(will.Owner)))
+			return nil
+		},
+	}
 }
 
 func noticeCommand() *cobra.Command {

@@ -68,7 +68,7 @@ func Run(ctx context.Context, o Options) error {
 	web.Mount(front.Handle)
 
 	set, err := pools.Open(ctx, pools.Options{
-		Config: o.Config, State: o.State, Installation: state.Installation(), Claim: claim, Depot: depot, Lasting: true,
+		Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: depot, Lasting: true,
 	})
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func (r *Report) checkReach(ctx context.Context, cfg *config.Config) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	err := inScratchState(func(dir string, state *store.Store, claim *store.Claim) error {
-		set, err := pools.Open(ctx, pools.Options{Config: cfg, State: dir, Installation: state.Installation(), Claim: claim})
+		set, err := pools.Open(ctx, pools.Options{Config: cfg, State: dir, Store: state, Claim: claim})
 		if err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 }
 
 func control(ctx context.Context, o Options, state *store.Store, claim *store.Claim, s controller.Submission) (*Result, error) {
-	set, err := pools.Open(ctx, pools.Options{Config: o.Config, State: o.State, Installation: state.Installation(), Claim: claim, Depot: s.Depot})
+	set, err := pools.Open(ctx, pools.Options{Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: s.Depot})
 	if err != nil {
 		return nil, err
 	}

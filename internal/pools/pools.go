@@ -32,11 +32,11 @@ import (
 
 // Options say whose pools to open.
 type Options struct {
-	Config       *config.Config
-	State        string // the state directory
-	Installation string // its store's
-	Claim        *store.Claim
-	Depot        *staging.Depot // nil if nothing is staged
+	Config *config.Config
+	State  string // the state directory
+	Store  *store.Store
+	Claim  *store.Claim
+	Depot  *staging.Depot // nil if nothing is staged
 	// Lasting has workers wait for a controller that restarts.
 	Lasting bool
 }
@@ -49,14 +49,16 @@ type Set struct {
 	// Slurm is nil unless some pool uses it.
 	Slurm *slurm.Engine
 
-	options   Options
-	self      string
-	hub       *hub.Hub
-	mux       *http.ServeMux
-	identity  *certs.Identity // nil for a run on this machine alone
-	doors     []*door
-	programs  *bootstrap.Programs
-	callbacks map[string]string // by pool
+	options  Options
+	self     string
+	hub      *hub.Hub
+	mux      *http.ServeMux
+	identity *certs.Identity // nil for a run on this machine alone
+	doors    []*door
+	programs *bootstrap.Programs
+
+	undertakers []func(needed bool)
+	callbacks   map[string]string // by pool
 }
 
 // HasCloud reports whether some pool's VMs are other machines.
@@ -150,8 +152,12 @@ func (s *Set) Serve(log *slog.Logger) {
 	}
 }
 
-// Close stops listening.
+// Close stops listening, and leaves any VM that remains to its pool's undertaker.
 func (s *Set) Close() {
+	for _, part := range s.undertakers {
+		left, err := s.options.Store.VMs(s.options.Claim.Tag)
+		part(err != nil || len(left) > 0)
+	}
 	for _, d := range s.doors {
 		d.close()
 	}

@@ -46,7 +46,7 @@ func (s *Set) PrivateCloud(ctx context.Context) (cloud caretaker.Cloud, _ error)
 	if cfg.PrivateCloud == nil {
 		return cloud, nil
 	}
-	private, err := OpenPrivate(cfg, s.options.Installation)
+	private, err := OpenPrivate(cfg, s.options.Store.Installation())
 	if err != nil {
 		return cloud, err
 	}
@@ -54,7 +54,7 @@ func (s *Set) PrivateCloud(ctx context.Context) (cloud caretaker.Cloud, _ error)
 	cloud.Lenders[cfg.PrivateCloud.Steward.Pool] = private.Lender
 	for i := range cfg.Backends {
 		if backend, pool := &cfg.Backends[i], &cfg.Cloud.Pools[i]; backend.Provider == config.EC2 {
-			owner := ec2.Owner(ownerOf(s.options.Installation, s.options.Claim.Tag, pool.Name))
+			owner := ec2.Owner(s.ownerOf(pool))
 			if lender, err := ec2.OpenLender(ctx, owner, EC2Settings(backend), ec2.Prices{Types: pool.Types}); err == nil { // or it is among Faults
 				cloud.Lenders[i] = lender
 			}
