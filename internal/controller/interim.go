@@ -32,33 +32,38 @@ func (c *Controller) fundAdoptees() {
 		if time.Since(r.began) > usualWait {
 			life += v.offer.Pool.SelfDestruct
 		}
-		if due := v.offer.Bill(life) - v.adoption.Cost; due > 0 && !c.topUp(v, r.payerOf(v), due) {
+		due := v.offer.Bill(life) - v.adoption.Cost - v.adoption.lent
+		if due > 0 && !slices.ContainsFunc(r.usersOf(v), func(j *Job) bool { return c.topUp(v, j, due) }) {
 			c.lose(v, autoscaler.OutOfMoney, "while the service waited for its other VMs")
 		}
 	}
 }
 
-// payerOf returns the job that paid last or else one that runs on the VM, as the Scaler will, or nil.
-func (r *restoration) payerOf(v *vm) *Job {
+// usersOf returns the job that paid for a VM last, and then those that run on it.
+func (r *restoration) usersOf(v *vm) (users []*Job) {
 	ids := []plan.JobID{plan.JobID(v.adoption.Payer)}
 	for _, held := range v.adoption.holds {
 		ids = append(ids, held.Job)
 	}
 	for _, id := range ids {
 		if i := slices.IndexFunc(r.jobs, func(j *Job) bool { return j.id == id }); i >= 0 {
-			return r.jobs[i]
+			users = append(users, r.jobs[i])
 		}
 	}
-	return nil
+	return users
 }
 
 func (c *Controller) topUp(v *vm, j *Job, due float64) bool {
-	if j == nil || j.entry.Terms.Budget != nil && j.charged+due > *j.entry.Terms.Budget {
+	if budget := j.entry.Terms.Budget; budget != nil && j.charged+due > *budget {
 		return false
 	}
 	j.charged += due
 	j.entry.Run.Spent += due
-	v.adoption.Cost += due
+	if j.run.ID == v.adoption.Payer {
+		v.adoption.Cost += due
+	} else {
+		v.adoption.lent += due
+	}
 	c.save(store.Together(store.Charge(j.run.Job, due), store.ChargeRental(v.name, v.adoption.Payer, v.adoption.Cost)))
 	return true
 }

@@ -28,6 +28,7 @@ type adoption struct {
 	store.Rental
 	found bool
 	holds []autoscaler.Resumed
+	lent  float64 // by other jobs during the wait, and so not to be refunded to its payer
 }
 
 // adopt expects the VMs that had joined, and whose pools still offer their types. It has the others
