@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [clouds, engines]
+  build-tags: [clouds, engines, ordeal]
   allow-parallel-runners: true
 
 issues:

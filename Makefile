@@ -7,7 +7,7 @@ SEEDS   ?= 10000
 
 stars := examples/variable-stars
 
-.PHONY: build workers dist test-package test test-services test-clouds test-engines soak soak-bugs lint referee peers bench demo install clean
+.PHONY: build workers dist test-package test test-services test-clouds test-engines ordeal race soak soak-bugs lint referee peers bench demo install clean
 
 # Static, so that the same file runs as the worker on any Linux image.
 build:

@@ -32,6 +32,7 @@ func TestWhatMayBefallAVM(t *testing.T) {
 	add("a silent controller's instance destroys itself", awsPool+shortFuse+smallAWS, longTask, silentController)
 	add("so does one that is still being set up", awsPool+shortFuse+"setup: sleep 600, "+smallAWS, oneTask, silentController)
 	add("a dead controller's server powers off", labPool+shortFuse+smallLab, longTask, deadController)
+	add("and is removed if it is paid for", labPool+shortFuse+"max_vms: 1, "+strings.Replace(smallLab, "max: 1", "price: 0.1", 1), longTask, undertaker)
 	add("an instance that cannot be stopped destroys itself", awsPool+smallAWS, oneTask, expiredCredentials)
 	add("tasks are unprivileged", awsPool+"setup: "+probingSetup+", "+smallAWS, probingJob, unprivileged)
 	add("a failing setup pauses the pool", awsPool+"setup: 'echo no such package; exit 100', "+smallAWS, oneTask, failingSetup)
@@ -74,6 +75,14 @@ func deadController(t *testing.T, s *site) {
 	})
 	s.write(t, "job.yaml", oneTask)
 	s.startRun(t).expect(t, 0)
+	s.expectEmpty(t)
+}
+
+func undertaker(t *testing.T, s *site) {
+	run := s.startRun(t)
+	await(t, "the task to start", func() bool { return strings.Contains(run.said(), "1 running") })
+	run.kill()
+	await(t, "the server to go", func() bool { return len(s.nova.servers()) == 0 })
 	s.expectEmpty(t)
 }
 
