@@ -25,7 +25,7 @@ const watchedAlternatives = 2000
 // Alternatives prices deadlines from the earliest that can be met to none at all.
 // expected is the job's own run, from its Quote.
 func Alternatives(ctx context.Context, cloud *providers.Cloud, job Job, expected Outcome, options Options) ([]Alternative, error) {
-	options = options.aside()
+	options = options.aside(job)
 	options.NoMonitor = options.NoMonitor || job.Graph.Tasks() > watchedAlternatives
 	const impossible, none = 1e-9, 0
 	price := func(deadlines ...float64) ([]*Result, error) {

@@ -41,7 +41,8 @@ const (
 	// The quick and slow runs are this many standard deviations out: one job in ten lies beyond each.
 	rangeDeviations = 1.28
 	// sideEffort is for the runs that only bound or compare.
-	sideEffort = 0.3
+	// Among very many tasks the first fleet that fits is nearly the best, and largeSideEffort looks no further.
+	sideEffort, largeSideEffort = 0.3, 0.05
 	// A larger job is quoted by first plans alone, each told its runtimes instead of learning them.
 	// Among so many tasks they show early, and the monitor has little to add.
 	watchedQuote = 20_000
@@ -66,7 +67,7 @@ func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Opt
 			} else {
 				other.Actual = astray(job, deviations, options.Seed)
 			}
-			return sketch(ctx, cloud, other, options.aside())
+			return sketch(ctx, cloud, other, options.aside(job))
 		})
 	}
 	results, err := together(job, runs)
@@ -86,11 +87,12 @@ func MakeQuote(ctx context.Context, cloud *providers.Cloud, job Job, options Opt
 	return quote, nil
 }
 
-func (o Options) aside() Options {
-	if o.Effort == 0 {
-		o.Effort = 1
+func (o Options) aside(job Job) Options {
+	share := sideEffort
+	if job.Graph.Tasks() > watchedQuote {
+		share = largeSideEffort
 	}
-	o.Effort, o.NoTrace, o.Observe = o.Effort*sideEffort, true, nil
+	o.Effort, o.NoTrace, o.Observe = cmp.Or(o.Effort, 1)*share, true, nil
 	return o
 }
 

@@ -39,6 +39,9 @@ func (p *problem) cheapest() *board {
 		best = better(best, kept)
 	}
 	found := make([]*board, searches)
+	if last == nil && p.steps < len(p.todo) { // with no steps to part ways in, they would find much the same
+		found = found[:1]
+	}
 	var group sync.WaitGroup
 	for i := range found {
 		group.Go(func() {
@@ -100,7 +103,7 @@ func (p *problem) siteRate() (rate float64) {
 // rentable lists the paid offers that can be had in time, cheapest work first.
 func (p *problem) rentable() (offers []*providers.Offer) {
 	for _, o := range p.useful {
-		if o.Pool.Paid && p.soonest(o) < p.deadline {
+		if o.Pool.Paid && p.soonest(o)+slack < p.deadline {
 			offers = append(offers, o)
 		}
 	}

@@ -39,7 +39,7 @@ func (p *problem) untilInTime(build func(rule)) *board {
 	rules := []rule{{patience: 1}}
 	if !math.IsInf(p.deadline, 1) {
 		strongest := p.strongest()
-		if p.deadline > p.Now { // or else no task has any slack
+		if p.deadline > p.Now+slack { // or else no task has any slack
 			for _, patience := range []float64{0.8, 0.6, 0.4, 0.2, 0} {
 				rules = append(rules, rule{patience: patience + 0.2, only: strongest}, rule{patience: patience})
 			}
