@@ -61,6 +61,13 @@ soak:
 soak-bugs:
 	GO='$(GO)' simulator/soak/testdata/plant $(SEEDS)
 
+# Kills, partitions, full disks, a damaged database and a soak, on real processes. See testbed/README.md.
+ordeal: build
+	PATH="$(CURDIR)/bin:$$PATH" $(GO) test -tags ordeal -count 1 -parallel 4 -timeout 0 ./testbed/ordeal $(ARGS)
+
+race:
+	$(GO) test -race -timeout 60m $(or $(ARGS),./...)
+
 lint:
 	golangci-lint run ./...
 
