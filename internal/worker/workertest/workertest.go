@@ -10,7 +10,7 @@ import (
 	"github.com/spillway/spillway/providers"
 )
 
-// A Provider's VMs are goroutines.
+// A Provider has goroutines for VMs.
 type Provider struct{ stops sync.Map }
 
 // Start implements providers.Provider.
