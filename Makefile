@@ -80,9 +80,11 @@ referee: build
 peers: build
 	tools/peers/compare --bin bin/spillway $(ROW:%=--row %) $(ARGS)
 
-# One package at a time, so that they do not disturb each other.
+# One package at a time, so that they do not disturb each other. ARGS=-short leaves out the largest
+# sizes, and TABLE=-cpu gives processor time.
 bench:
-	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem ./...
+	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 100ms -timeout 30m $(ARGS) \
+		$$(grep -rl --include='*_test.go' --exclude-dir=testbed '^func Benchmark' . | xargs -n1 dirname | sort -u) | $(GO) run ./tools/benchtable $(TABLE)
 
 demo: build
 	CGO_ENABLED=0 $(GO) build -trimpath -o $(stars)/bin/stars ./$(stars)/stars

@@ -3,12 +3,12 @@ package cloudgc_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"testing"
 	"time"
 
 	"github.com/spillway/spillway/autoscaler/cloudgc"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
 const fleetNow = monday + 22*day
@@ -31,42 +31,38 @@ func fleet(vms int) (*cloudgc.Monitor, []cloudgc.Room) {
 	return m, rooms
 }
 
-func heap() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
+func BenchmarkQueue(b *testing.B) {
+	bench.Sizes(b, 10_000, func(b *testing.B, n int) {
+		before := bench.Heap()
+		m, _ := fleet(n)
+		held := bench.Heap() - before
+		bench.Loop(b, func() { m.Queue(fleetNow, nil) })
+		b.ReportMetric(held, "MB-held")
+	})
 }
 
-func BenchmarkFleet(b *testing.B) {
-	for _, vms := range []int{100, 1000, 10_000} {
-		before := heap()
-		m, rooms := fleet(vms)
-		held, queue := heap()-before, m.Queue(fleetNow, nil)
-		b.Run(fmt.Sprint("queue/", vms), func(b *testing.B) {
-			for b.Loop() {
-				m.Queue(fleetNow, nil)
+func BenchmarkChoose(b *testing.B) {
+	bench.Sizes(b, 10_000, func(b *testing.B, n int) {
+		m, rooms := fleet(n)
+		queue := m.Queue(fleetNow, nil)
+		bench.Loop(b, func() { cloudgc.Choose(cloudgc.Request{Need: small, Hosts: rooms}, queue) })
+	})
+}
+
+func BenchmarkObserve(b *testing.B) {
+	bench.Sizes(b, 10_000, func(b *testing.B, n int) {
+		m, _ := fleet(n)
+		queue, at := m.Queue(fleetNow, nil), fleetNow
+		bench.Loop(b, func() {
+			for i := range queue {
+				m.Observe(providers.Usage{VM: queue[i].ID, From: at, To: at + minute})
 			}
-			b.ReportMetric(held/1e6, "MB-held")
+			at += minute
 		})
-		b.Run(fmt.Sprint("choose/", vms), func(b *testing.B) {
-			for b.Loop() {
-				cloudgc.Choose(cloudgc.Request{Need: small, Hosts: rooms}, queue)
-			}
-		})
-		b.Run(fmt.Sprint("observe/", vms), func(b *testing.B) {
-			for at := fleetNow; b.Loop(); at += minute {
-				for i := range queue {
-					m.Observe(providers.Usage{VM: queue[i].ID, From: at, To: at + minute})
-				}
-			}
-		})
-	}
+	})
 }
 
 func BenchmarkSuggest(b *testing.B) {
 	m := lived(22, office)
-	for b.Loop() {
-		m.Suggest("a", time.UTC)
-	}
+	bench.Loop(b, func() { m.Suggest("a", time.UTC) })
 }

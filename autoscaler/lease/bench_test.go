@@ -6,16 +6,17 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
-// crowded returns 50 hosts that are booked up with some hundreds of leases.
-func crowded() *lease.Scheduler {
-	hosts := site(50)
+// crowded returns hosts that are booked up, since five leases have been asked for on each.
+func crowded(count int) *lease.Scheduler {
+	hosts := site(count)
 	for i := range hosts {
 		hosts[i].Capacity = cpus(16)
 	}
 	s, random := lease.New(hosts, lease.Options{}), rand.New(rand.NewPCG(1, 1))
-	for i := range 260 {
+	for i := range 5 * count {
 		duration := float64(3600 * (1 + random.IntN(8)))
 		r := preemptible(byDeadline(fmt.Sprint(i), 1+random.IntN(16), duration, duration*float64(2+random.IntN(12))))
 		r.Size = cpus(2 << random.IntN(3))
@@ -25,21 +26,27 @@ func crowded() *lease.Scheduler {
 	return s
 }
 
-func BenchmarkRefusalWithAdvice(b *testing.B) {
-	s := crowded()
-	for b.Loop() {
-		if _, err := s.Admit(1, byDeadline("wide", 700, 36*3600, 37*3600)); err == nil {
-			b.Fatal("accepted")
-		}
-	}
+// BenchmarkRefuseWithAdvice asks n hosts for nearly all their cores.
+func BenchmarkRefuseWithAdvice(b *testing.B) {
+	bench.Sizes(b, 500, func(b *testing.B, n int) {
+		s := crowded(n)
+		bench.Loop(b, func() {
+			if _, err := s.Admit(1, byDeadline("wide", 15*n, 36*3600, 36*3600+60)); err == nil {
+				b.Fatal("accepted")
+			}
+		})
+	})
 }
 
 func BenchmarkMoveHold(b *testing.B) {
-	s := crowded()
-	from, host := s.Earliest(0, never, cpus(2))
-	for i := 0; b.Loop(); i++ {
-		if err := s.Hold(0, lease.Hold{ID: "vm", Host: host, Size: cpus(2), From: from, Until: from + float64(1+i%100)}); err != nil {
-			b.Fatal(err)
-		}
-	}
+	bench.Sizes(b, 500, func(b *testing.B, n int) {
+		s, moves := crowded(n), 0
+		from, host := s.Earliest(0, never, cpus(2))
+		bench.Loop(b, func() {
+			moves++
+			if err := s.Hold(0, lease.Hold{ID: "vm", Host: host, Size: cpus(2), From: from, Until: from + float64(1+moves%100)}); err != nil {
+				b.Fatal(err)
+			}
+		})
+	})
 }

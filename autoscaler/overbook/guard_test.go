@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
-	"runtime"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -117,39 +116,4 @@ func TestSettingsAreValidated(t *testing.T) {
 			t.Errorf("%+v: %v", s, err)
 		}
 	}
-}
-
-func BenchmarkAdmit(b *testing.B) {
-	for _, strategy := range []Strategy{Forecast, Paper} {
-		for _, hosts := range []int{10, 100, 1000} {
-			b.Run(fmt.Sprintf("%s/%d hosts", strategy, hosts), func(b *testing.B) {
-				l := populated(b, Settings{Strategy: strategy}, hosts, 20)
-				l.run(hour)
-				vm := sized(4)
-				vm.Application = "image1"
-				l.expect(vm, Overbooked, "")
-				for b.Loop() {
-					l.Admit(l.now, vm)
-				}
-			})
-		}
-	}
-}
-
-// BenchmarkRound samples and reviews 1,000 VMs on 50 hosts, and reports the heap that a day of that holds.
-func BenchmarkRound(b *testing.B) {
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc) / 1e6
-	}
-	before := heap()
-	l := populated(b, Settings{}, 50, 20)
-	l.run(day + hour)
-	held := heap() - before
-	for b.Loop() {
-		l.run(300)
-	}
-	b.ReportMetric(held, "MB-held")
 }

@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/browsertest"
 	"github.com/spillway/spillway/internal/report"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/testbed/bench"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -44,40 +46,38 @@ func large(t testing.TB, tasks, vms int) report.Report {
 	return report.Report{Title: "survey", Kind: report.Simulation, Trace: record, Graphs: []*workflow.Graph{g}, Cloud: cloudOf("")}
 }
 
-func BenchmarkReport(b *testing.B) {
-	for _, size := range []struct{ tasks, vms int }{{100_000, 200}, {1_000_000, 5000}} {
-		b.Run(fmt.Sprintf("%d tasks on %d VMs", size.tasks, size.vms), func(b *testing.B) {
-			r := large(b, size.tasks, size.vms)
-			b.Run("write", func(b *testing.B) { benchmarkWrite(b, r) })
-			b.Run("load", func(b *testing.B) {
-				tab := newBrowser(b)
-				path := tab.save(r)
-				tab.open(path) // the browser's first page is slow whatever it holds
-				for b.Loop() {
-					tab.open(path)
-				}
-			})
-			b.Run("redraw", func(b *testing.B) { benchmarkRedraw(b, r) })
+// eachReport has n tasks, 200 to a VM.
+func eachReport(b *testing.B, measure func(*testing.B, report.Report)) {
+	bench.Sizes(b, 1_000_000, func(b *testing.B, n int) { measure(b, large(b, n, n/200)) })
+}
+
+func BenchmarkWrite(b *testing.B) {
+	eachReport(b, func(b *testing.B, r report.Report) {
+		var page bytes.Buffer
+		bench.Loop(b, func() {
+			page.Reset()
+			if err := report.Write(&page, r); err != nil {
+				b.Fatal(err)
+			}
 		})
-	}
+		b.ReportMetric(float64(page.Len())/1e6, "MB")
+	})
 }
 
-func benchmarkWrite(b *testing.B, r report.Report) {
-	var page bytes.Buffer
-	for b.Loop() {
-		page.Reset()
-		if err := report.Write(&page, r); err != nil {
-			b.Fatal(err)
+// BenchmarkLoad also times painting every attempt anew, which cannot go faster than the browser's frames.
+func BenchmarkLoad(b *testing.B) {
+	eachReport(b, func(b *testing.B, r report.Report) {
+		const redraws = 5
+		tab := newBrowser(b)
+		tab.open(tab.save(large(b, 4, 1))) // the browser's first page is slow whatever it holds
+		path := tab.save(r)
+		for b.Loop() {
+			tab.open(path)
 		}
-	}
-	b.ReportMetric(float64(page.Len())/1e6, "MB")
-}
-
-// benchmarkRedraw paints every attempt. It cannot go faster than the browser's frames.
-func benchmarkRedraw(b *testing.B, r report.Report) {
-	tab := newBrowser(b)
-	tab.open(tab.save(r))
-	for b.Loop() {
-		browsertest.Evaluate[bool](tab.Tab, `(document.querySelector("[title='Show everything']").click(), true)`)
-	}
+		began := time.Now()
+		for range redraws {
+			browsertest.Evaluate[bool](tab.Tab, `(document.querySelector("[title='Show everything']").click(), true)`)
+		}
+		b.ReportMetric(time.Since(began).Seconds()*1000/redraws, "ms-to-redraw")
+	})
 }

@@ -2,63 +2,47 @@ package staging_test
 
 import (
 	"fmt"
-	"net/http"
-	"sync"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/staging"
-	"github.com/spillway/spillway/internal/staging/wire"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
-// BenchmarkTasks gives the time for one task of a sweep, from dispatch to its stored result.
+// BenchmarkTasks takes n tasks from dispatch to their stored results.
 func BenchmarkTasks(b *testing.B) {
-	for _, c := range []struct{ name, task string }{
-		{"InPlace", "run: /bin/true"},
-		{"NoFiles", "run: /bin/true"},
-		{"Program", "run: ./tool"},
-		{"Output", "run: 'echo $i > out/$i', outputs: [out/$i]"},
+	const sweep = "{id: a, each: {i: 1..%[1]d}, "
+	for _, c := range []struct{ name, tasks string }{
+		{"no-files", sweep + "run: /bin/true}"},
+		{"program", sweep + "run: ./tool}"},
+		{"output", sweep + "run: 'echo $i > out/$i', outputs: [out/$i]}"},
+		{"all-read-all", sweep + "run: 'echo $i > out/$i', outputs: [out/$i]}, {id: b, each: {i: 1..%[1]d}, needs: [a], run: /bin/true}"},
+		{"all-read-100MB", sweep + "needs: [w], run: /bin/true}, {id: w, outputs: [large], run: 'head -c 100000000 /dev/zero > large'}"},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			bed := newBed(b, oneWorker, staging.Options{})
-			file := jobFile(b, fmt.Sprintf(" [{id: a, each: {i: 1..%d}, %s}]\n-- tool --\n#!/bin/true\n", b.N, c.task))
-			if c.name == "InPlace" {
-				bed.runInPlace(file)
-			} else if status := bed.start(bed.prepare(file))(); status.Done != b.N {
-				b.Fatal(bed.failures)
-			}
+		bench.Case(b, c.name, 1000, func(b *testing.B, n int) {
+			file := jobFile(b, fmt.Sprintf(" ["+c.tasks+"]\n-- tool --\n#!/bin/true\n", n))
+			timeJob(b, newBed(b, oneWorker, staging.Options{}), file)
 		})
 	}
 }
 
-// BenchmarkReaders gives the time for one task of a sweep that all read the same inputs.
-func BenchmarkReaders(b *testing.B) {
-	for _, c := range []struct{ name, writers string }{
-		{"ManyFiles", "each: {i: 1..3000}, outputs: [out/$i], run: 'echo $i > out/$i'"},
-		{"LargeFile", "outputs: [out/large], run: 'head -c 200000000 /dev/zero > out/large'"},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			bed := newBed(b, oneWorker, staging.Options{})
-			var once sync.Once
-			var began time.Duration
-			bed.meddle = func(_ http.ResponseWriter, r *http.Request) bool {
-				if r.URL.Path == wire.Inputs {
-					once.Do(func() { b.ResetTimer(); began = cpuTime() })
-				}
-				return false
-			}
-			file := jobFile(b, fmt.Sprintf(" [{id: w, %s}, {id: r, each: {i: 1..%d}, needs: [w], run: /bin/true}]\n", c.writers, b.N))
-			if status := bed.start(bed.prepare(file))(); status.Done != status.Tasks {
-				b.Fatal(bed.failures)
-			}
-			b.ReportMetric((cpuTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
-		})
-	}
+// BenchmarkWorkers has n workers connect, run five tasks each and leave. They share the controller's process.
+func BenchmarkWorkers(b *testing.B) {
+	bench.Sizes(b, 1000, func(b *testing.B, n int) {
+		bed := newBed(b, fmt.Sprintf("pools: [{name: lab, provider: local, types: [{name: one, cpus: 1, max: %d}]}]", n), staging.Options{})
+		status := timeJob(b, bed, jobFile(b, fmt.Sprintf(" [{id: a, each: {i: 1..%d}, runtime: 1h, run: /bin/true}]\n", 5*n)))
+		b.ReportMetric(float64(status.Pools[0].Started), "workers")
+	})
 }
 
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // a failure leaves it zero
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+func timeJob(b *testing.B, bed *bed, file string) (status controller.Status) {
+	bench.Fresh(b, func() func() {
+		entry := bed.prepare(file)
+		return func() {
+			if status = bed.start(entry)(); status.Done != status.Tasks {
+				b.Fatal(bed.failures)
+			}
+		}
+	})
+	return status
 }

@@ -1,7 +1,6 @@
 package leases_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/haizea"
 	"github.com/spillway/spillway/simulator/leases"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
 // A shape describes a generated workload.
@@ -71,23 +71,20 @@ func (s shape) workload(n int, seed uint64) *haizea.Workload {
 	return w
 }
 
+// BenchmarkRun takes n leases from request to end.
 func BenchmarkRun(b *testing.B) {
 	for _, s := range shapes {
-		for _, n := range []int{1000, 10_000, 100_000} {
-			b.Run(fmt.Sprint(s.name, "/", n), func(b *testing.B) {
-				w := s.workload(n, 1)
-				var sum leases.Summary
-				for b.Loop() {
-					result, err := leases.Run(b.Context(), w, leases.Options{})
-					if err != nil {
-						b.Fatal(err)
-					}
-					sum = result.Summary()
+		bench.Case(b, s.name, 10_000, func(b *testing.B, n int) {
+			w := s.workload(n, 1)
+			var sum leases.Summary
+			bench.Loop(b, func() {
+				result, err := leases.Run(b.Context(), w, leases.Options{})
+				if err != nil {
+					b.Fatal(err)
 				}
-				b.ReportMetric(float64(sum.Rejected), "rejected")
-				b.ReportMetric(float64(sum.Suspensions), "suspensions")
-				b.ReportMetric(sum.Response, "response-s")
+				sum = result.Summary()
 			})
-		}
+			b.ReportMetric(float64(sum.Rejected), "rejected")
+		})
 	}
 }

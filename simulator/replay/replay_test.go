@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/autoscaler/overbook"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
 // office is some days of VMs of unlike sizes, which are busier by day.
@@ -106,9 +107,14 @@ func TestPublicTraces(t *testing.T) {
 	}
 }
 
+// BenchmarkRun replays n hours of 200 VMs under every strategy.
 func BenchmarkRun(b *testing.B) {
-	trace := office(14)
-	for b.Loop() {
-		Run(trace, Options{})
-	}
+	bench.Sizes(b, 200, func(b *testing.B, n int) {
+		trace := office(n/24 + 1)
+		trace.Steps = 12 * n
+		for i := range trace.Series {
+			trace.Series[i].CPU = trace.Series[i].CPU[:trace.Steps]
+		}
+		bench.Loop(b, func() { Run(trace, Options{}) })
+	})
 }

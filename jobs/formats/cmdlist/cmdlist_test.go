@@ -49,16 +49,3 @@ func FuzzEachCommandIsOneLine(f *testing.F) {
 		}
 	})
 }
-
-func BenchmarkRead(b *testing.B) {
-	for _, lines := range []int{10_000, 100_000, 1_000_000} {
-		b.Run(fmt.Sprint(lines), func(b *testing.B) {
-			file := list(strings.Repeat("fit curves/123456.csv > out/123456.csv\n", lines))
-			for b.Loop() {
-				if _, err := cmdlist.Read(file); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

@@ -2,7 +2,6 @@ package dagman_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,31 +12,6 @@ import (
 	"github.com/spillway/spillway/jobs/formats/dagman"
 	"github.com/spillway/spillway/jobs/source"
 )
-
-func BenchmarkRead(b *testing.B) {
-	for _, n := range []int{10_000, 100_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			dir := unpack(b, "-- main.dag --\nJOB n0 fit.sub\nRETRY ALL_NODES 2\n"+
-				repeat(n-1, "JOB n%[2]d fit.sub\nVARS n%[2]d field=\"f%[1]d\" seed=\"%[2]d\"\nPARENT n%[1]d CHILD n%[2]d\n")+`
--- fit.sub --
-executable = fit.sh
-arguments = "--seed $(seed) '$(field).csv'"
-transfer_input_files = curves/$(field).csv
-transfer_output_files = $(field).fit
-output = logs/$(JOB).out
-error = logs/$(JOB).err
-log = fit.log
-request_cpus = 1
-request_memory = 2GB
-queue`)
-			for b.Loop() {
-				if job, err := read(filepath.Join(dir, "main.dag")); err != nil || len(job.Tasks) != n || job.Obstacles != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
 
 // FuzzRead checks that any DAG gives an error with a place, or scripts that the shell can parse.
 func FuzzRead(f *testing.F) {

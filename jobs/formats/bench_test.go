@@ -6,36 +6,60 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats"
+	"github.com/spillway/spillway/jobs/formats/haizea"
+	"github.com/spillway/spillway/jobs/source"
+	"github.com/spillway/spillway/testbed/bench"
 )
 
-// BenchmarkReadImported reads, from disk, workflows laid out as their usual writers lay them out.
-// Each task has two parents, three inputs and two outputs.
-func BenchmarkReadImported(b *testing.B) {
-	layouts := []struct {
-		name  string
-		parts []string // text, then a template for each task, and so on
+// BenchmarkRead reads n tasks from disk, laid out as their usual writers lay them out. Where the
+// format allows, each has two parents and a few files.
+func BenchmarkRead(b *testing.B) {
+	for _, layout := range []struct {
+		name, file string
+		parts      []string // text, then a template for each task, and so on
 	}{
-		{"wfformat", wfformatLayout}, {"dax", daxLayout}, {"pegasus", pegasusLayout}, {"swf", swfLayout},
-	}
-	for _, layout := range layouts {
-		for _, tasks := range []int{10_000, 100_000} {
-			b.Run(fmt.Sprint(layout.name, "/", tasks), func(b *testing.B) {
-				text, path := repeatLayout(layout.parts, tasks), filepath.Join(b.TempDir(), "workflow")
-				if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-					b.Fatal(err)
-				}
-				b.SetBytes(int64(len(text)))
-				b.ReportAllocs()
-				for b.Loop() {
-					if job, err := formats.Read(path, ""); err != nil || len(job.Tasks) != tasks {
-						b.Fatal("not all tasks were read: ", err)
-					}
+		{"yaml", "job.yaml", yamlLayout}, {"yaml-anchors", "job.yaml", anchorsLayout}, {"json", "job.json", jsonLayout},
+		{"commands", "job.txt", commandsLayout}, {"wfformat", "job.json", wfformatLayout}, {"dax", "job.dax", daxLayout},
+		{"pegasus", "job.yml", pegasusLayout}, {"dagman", "job.dag", dagmanLayout}, {"swf", "job.swf", swfLayout},
+	} {
+		bench.Case(b, layout.name, 100_000, func(b *testing.B, n int) {
+			dir := b.TempDir()
+			write(b, dir, "fit.sub", submitFile)
+			path := write(b, dir, layout.file, repeatLayout(layout.parts, n))
+			bench.Loop(b, func() {
+				if job, err := formats.Read(path, ""); err != nil || count(job) < n {
+					b.Fatal("not all tasks were read: ", err)
 				}
 			})
-		}
+		})
 	}
+	bench.Case(b, "haizea", 100_000, func(b *testing.B, n int) {
+		file := &source.File{Path: "leases.lwf", Text: []byte(repeatLayout(haizeaLayout, n))}
+		bench.Loop(b, func() {
+			if w, err := haizea.Read(file, time.Time{}); err != nil || len(w.Leases) != n {
+				b.Fatal("not all leases were read: ", err)
+			}
+		})
+	})
+}
+
+func count(job *jobs.Job) (tasks int) {
+	for i := range job.Tasks {
+		tasks += job.Tasks[i].Len()
+	}
+	return tasks
+}
+
+func write(b *testing.B, dir, name, text string) (path string) {
+	path = filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	return path
 }
 
 // repeatLayout fills in a task's number for %[1]d, and its parents' for %[2]d and %[3]d. The first
@@ -56,6 +80,49 @@ func repeatLayout(parts []string, tasks int) string {
 	}
 	return b.String()
 }
+
+const yamlTask = `
+  - id: t%[1]d
+    run: fit out/%[2]d.dat out/%[3]d.dat > out/%[1]d.dat
+    needs: [t%[2]d, t%[3]d]
+    inputs: [out/%[2]d.dat, out/%[3]d.dat]
+    outputs: [out/%[1]d.dat]
+    runtime: 90s
+`
+
+var yamlLayout = []string{"tasks:", yamlTask + "    env: {MODE: fine}"}
+
+var anchorsLayout = []string{"tasks:\n  - &usual {id: first, run: fit, env: {MODE: fine}}", yamlTask + "    <<: *usual"}
+
+var jsonLayout = []string{`{"tasks": [`, `
+  {"id": "t%[1]d", "run": "fit out/%[2]d.dat out/%[3]d.dat > out/%[1]d.dat", "needs": ["t%[2]d", "t%[3]d"],
+   "inputs": ["out/%[2]d.dat", "out/%[3]d.dat"], "outputs": ["out/%[1]d.dat"], "runtime": "90s", "env": {"MODE": "fine"}},`, "]}"}
+
+var commandsLayout = []string{"", "fit curves/%[1]d.csv > out/%[1]d.csv\n"}
+
+var dagmanLayout = []string{"JOB first fit.sub\nRETRY ALL_NODES 2\n", `JOB n%[1]d fit.sub
+VARS n%[1]d field="f%[2]d" seed="%[1]d"
+PARENT first CHILD n%[1]d
+`}
+
+const submitFile = `executable = fit.sh
+arguments = "--seed $(seed) '$(field).csv'"
+transfer_input_files = curves/$(field).csv
+transfer_output_files = $(field).fit
+output = logs/$(JOB).out
+error = logs/$(JOB).err
+log = fit.log
+request_cpus = 1
+request_memory = 2GB
+queue`
+
+var haizeaLayout = []string{"<lease-workload><lease-requests>", `
+  <lease-request arrival="00:15:00">
+    <lease id="%[1]d" preemptible="true">
+      <nodes><node-set numnodes="2"><res type="CPU" amount="100"/><res type="Memory" amount="512"/></node-set></nodes>
+      <duration time="01:00:00"/>
+    </lease>
+  </lease-request>`, "</lease-requests></lease-workload>"}
 
 var wfformatLayout = []string{`{
     "name": "mosaic",
