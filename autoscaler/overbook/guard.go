@@ -159,6 +159,9 @@ func (g *Guard) forget(v *guest) {
 	}
 }
 
+// Count returns how many VMs there are on all hosts.
+func (g *Guard) Count() int { return len(g.guests) }
+
 // VMs returns the IDs of the VMs on a host, in order of arrival.
 func (g *Guard) VMs(hostName string) []string {
 	var ids []string

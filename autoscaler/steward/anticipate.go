@@ -26,10 +26,11 @@ func (s *Steward) anticipate() {
 		return
 	}
 	slices.SortStableFunc(soon, func(a, b booking) int { return cmp.Compare(a.starts, b.starts) })
-	h := s.newHall(s.now)
+	start := s.now
 	if len(soon) > 0 {
-		h = s.newHall(soon[0].starts)
+		start = soon[0].starts
 	}
+	h := s.newHall(start)
 	for _, b := range soon {
 		n := &need{size: b.size, nodes: 1, project: b.project, hasServer: b.hasServer, booked: true, prefers: b.host, worst: idle}
 		if b.lease != nil {

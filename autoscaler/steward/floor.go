@@ -23,7 +23,7 @@ type Post struct {
 // Floor returns the room for more worker VMs, and how those stand that have theirs. Its Shape is in
 // VMs of a unit size. The Steward must be Ready.
 func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) {
-	s.now = max(s.now, now)
+	s.now, s.lobby = max(s.now, now), nil
 	s.countOccupants()
 	h := s.newHall(s.now)
 	workers := map[string][]*worker{}
@@ -46,25 +46,30 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 			posts = append(posts, s.post(w, &bay))
 		}
 		floor.Hosts = append(floor.Hosts, bay)
+		h.addQuota(floor, host.Name)
 	}
 	for _, w := range s.workers.all() {
 		if w.ousted != "" && !w.Stopping {
 			posts = append(posts, Post{w.VM, closed(w.host, s.now), s.now, w.ousted, w.slowdown})
 		}
 	}
-	for _, c := range h.queue {
+	if !floor.Quota.Covers(plan.ForOne(unit)) {
+		floor.Shape++
+	}
+	return floor, posts
+}
+
+// addQuota counts what recycling a host's VMs would give back to Spillway's project.
+func (h *hall) addQuota(floor *plan.Floor, host string) {
+	for _, c := range h.bays[host].queue {
 		switch k := h.classes[c.ID]; {
-		case !s.settings.Snapshots || c.Project != s.estate.project:
+		case !h.settings.Snapshots || c.Project != h.estate.project:
 		case k == unused:
 			floor.Quota = floor.Quota.Plus(plan.ForOne(c.Size))
 		case k == idle:
 			floor.ReserveQuota = floor.ReserveQuota.Plus(plan.ForOne(c.Size))
 		}
 	}
-	if !floor.Quota.Covers(plan.ForOne(unit)) {
-		floor.Shape++
-	}
-	return floor, posts
 }
 
 func shapeOf(bay *plan.Bay, unit jobs.Resources) (shape uint64) {

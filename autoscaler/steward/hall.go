@@ -26,14 +26,14 @@ const (
 // A hall is a scratch copy of the hosts, on which VMs can be seated to see whether they fit.
 type hall struct {
 	*Steward
-	bays map[string]*bay
-	// queue holds whatever could be made to go, by class.
-	queue   []cloudgc.Candidate
+	bays    map[string]*bay
 	classes map[string]class
 	quotas  map[string]plan.Allowance
 }
 
 type bay struct {
+	// queue holds whatever could be made to go, by class.
+	queue []cloudgc.Candidate
 	gone  []string       // occupants that are taken to have left
 	taken jobs.Resources // by those seated here
 	// ahead is how the room will change from what it is now, by what the calendar holds.
@@ -42,6 +42,13 @@ type bay struct {
 
 // newHall supposes that it is the time at which a need is to start.
 func (s *Steward) newHall(start float64) *hall { return s.hallAt(start, false) }
+
+// hallFor also has what is promised to others.
+func (s *Steward) hallFor(n *need) *hall {
+	h := s.newHall(n.start)
+	h.expect(n)
+	return h
+}
 
 // hallAt can also suppose that the workers that are able to have been told to wind down.
 func (s *Steward) hallAt(start float64, windDown bool) *hall {
@@ -65,13 +72,15 @@ func (s *Steward) hallAt(start float64, windDown bool) *hall {
 			h.enqueueOwn(n.Name, finished)
 		}
 	}
-	slices.SortStableFunc(h.queue, func(a, b cloudgc.Candidate) int { return cmp.Compare(h.classes[a.ID], h.classes[b.ID]) })
+	for _, host := range s.estate.hosts {
+		slices.SortStableFunc(h.bays[host.Name].queue, func(a, b cloudgc.Candidate) int { return cmp.Compare(h.classes[a.ID], h.classes[b.ID]) })
+	}
 	return h
 }
 
 func (h *hall) enqueue(c cloudgc.Candidate, k class) {
-	if h.bays[c.Host] != nil {
-		h.queue, h.classes[c.ID] = append(h.queue, c), k
+	if b := h.bays[c.Host]; b != nil {
+		b.queue, h.classes[c.ID] = append(b.queue, c), k
 	}
 }
 
@@ -96,16 +105,22 @@ func (h *hall) expect(n *need) {
 	}
 }
 
-// seat finds a host for one of a need's VMs, on one step of the ladder.
-func (h *hall) seat(n *need, hosts []cloudgc.Room, on step) (p placement, found bool) {
-	choices := cloudgc.Choose(cloudgc.Request{
-		Hosts: hosts,
-		Only:  func(c *cloudgc.Candidate) bool { return h.classes[c.ID] <= on.worst && (!on.quick || isWorker(c.ID)) },
-		Fits: func(host string, gone []*cloudgc.Candidate) bool {
-			outcome := h.judge(n, host, gone).Outcome
-			return (outcome == overbook.Free || on.overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
-		},
-	}, h.queue)
+// seat finds a host for the VM of a need with this number, on one step of the ladder.
+func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
+	fits := func(host string, gone []*cloudgc.Candidate) bool {
+		outcome := h.judge(n, host, gone).Outcome
+		return (outcome == overbook.Free || on.overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
+	}
+	hosts := h.hostsFor(n, node, fits)
+	var queue []cloudgc.Candidate
+	for _, room := range hosts {
+		for _, c := range h.bays[room.Host].queue {
+			if h.classes[c.ID] <= on.worst && (!on.quick || isWorker(c.ID)) {
+				queue = append(queue, c)
+			}
+		}
+	}
+	choices := cloudgc.Choose(cloudgc.Request{Hosts: hosts, Fits: fits}, queue)
 	if len(choices) == 0 {
 		return p, false
 	}
@@ -122,7 +137,7 @@ func (h *hall) take(n *need, host string, victims []*cloudgc.Candidate) {
 	b := h.bays[host]
 	h.quotas[n.project] = h.quota(n.project).Plus(h.freesQuota(n.project, victims)).Minus(n.quota())
 	b.gone, b.taken = b.without(victims), b.taken.Plus(n.size)
-	h.queue = slices.DeleteFunc(h.queue, func(c cloudgc.Candidate) bool { return c.Host == host && slices.Contains(b.gone, c.ID) })
+	b.queue = slices.DeleteFunc(b.queue, func(c cloudgc.Candidate) bool { return slices.Contains(b.gone, c.ID) })
 }
 
 func (b *bay) without(more []*cloudgc.Candidate) []string {
@@ -151,8 +166,8 @@ func (h *hall) lasts(n *need, host string, gone []*cloudgc.Candidate) bool {
 			return true
 		}
 		without := b.without(gone)
-		for _, c := range h.queue {
-			if c.Host == host && spare(h.classes[c.ID]) && !slices.Contains(without, c.ID) {
+		for _, c := range b.queue {
+			if spare(h.classes[c.ID]) && !slices.Contains(without, c.ID) {
 				without = append(without, c.ID)
 			}
 		}
@@ -183,13 +198,17 @@ func (h *hall) freesQuota(project string, gone []*cloudgc.Candidate) (freed plan
 	return freed
 }
 
-// hostsFor lists where one of a need's VMs may go, the likeliest first.
-func (h *hall) hostsFor(n *need, node int) []cloudgc.Room {
+// hostsFor lists where one of a need's VMs may go, the likeliest first. None is better than the one
+// that it prefers, if it fits there as things are.
+func (h *hall) hostsFor(n *need, node int, fits func(string, []*cloudgc.Candidate) bool) []cloudgc.Room {
 	if n.hosts != nil {
 		if h.bays[n.hosts[node]] == nil {
 			return nil
 		}
 		return []cloudgc.Room{{Host: n.hosts[node]}}
+	}
+	if host := h.estate.byName[n.prefers]; host != nil && host.shunned[n.size] <= h.now && fits(n.prefers, nil) {
+		return []cloudgc.Room{{Host: n.prefers}}
 	}
 	var rooms []cloudgc.Room
 	for _, host := range h.estate.hosts {

@@ -107,18 +107,27 @@ func (n *need) steps() []step {
 }
 
 // climb is the admission ladder. It takes the first rung that works, and changes nothing.
-func (s *Steward) climb(n *need) ruling {
-	steps := n.steps()
+func (s *Steward) climb(n *need) ruling { return s.climbIn(nil, n) }
+
+// climbIn starts with a hall for the need, unless that is nil.
+func (s *Steward) climbIn(h *hall, n *need) ruling {
+	steps, lowest := n.steps(), 0
 	for i, step := range steps {
 		if step.worst == idle && n.patient {
 			if reason, works := n.later(false); works {
 				return ruling{Decision: Decision{Later, reason}}
 			}
 		}
-		h := s.newHall(n.start)
-		h.expect(n)
-		if placements := h.seatAll(n, steps[:i+1]); len(placements) == n.nodes {
+		if h == nil {
+			h = s.hallFor(n)
+		}
+		switch placements := h.seatAll(n, steps[lowest:i+1]); {
+		case len(placements) == n.nodes:
 			return ruling{Decision: s.explain(placements), placements: placements}
+		case len(placements) > 0:
+			h = nil // they are all seated anew
+		case n.hosts == nil:
+			lowest = i + 1 // these steps have no room even for one
 		}
 	}
 	for _, oust := range []bool{false, true} {
@@ -142,7 +151,7 @@ func (s *Steward) climb(n *need) ruling {
 // seatAll gives each VM the lowest of some steps that works, and stops at the first that has none.
 func (h *hall) seatAll(n *need, steps []step) (placements []placement) {
 	for lowest := 0; lowest < len(steps) && len(placements) < n.nodes; {
-		p, found := h.seat(n, h.hostsFor(n, len(placements)), steps[lowest])
+		p, found := h.seat(n, len(placements), steps[lowest])
 		if !found {
 			lowest++
 			continue

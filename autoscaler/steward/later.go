@@ -23,7 +23,7 @@ func (s *Steward) slotFor(sleeper need) (at float64, host string) {
 		n.start, n.until, n.worst = ends[i], ends[i]+sleeper.until-sleeper.start, finished
 		h := s.hallAt(n.start, true)
 		h.expect(&n)
-		if p, found := h.seat(&n, h.hostsFor(&n, 0), step{worst: finished, overbooks: true}); found {
+		if p, found := h.seat(&n, 0, step{worst: finished, overbooks: true}); found {
 			return n.start, p.host
 		}
 	}

@@ -47,13 +47,17 @@ func (s *Steward) allOccupants() iter.Seq[occupant] {
 
 // countOccupants tells the guard who has come and gone.
 func (s *Steward) countOccupants() {
-	before := s.occupants
-	s.occupants = make(map[string]occupant, len(before))
+	count := 0
+	for o := range s.allOccupants() {
+		s.note(o)
+		count++
+	}
+	if count == len(s.occupants) && s.guard.Count() == count {
+		return // nobody has gone
+	}
+	s.occupants = make(map[string]occupant, count)
 	for o := range s.allOccupants() {
 		s.occupants[o.key] = o
-		if was, known := before[o.key]; !known || was.host != o.host || was.size != o.size {
-			s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application, Busy: isWorker(o.key)}, o.host)
-		}
 	}
 	for _, h := range s.estate.hosts {
 		for _, key := range s.guard.VMs(h.Name) {
@@ -61,6 +65,16 @@ func (s *Steward) countOccupants() {
 				s.guard.Leave(s.now, key)
 			}
 		}
+	}
+}
+
+func (s *Steward) note(o occupant) {
+	was, known := s.occupants[o.key]
+	if was != o {
+		s.occupants[o.key] = o
+	}
+	if !known || was.host != o.host || was.size != o.size {
+		s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application, Busy: isWorker(o.key)}, o.host)
 	}
 }
 

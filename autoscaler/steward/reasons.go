@@ -90,8 +90,8 @@ func (s *Steward) shortage(n *need) string {
 // leavers lists a host's occupants that are going anyway, and those of some classes.
 func (h *hall) leavers(host string, goes func(class) bool) []string {
 	gone := slices.Clone(h.bays[host].gone)
-	for _, c := range h.queue {
-		if c.Host == host && goes(h.classes[c.ID]) {
+	for _, c := range h.bays[host].queue {
+		if goes(h.classes[c.ID]) {
 			gone = append(gone, c.ID)
 		}
 	}

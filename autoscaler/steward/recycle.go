@@ -52,6 +52,9 @@ func (s *Steward) classOf(g *guest, c cloudgc.Candidate) class {
 
 // evict begins to remove some occupants.
 func (s *Steward) evict(keys []string, purpose string) {
+	if len(keys) == 0 {
+		return
+	}
 	c := &check{purpose: purpose, since: s.now, looked: -never}
 	for _, key := range keys {
 		if g := s.guests.get(key); g != nil {

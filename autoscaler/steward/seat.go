@@ -21,20 +21,30 @@ type seat struct {
 
 // seat carries out a ruling for the VMs with these keys.
 func (s *Steward) seat(n *need, r ruling, purpose string, keys []string, launch func(i int, host string)) {
-	s.evict(victimsOf(r.placements), purpose)
+	s.makeWay(r, purpose)
 	for i, p := range r.placements {
-		s.countOccupants()
-		seat := &seat{Decision: r.Decision, host: p.host, waitsFor: p.victims}
-		if launch != nil {
-			seat.launch = func() { launch(i, p.host) }
-		}
-		alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}, p.host)
-		if alone.Outcome == overbook.Refused {
-			seat.waitsFor = s.newHall(s.now).bays[p.host].gone
-		}
-		s.seats[keys[i]] = seat
+		s.give(n, r.Decision, p, keys[i]).launch = func() { launch(i, p.host) }
 	}
 	s.takeStock()
+}
+
+func (s *Steward) makeWay(r ruling, purpose string) {
+	if victims := victimsOf(r.placements); len(victims) > 0 {
+		s.evict(victims, purpose)
+		s.countOccupants()
+	}
+}
+
+// give makes one of a need's VMs an occupant.
+func (s *Steward) give(n *need, d Decision, p placement, key string) *seat {
+	given := &seat{Decision: d, host: p.host, waitsFor: p.victims}
+	alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}, p.host)
+	if alone.Outcome == overbook.Refused {
+		given.waitsFor = slices.DeleteFunc(s.guard.VMs(p.host), func(other string) bool { return !s.occupants[other].leaving })
+	}
+	s.seats[key] = given
+	s.note(occupant{key: key, host: p.host, size: n.size, application: n.application})
+	return given
 }
 
 // cleared reports whether a seat's VM may boot. It takes the seat back if one of those that were to

@@ -45,6 +45,8 @@ type Steward struct {
 	checks       []*check
 	reservations []reservation
 	held         map[holdKey]hold // as the calendar has them, or would if they fitted
+	// lobby is the hall for a run of workers that ask at one time. Any other call drops it.
+	lobby *hall
 
 	recycling float64 // how long that has lately taken
 	wake      float64 // gathered during a step
@@ -72,7 +74,7 @@ func (s *Steward) NextWake() float64 { return s.wake }
 
 // Step takes one event, and returns what is to be done about it and about the passing of time.
 func (s *Steward) Step(now float64, e Event) []Action {
-	s.now, s.wake = max(s.now, now), never
+	s.now, s.wake, s.lobby = max(s.now, now), never, nil
 	switch e := e.(type) {
 	case Surveyed:
 		s.surveyed(e)

@@ -205,6 +205,12 @@ func (s *Steward) miss(g *guest) {
 }
 
 func (s *Steward) watchLoad() {
+	workers := map[string][]*worker{}
+	for _, w := range s.workers.all() {
+		if w.placed {
+			workers[w.host] = append(workers[w.host], w)
+		}
+	}
 	for _, h := range s.estate.hosts {
 		slowdown, overloaded := s.guard.Overloaded(s.now, h.Name)
 		if overloaded && !h.overloaded {
@@ -212,7 +218,7 @@ func (s *Steward) watchLoad() {
 			s.emit(Notice{Kind: HostOverloaded, Host: h.Name, Text: text})
 		}
 		h.overloaded = overloaded
-		s.drain(h, slowdown)
+		h.drain(workers[h.Name], slowdown)
 	}
 }
 

@@ -101,9 +101,10 @@ type WakeupStatus struct {
 // Wakeups lists them, oldest first.
 func (s *Steward) Wakeups() []WakeupStatus {
 	list := make([]WakeupStatus, len(s.wakeups))
+	roll := roll{Steward: s}
 	for i, w := range s.wakeups {
 		list[i] = WakeupStatus{Wakeup: w.Wakeup, Next: w.timer.Next().At}
-		for _, g := range s.members(w) {
+		for _, g := range roll.members(w) {
 			list[i].Names = append(list[i].Names, g.Name)
 			if r := s.reservationOf(g); r != nil && !r.held {
 				list[i].Unreserved = append(list[i].Unreserved, g.Name)

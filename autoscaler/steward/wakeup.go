@@ -73,30 +73,42 @@ func (s *Steward) removeWakeup(id string) error {
 	return nil
 }
 
-func (s *Steward) members(w *wakeup) (members []*guest) {
-	consider := func(g *guest) {
-		if g != nil && g.visible() && g.Phase != stillborn && (w.Admin || s.owner(g) == w.Owner) {
-			members = append(members, g)
-		}
-	}
+// A roll finds the members of wakeups, for as long as no guest comes, goes or changes its tags.
+type roll struct {
+	*Steward
+	byTag map[string][]*guest // nil until one is asked for
+}
+
+func (r *roll) members(w *wakeup) (members []*guest) {
 	for _, id := range w.VMs {
-		consider(s.guests.get(id))
+		members = append(members, r.guests.get(id))
 	}
 	if w.Tag != "" {
-		for _, g := range s.guests.all() {
-			if slices.Contains(g.Tags, w.Tag) {
-				consider(g)
+		members = append(members, r.tagged(w.Tag)...)
+	}
+	return slices.DeleteFunc(members, func(g *guest) bool {
+		return g == nil || !g.visible() || g.Phase == stillborn || !w.Admin && r.owner(g) != w.Owner
+	})
+}
+
+func (r *roll) tagged(tag string) []*guest {
+	if r.byTag == nil {
+		r.byTag = map[string][]*guest{}
+		for _, g := range r.guests.all() {
+			for _, own := range g.Tags {
+				r.byTag[own] = append(r.byTag[own], g)
 			}
 		}
 	}
-	return members
+	return r.byTag[tag]
 }
 
 func (s *Steward) fireWakeups() {
+	roll := roll{Steward: s}
 	for _, w := range s.wakeups {
 		if window, fired := w.timer.Fire(s.now); fired {
 			w.Wakeup.Wakeup, w.windows, s.unsaved = w.timer.Wakeup, nil, true
-			for _, g := range s.members(w) {
+			for _, g := range roll.members(w) {
 				g.HeldUntil = max(g.HeldUntil, window.Until)
 				_ = s.rouse(g, wish{Why: "wakeup " + w.ID + " is due", Until: g.HeldUntil, Booked: true}) // members can be roused
 			}
@@ -136,8 +148,9 @@ func (s *Steward) wantedReservations() []reservation {
 			add(g, 0, g.HeldUntil)
 		}
 	}
+	roll := roll{Steward: s}
 	for _, w := range s.wakeups {
-		for _, g := range s.members(w) {
+		for _, g := range roll.members(w) {
 			g.timed = true
 			for _, window := range w.windows {
 				if window.Wake > s.now {

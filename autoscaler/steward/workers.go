@@ -106,6 +106,7 @@ func (s *Steward) workerHolds() (holds []hold) {
 
 // SetClaims replaces all that the scaling loop wants. It takes effect with the next call that tells the time.
 func (s *Steward) SetClaims(claims []Claim) {
+	s.lobby = nil
 	wanted := make(map[plan.VMID]bool, len(claims))
 	for _, c := range claims {
 		w := s.workers.get(c.VM)
@@ -135,25 +136,21 @@ type Admission struct {
 // AdmitWorker climbs the ladder for a VM that has a Claim, and must stay until some time. Waiting and
 // the public cloud are left to the plan, which is made anew after a refusal.
 func (s *Steward) AdmitWorker(now float64, id plan.VMID, until float64) (Admission, []Action) {
-	s.now = max(s.now, now)
 	if !s.Ready() {
 		return Admission{Decision: Decision{Refused, ErrNotReady.Error()}}, nil
 	}
+	if s.lobby == nil || s.now < now {
+		s.now = max(s.now, now)
+		s.openLobby()
+	}
 	w := s.workers.get(id)
-	if s.countOccupants(); !s.cleared(w.key) && s.seats[w.key] == nil {
-		s.countOccupants()
-		n := &need{key: w.key, size: footprint(w.Size), nodes: 1, project: s.estate.project, start: s.now, until: until, prefers: w.Berth.Host, worker: true, worst: unused}
-		if w.Berth.Reserve {
-			n.worst = idle
+	if seated := s.seats[w.key] != nil; seated && !s.cleared(w.key) && s.seats[w.key] == nil {
+		s.openLobby() // its seat has been taken back
+	}
+	if s.seats[w.key] == nil {
+		if d := s.seatWorker(w, until); d.Rung == Refused {
+			return Admission{Decision: d}, nil
 		}
-		r := s.climb(n)
-		if r.Rung == Refused {
-			return Admission{Decision: r.Decision}, nil
-		}
-		if w.cleared.Rung != "" && r.Rung != Recycling {
-			r.Decision = w.cleared
-		}
-		s.seat(n, r, "a worker VM", []string{w.key}, nil)
 	}
 	seat := s.seats[w.key]
 	a := Admission{seat.Decision, hostToAsk(seat.host, w.Size), s.cleared(w.key)}
@@ -162,6 +159,34 @@ func (s *Steward) AdmitWorker(now float64, id plan.VMID, until float64) (Admissi
 		delete(s.seats, w.key)
 	}
 	return a, s.flush()
+}
+
+// openLobby makes a hall that suits any worker, since none is in the way of another.
+func (s *Steward) openLobby() {
+	s.countOccupants()
+	s.lobby = s.hallFor(&need{start: s.now, until: never, worker: true})
+}
+
+func (s *Steward) seatWorker(w *worker, until float64) Decision {
+	n := &need{key: w.key, size: footprint(w.Size), nodes: 1, project: s.estate.project, start: s.now, until: until, prefers: w.Berth.Host, worker: true, worst: unused}
+	if w.Berth.Reserve {
+		n.worst = idle
+	}
+	r := s.climbIn(s.lobby, n)
+	if r.Rung == Refused {
+		return r.Decision
+	}
+	if w.cleared.Rung != "" && r.Rung != Recycling {
+		r.Decision = w.cleared
+	}
+	p := r.placements[0]
+	s.makeWay(r, "a worker VM")
+	s.give(n, r.Decision, p, w.key)
+	s.lobby.bays[p.host].taken = jobs.Resources{} // the guard counts it now
+	if len(p.victims) > 0 {
+		s.lobby = nil
+	}
+	return r.Decision
 }
 
 // Expects reports whether some VM waits for others to leave its room.
@@ -175,12 +200,9 @@ func (s *Steward) WorkerRefused(id plan.VMID) {
 }
 
 // drain has as many of an overloaded host's workers take no more tasks as would end the overload, newest first.
-func (s *Steward) drain(h *host, slowdown float64) {
+func (h *host) drain(workers []*worker, slowdown float64) {
 	excess := (slowdown - 1) * float64(h.Physical.CPUs)
-	for _, w := range slices.Backward(s.workers.all()) {
-		if !w.placed || w.host != h.Name {
-			continue
-		}
+	for _, w := range slices.Backward(workers) {
 		if w.slowdown = slowdown; excess > 0 {
 			w.drained, excess = h.Name+" is overloaded", excess-float64(w.Size.CPUs)
 		}
