@@ -12,9 +12,14 @@ func (s *Scaler) submit(e Submit) {
 	if s.jobs[e.Job] != nil {
 		return
 	}
-	if j := s.enter(e); j.unsettled() == 0 {
+	switch j := s.enter(e); {
+	case j.unsettled() == 0:
 		s.accept(j, nil)
 		s.endIfSettled(j)
+	case s.goesLast(j):
+		s.latecomers = append(s.latecomers, j)
+	default:
+		s.stale = true
 	}
 }
 
@@ -49,7 +54,8 @@ func (s *Scaler) enter(e Submit) *job {
 	if e.AbortedBy != nil {
 		s.abortJob(j, *e.AbortedBy, g.Spec(*e.AbortedBy).AbortOn.Success)
 	}
-	s.jobs[j.id], s.active, s.stale = j, append(s.active, j), true
+	s.jobs[j.id], s.active = j, append(s.active, j)
+	s.countPatient(j, 1)
 	return j
 }
 
@@ -61,7 +67,9 @@ func (s *Scaler) accept(j *job, unmet *plan.Refusal) {
 
 func (s *Scaler) amend(e Amend) {
 	if j := s.jobs[e.Job]; j.live() {
+		s.countPatient(j, -1)
 		j.goal, j.hasPlan, j.promised, j.starvedPlans = e.Goal, false, false, 0
+		s.countPatient(j, 1)
 		j.short = ""
 		s.replan(j, "its terms have changed")
 	}
@@ -70,7 +78,7 @@ func (s *Scaler) amend(e Amend) {
 func (s *Scaler) restore(e Restore) {
 	for _, submit := range e.Jobs {
 		j := s.enter(submit)
-		j.forecast = s.forecast(j)
+		j.forecast, s.stale = s.forecast(j), true
 		s.accept(j, nil)
 	}
 	for _, survivor := range e.VMs {

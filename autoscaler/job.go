@@ -155,15 +155,24 @@ func (s *Scaler) end(j *job, state JobState, why string) {
 	s.emit(JobEnded{j.id})
 	s.touchAll()
 	// The capacity that it would have used may make the others cheaper.
-	s.stale = s.stale || state != JobDone || s.contested(j)
+	s.stale = s.stale || state != JobDone || s.contested(j) && !s.putsOff(j)
 }
 
 // retire takes a job out of the loop, and lets go of all that grows with its size.
 func (s *Scaler) retire(j *job, state JobState, why string) {
 	j.state, j.why, j.ended = state, why, s.now
 	j.awaiting, j.shipped, j.tries, j.hints = nil, nil, nil, plan.Hints{}
-	s.active = slices.DeleteFunc(s.active, func(other *job) bool { return other == j })
+	s.active = without(s.active, j)
+	s.latecomers = without(s.latecomers, j)
+	s.countPatient(j, -1)
 	s.alarms.set(&j.alarm, never)
+}
+
+func without(list []*job, j *job) []*job {
+	if i := slices.Index(list, j); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
 }
 
 func (s *Scaler) killAll(j *job) {

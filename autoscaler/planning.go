@@ -7,6 +7,31 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 )
 
+func (s *Scaler) askForPlan() {
+	switch {
+	case s.stale:
+		s.emit(MakePlan{s.snapshot()})
+	case len(s.latecomers) > 0:
+		s.emit(MakePlan{s.annex()})
+	default:
+		return
+	}
+	if s.annexing = !s.stale; s.stale {
+		s.putOff = 0
+	}
+	s.stale, s.planning, s.latecomers = false, true, nil
+}
+
+// planned throws away an annex that has no room for some job, and asks for a whole plan instead.
+func (s *Scaler) planned(p *plan.Plan) {
+	s.planning = false
+	if s.annexing && slices.ContainsFunc(p.Jobs, func(j plan.Schedule) bool { return j.Refusal != nil }) {
+		s.stale = true
+		return
+	}
+	s.apply(p)
+}
+
 // snapshot copies what a policy needs, so that the loop can go on while it searches.
 func (s *Scaler) snapshot() *plan.Snapshot {
 	snap := &plan.Snapshot{Now: s.now, Cloud: s.net.Cloud, Offers: s.offers, Available: s.availability(), Effort: s.Effort}
@@ -23,17 +48,22 @@ func (s *Scaler) snapshot() *plan.Snapshot {
 		}
 	}
 	for _, j := range s.active {
-		j.cost, j.needs = j.committed()-j.reserve, j.committed()
-		work, _ := j.outlook(j.forecast)
-		snap.Jobs = append(snap.Jobs, plan.Job{
-			ID: j.id, Graph: j.graph, Goal: j.ownGoal(), Submitted: j.submitted, Committed: j.committed(),
-			Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
-			Rights: j.rights, Work: work, Served: j.served,
-			HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
-			Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
-		})
+		snap.Jobs = append(snap.Jobs, j.present())
 	}
 	return snap
+}
+
+// present also starts j's expected cost afresh, from what is committed.
+func (j *job) present() plan.Job {
+	j.cost, j.needs = j.committed()-j.reserve, j.committed()
+	j.work, _ = j.outlook(j.forecast)
+	return plan.Job{
+		ID: j.id, Graph: j.graph, Goal: j.ownGoal(), Submitted: j.submitted, Committed: j.committed(),
+		Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
+		Rights: j.rights, Work: j.work, Served: j.served,
+		HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
+		Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
+	}
 }
 
 // portray also brings v's runs and funding in line with the forecasts, so that the plan starts
@@ -62,12 +92,14 @@ func (s *Scaler) portray(v *vm) plan.VM {
 	return d
 }
 
-// apply replaces every queue with a new plan's. What happened during the search stands: tasks
-// that have started stay where they are, and a VM that has gone is requested anew.
+// apply replaces every queue with a new plan's, or adds an annex to them. What happened during the
+// search stands: tasks that have started stay where they are, and a VM that has gone is requested anew.
 func (s *Scaler) apply(p *plan.Plan) {
-	s.planning, s.owed = false, s.steward != nil
-	for _, v := range s.fleet {
-		v.queue = queue{}
+	s.owed = s.steward != nil
+	if !s.annexing {
+		for _, v := range s.fleet {
+			v.queue = queue{}
+		}
 	}
 	leased := make([]*vm, len(p.VMs))
 	vmOf := func(lease int32) *vm {
@@ -84,23 +116,30 @@ func (s *Scaler) apply(p *plan.Plan) {
 			order[j] = i - len(p.Jobs) // below zero, so ahead of those submitted since
 		}
 	}
-	slices.SortStableFunc(s.active, func(a, b *job) int { return cmp.Compare(order[a], order[b]) })
 	for _, l := range p.VMs {
 		if v := s.vms[l.VM]; v != nil {
 			v.until, v.yields = l.End, l.Yields
 		}
 	}
-	s.forgetUnwanted()
-	for _, v := range s.fleet {
-		if s.touch(v); len(order) > 1 {
-			v.queue.sort()
-		}
+	if !s.annexing {
+		s.putInOrder(order)
 	}
+	s.forgetUnwanted()
+	s.touchAll()
 	// VMs that are due start now, even if yet another plan is wanted.
 	stale := s.stale
 	s.stale = false
 	s.serveTouched()
 	s.stale = s.stale || stale
+}
+
+func (s *Scaler) putInOrder(order map[*job]int) {
+	slices.SortStableFunc(s.active, func(a, b *job) int { return cmp.Compare(order[a], order[b]) })
+	if len(order) > 1 {
+		for _, v := range s.fleet {
+			v.queue.sort()
+		}
+	}
 }
 
 // forgetUnwanted drops the VMs that were never requested and now have no tasks.

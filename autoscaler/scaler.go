@@ -40,6 +40,8 @@ type Scaler struct {
 	nextVM  plan.VMID
 	census  plan.Census
 
+	crowd
+
 	planning bool // a MakePlan is unanswered
 	stale    bool // another is needed
 	closing  bool
@@ -58,7 +60,7 @@ func New(cloud *providers.Cloud) *Scaler {
 	return &Scaler{
 		Effort: 1, net: plan.Network{Cloud: cloud}, offers: offers, markets: make([]market, len(offers)),
 		jobs: map[plan.JobID]*job{}, vms: map[plan.VMID]*vm{}, nextVM: 1, census: plan.NewCensus(cloud),
-		backlog: vmSet{key: 1}, purses: map[string]*purse{},
+		backlog: vmSet{key: 1}, purses: map[string]*purse{}, crowd: crowd{patient: map[string]int{}},
 	}
 }
 
@@ -80,7 +82,7 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 	case Forget:
 		s.forget(s.jobs[e.Job])
 	case Planned:
-		s.apply(e.Plan)
+		s.planned(e.Plan)
 	case VMJoined:
 		s.joined(e.VM)
 	case VMLost:
@@ -107,9 +109,8 @@ func (s *Scaler) Step(now float64, e Event) []Action {
 		s.tellSteward(steward.Tick{})
 		s.serveTouched()
 	}
-	if s.stale && !s.planning && len(s.active) > 0 {
-		s.emit(MakePlan{s.snapshot()})
-		s.stale, s.planning = false, true
+	if !s.planning && len(s.active) > 0 {
+		s.askForPlan()
 	}
 	return s.actions
 }

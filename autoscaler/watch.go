@@ -26,6 +26,7 @@ type watch struct {
 	estimator *sla.Estimator
 	left      []float64     // by class: the bases of the tasks that may still run
 	forecast  plan.Forecast // that the plan was made with
+	work      float64       // that was left by it
 	hints     plan.Hints
 	pinned    bool
 	unwatched bool
@@ -82,33 +83,35 @@ func (s *Scaler) monitor(j *job) {
 	case j.unplaced > 0:
 		s.replan(j, "some tasks have no VM")
 	case s.awaitsTurn(j):
-		s.replan(j, "it is its turn on the private pool")
+		s.suggestPlan(j, "it is its turn on the private pool")
 	case verdict != sla.OnTrack && !j.unwatched:
-		s.replan(j, string(verdict))
+		s.suggestPlan(j, string(verdict))
 	}
 	s.alarms.set(&j.alarm, r.Next())
 }
 
-// contested reports whether another owner has work with no deadline, which a fair share holds back.
-func (s *Scaler) contested(j *job) bool {
-	return slices.ContainsFunc(s.active, func(other *job) bool {
-		return other.rights.Owner != j.rights.Owner && !other.goal.HasDeadline()
-	})
-}
-
 // awaitsTurn is for a private pool with fewer VMs than owners, who then take turns. A turn lasts
-// long enough for the boot that it takes to be a small part of it.
+// long enough for the boot that it takes to be a small part of it. A plan that does not bring
+// the turn stands for as long as a boot.
 func (s *Scaler) awaitsTurn(j *job) bool {
 	turn := shortestTurn
 	for i := range s.net.Pools {
 		turn = max(turn, bootsInTurn*s.net.Pools[i].Boot)
 	}
-	return !j.goal.HasDeadline() && j.count[plan.Running] == 0 && s.now-j.lastStart > turn && s.contested(j)
+	busy := func(v *vm) bool { return len(v.running) > 0 && v.owner == j.rights.Owner && !v.offer.Pool.Paid }
+	overdue := s.now-j.lastStart > turn && s.now-j.planned > turn/bootsInTurn
+	return overdue && !j.goal.HasDeadline() && j.count[plan.Running] == 0 && s.contested(j) && !slices.ContainsFunc(s.fleet, busy)
 }
 
 func (s *Scaler) replan(j *job, why string) {
 	if s.stale = true; j.wantsPlan == "" {
 		j.wantsPlan = why
+	}
+}
+
+func (s *Scaler) suggestPlan(j *job, why string) {
+	if !s.putsOff(j) {
+		s.replan(j, why)
 	}
 }
 
@@ -159,7 +162,8 @@ func (j *job) outlook(f plan.Forecast) (work, uncertainty float64) {
 // forecast is what is believed now of j's runtimes.
 func (s *Scaler) forecast(j *job) plan.Forecast {
 	var running []sla.Sample
-	for _, v := range s.fleet {
+	for i := 0; i < len(s.fleet) && len(running) < j.count[plan.Running]; i++ {
+		v := s.fleet[i]
 		for _, r := range v.running {
 			if r.job == j {
 				running = append(running, s.sample(v, r))

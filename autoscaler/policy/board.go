@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
 )
@@ -48,7 +50,7 @@ func newBoard(p *problem) *board {
 
 // reset takes the job's waiting tasks off the board, and leaves the site's machines on it.
 func (b *board) reset() {
-	b.machines, b.inherited = b.machines[:0], len(b.view)
+	b.machines, b.inherited = slices.Grow(b.machines[:0], len(b.view)), len(b.view)
 	for i := range b.shelves {
 		b.shelves[i].clear()
 	}

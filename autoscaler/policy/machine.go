@@ -29,6 +29,7 @@ type machine struct {
 	// replaces is, for one that the board has opened, the machine that was retired for it, or nowhere.
 	replaces int32
 	berth    *plan.Berth
+	lease    int32 // among the site's, from 1, once it has been adopted
 }
 
 // reset makes m a VM that can be requested from a time on.

@@ -101,6 +101,9 @@ func planInOrder(s *plan.Snapshot, jobs []*plan.Job, by planner) (p *plan.Plan, 
 		site.adopt(b)
 		p.Jobs = append(p.Jobs, b.schedule(refusal))
 	}
-	p.VMs = site.leases()
+	for i := range site.machines {
+		site.record(&site.machines[i])
+	}
+	p.VMs = site.leases
 	return p, done
 }

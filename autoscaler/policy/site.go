@@ -22,7 +22,8 @@ type site struct {
 	known    map[plan.VMID]*plan.VM
 	waiting  int // tasks, over all jobs
 	sharers  []sharer
-	floor    *plan.Floor // what is left of the snapshot's
+	leases   []plan.Lease // of all the machines that have been adopted
+	floor    *plan.Floor  // what is left of the snapshot's
 }
 
 func newSite(s *plan.Snapshot) *site {
@@ -123,16 +124,28 @@ func (t *site) offersBy(key func(*providers.Offer) float64) []*providers.Offer {
 // throughput is the seconds of stated runtime that a whole VM gets through in a second.
 func throughput(o *providers.Offer) float64 { return o.Speed() * float64(o.Type.CPUs) }
 
-// adopt makes a job's bookings part of the site, and renumbers the board's machines to match.
+// mostBygones bounds the machines that later jobs are shown although their places have been given
+// up. Owners who take turns leave one for each job.
+const mostBygones = 16
+
+func (m *machine) bygone() bool { return m.retired && m.id == plan.NoVM && !m.offer.Pool.Paid }
+
+// adopt makes a job's bookings part of the site, and has the board's slots name their leases.
 func (t *site) adopt(b *board) {
 	number, short := make([]int32, len(b.machines)), !b.affords(b)
-	t.machines = nil
+	t.machines = make([]machine, 0, len(b.machines))
 	clear(t.index)
 	b.restorePlaces()
 	for i := range b.machines {
 		if m := &b.machines[i]; m.follows != nowhere && (m.inUse() || m.retired) {
 			before := &b.machines[m.follows]
 			before.retire(before.last)
+		}
+	}
+	bygones := 0
+	for i := range b.machines {
+		if b.machines[i].bygone() {
+			bygones++
 		}
 	}
 	for i := range b.machines {
@@ -147,7 +160,10 @@ func (t *site) adopt(b *board) {
 			m.unfunded = m.unfunded || short && !m.settled
 			m.settle()
 		}
-		number[i] = int32(len(t.machines))
+		if number[i] = t.record(&m); m.bygone() && bygones > mostBygones {
+			bygones--
+			continue
+		}
 		t.add(m)
 	}
 	for i := range b.slots {
@@ -157,13 +173,14 @@ func (t *site) adopt(b *board) {
 	}
 }
 
-func (t *site) leases() []plan.Lease {
-	leases := make([]plan.Lease, len(t.machines))
-	for i := range t.machines {
-		m := &t.machines[i]
-		leases[i] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired, Berth: m.berth}
+// record enters a machine among the leases as it now stands, and returns its place there.
+func (t *site) record(m *machine) int32 {
+	if m.lease == 0 {
+		t.leases = append(t.leases, plan.Lease{})
+		m.lease = int32(len(t.leases))
 	}
-	return leases
+	t.leases[m.lease-1] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired, Berth: m.berth}
+	return m.lease - 1
 }
 
 func newCensus(s *plan.Snapshot, machines []machine) plan.Census {

@@ -13,7 +13,7 @@ import (
 // belongs to all, and the job is offered a new VM in that place from when the other ends. Nor may it count
 // on a VM that another job plans to rent and may never pay for.
 func (t *site) viewFor(job *plan.Job, suits []bool) []machine {
-	view := slices.Clone(t.machines)
+	view := append(make([]machine, 0, 2*len(t.machines)), t.machines...)
 	for i := range t.machines {
 		m := &view[i]
 		m.followed = false
