@@ -52,6 +52,8 @@ func deadlines(s *site) {
 	child := s.sbatch("-p mixed -t 2 --deadline now+30minutes -d afterok:"+parent, "true")
 	s.awaitFile("parent")
 	node := s.nodes()[0]
+	s.shell("spillway status")
+	s.start("spillway events --json").expect(0, "slurm:mixed")
 	intruder := s.sbatch("-p mixed -t 600 --reservation "+node, "sleep 600")
 	s.await("a job that came by itself to be turned out", func() bool { return strings.HasPrefix(s.job(intruder), "CANCELLED") })
 

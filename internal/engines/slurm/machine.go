@@ -146,7 +146,11 @@ func (m *machine) tend() {
 
 // announce tells of an adopted machine once all is known of it, and of a node once it can take jobs.
 func (m *machine) announce() {
-	if m.announced || m.unlisted || m.host != nil && !(m.host.open && m.host.inContact) || m.host == nil && !m.stranger {
+	ready := m.stranger // a new share is announced by Start
+	if m.host != nil {
+		ready = m.host.open && m.host.inContact
+	}
+	if m.announced || m.unlisted || !ready {
 		return
 	}
 	for _, s := range m.slots {

@@ -44,7 +44,7 @@ func (c *Cluster) readNodes(ctx context.Context) ([]Node, error) {
 	}, "sinfo", "--Node")
 }
 
-// A Partition's spans are zero where it sets no limit.
+// A Partition is its limits on time, which are zero where it sets none.
 type Partition struct {
 	MaxTime, DefaultTime time.Duration
 	// OverTime is its OverTimeLimit, as slurm.conf would have it, or "" if that is the cluster's.

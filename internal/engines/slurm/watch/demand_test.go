@@ -16,10 +16,10 @@ import (
 func TestDemand(t *testing.T) {
 	now, core := time.Unix(1e9, 0), jobs.Resources{CPUs: 1}
 	// waiting makes a job of half an hour, with its deadline some minutes away unless that is 0.
-	waiting := func(id string, deadline time.Duration, changes ...func(*cluster.Job)) cluster.Job {
+	waiting := func(id string, deadline int, changes ...func(*cluster.Job)) cluster.Job {
 		job := cluster.Job{Number: id, State: cluster.Pending, Reason: "Resources", Priority: 1, Partitions: []string{"p"}, Need: core, Limit: 30 * time.Minute, Eligible: now}
 		if deadline > 0 {
-			job.Deadline = now.Add(deadline * time.Minute)
+			job.Deadline = now.Add(time.Duration(deadline) * time.Minute)
 		}
 		for _, change := range changes {
 			change(&job)
