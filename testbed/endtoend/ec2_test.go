@@ -34,7 +34,7 @@ func (s *site) openEC2(t *testing.T) {
 	hosts.Go(func() {
 		for booted := map[string]bool{s.stranger: true}; t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 			for _, instance := range s.aws.VMs() {
-				if id := instance.ID; !booted[id] {
+				if id := instance.ID; !booted[id] && instance.Tags[ec2.UntilTag] == "" {
 					booted[id] = true
 					exists, powerOff := func() bool { return s.hasInstance(id) }, func() { s.aws.End(id, ec2test.PoweredOff) }
 					hosts.Go(func() { s.host(t.Context(), t, id, instance.UserData, exists, powerOff) })

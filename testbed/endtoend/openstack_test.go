@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,6 +48,9 @@ type nova struct {
 	mu      sync.Mutex
 	proxies map[string]*httptest.Server
 	made    map[string]bool // by id: the server has not been asked to go
+	// screen, if set, sees each call first. With a status other than 0 the bed hears nothing of it,
+	// and a 403 is for a lack of quota.
+	screen atomic.Pointer[func(r *http.Request, body []byte) (status int)]
 }
 
 // A server is what the bed's admin sees of one.
@@ -95,6 +99,12 @@ func (n *nova) relay(service string, w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	if screen := n.screen.Load(); screen != nil {
+		if status := (*screen)(r, body); status != 0 {
+			http.Error(w, `{"forbidden": {"message": "Quota exceeded for cores"}}`, status)
+			return
+		}
+	}
 	creates, deletes := r.Method == http.MethodPost && path.Base(r.URL.Path) == "servers", r.Method == http.MethodDelete
 	c := call{"openstack", r.Method + " " + service[len(service)-5:] + anID.ReplaceAllString(r.URL.Path, "ID"), creates || deletes, false}
 	n.site.intercept(c)
@@ -104,7 +114,7 @@ func (n *nova) relay(service string, w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var created struct{ Server struct{ ID string } }
-	if creates && json.Unmarshal(answer, &created) == nil && created.Server.ID != "" {
+	if creates && json.Unmarshal(answer, &created) == nil && created.Server.ID != "" && bytes.Contains(body, []byte("spillway-vm=")) { // a worker, not a person's VM
 		n.mark(created.Server.ID, true)
 		n.hosts.Go(func() { n.boot(created.Server.ID) })
 	} else if deletes {

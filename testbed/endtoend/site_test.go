@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/progress"
 	"github.com/spillway/spillway/providers/ec2/ec2test"
 	"github.com/spillway/spillway/testbed/guest"
@@ -75,7 +76,8 @@ type site struct {
 	env      []string
 	nova     *nova
 	aws      *ec2test.Cloud
-	stranger string // the id of someone else's instance there
+	stranger string         // the id of someone else's instance there
+	client   *client.Client // of its service, if it has a private cloud
 
 	mu       sync.Mutex
 	hook     func(call)
