@@ -22,6 +22,8 @@ type Look struct{ Servers []string }
 type Recycle struct {
 	VM     string
 	Server providers.Guest
+	// Expires, unless it is zero, is when the look that found the VM idle is too old to stop it on.
+	Expires float64
 }
 
 // Wake has a VM running, whether it was recycled or its owner halted it. The answer is Woken.

@@ -11,6 +11,8 @@ import (
 const (
 	// The look before recycling is repeated for a while if it brings no new sample.
 	lookEvery, lookFor = 2.0, 30.0
+	// idleHolds is for how long that look is trusted, should a restart or an outage come after it.
+	idleHolds = 2 * minute
 	// A VM that could not be checked or recycled is passed over for a while.
 	passOverUnknown, passOverFailed = 2 * minute, hour
 	// newWeight is the share of the latest recycling in the time that the next is expected to take.
@@ -105,6 +107,7 @@ func (s *Steward) concludeChecks() {
 		switch {
 		case len(doubtful) == 0:
 			for _, g := range c.victims {
+				g.Expires = s.now + idleHolds
 				s.recycle(g, "to make room for "+c.purpose+": "+s.monitor.Judge(s.now, g.Guest).Reason)
 			}
 			return true
@@ -156,14 +159,14 @@ func (s *Steward) sleep(g *guest) error {
 	case g.Unfit != "":
 		return conflict(g.Name + " cannot be recycled: " + g.Unfit)
 	}
-	g.GoneBy = s.now + s.recycling
+	g.GoneBy, g.Expires = s.now+s.recycling, 0
 	s.recycle(g, "on request")
 	return nil
 }
 
 func (s *Steward) recycle(g *guest, why string) {
 	g.Phase, g.Why, g.Began, g.Trouble, g.Wish, g.Prepared, s.unsaved = recycling, why, s.now, "", nil, 0, true
-	s.emit(Recycle{g.ID, g.server()})
+	s.emit(Recycle{g.ID, g.server(), g.Expires})
 }
 
 func (s *Steward) recycled(e Recycled) {

@@ -115,7 +115,7 @@ func Restore(now float64, settings Settings, state *State, known Knowledge, zone
 func (s *Steward) resume(g *guest) {
 	switch {
 	case g.Phase == recycling:
-		s.emit(Recycle{g.ID, g.server()})
+		s.emit(Recycle{g.ID, g.server(), g.Expires})
 	case g.Phase == waking:
 		s.emit(g.wake())
 	case (g.Phase == starting || g.Phase == stillborn) && g.Launched:

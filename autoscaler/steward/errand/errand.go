@@ -13,6 +13,8 @@ import (
 	"github.com/spillway/spillway/providers/recycle"
 )
 
+var errCalledOff = errors.New("that was called off, since it may no longer be idle")
+
 // An Errand is all that is in hand for one person's VM. Its exported fields are to be stored.
 type Errand struct {
 	VM string // as the steward knows it
@@ -73,6 +75,9 @@ func (e *Errand) Advance(ctx context.Context, cloud recycle.Cloud, method recycl
 			return nil, nil
 		}
 	}
+	if e.begun && e.expired(now) {
+		e.Passage = e.Passage.Cancel()
+	}
 	if e.Passage.Step != "" {
 		e.Passage, err = recycle.Advance(ctx, cloud, e.Passage, now)
 	}
@@ -80,6 +85,13 @@ func (e *Errand) Advance(ctx context.Context, cloud recycle.Cloud, method recycl
 		event, e.order, e.begun = e.outcome(), nil, false
 	}
 	return event, err
+}
+
+// expired reports whether a running VM has yet to be stopped, and may have got work since it was seen idle.
+func (e *Errand) expired(now float64) bool {
+	order, _ := e.order.(steward.Recycle)
+	p := &e.Passage
+	return order.Expires > 0 && now > order.Expires && p.Was == providers.Active && (p.Step == recycle.Checking || p.Step == recycle.Stopping && !p.Asked)
 }
 
 // begin turns the passage toward the order, unless it must first come to rest.
@@ -127,7 +139,7 @@ func (e *Errand) outcome() steward.Event {
 		if p.Step == recycle.Asleep {
 			return steward.Recycled{VM: e.VM}
 		}
-		return steward.Recycled{VM: e.VM, Err: cmp.Or(p.Err(), recycle.ErrChanged)}
+		return steward.Recycled{VM: e.VM, Err: cmp.Or(p.Err(), errCalledOff)}
 	case steward.Wake:
 		return steward.Woken{VM: e.VM, Server: p.Server, Err: p.Err(), Gone: p.Step == recycle.Gone}
 	case steward.Forget:
