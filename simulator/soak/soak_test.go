@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,12 +43,13 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is tiny, and would be collected all the time
 	var (
 		taken  atomic.Uint64
 		group  sync.WaitGroup
 		mu     sync.Mutex
 		total  = soak.Tally{}
-		failed = map[uint64]error{}
+		failed int
 	)
 	note := func(seed uint64, tally soak.Tally, err error) (goOn bool) {
 		mu.Lock()
@@ -56,9 +58,10 @@ func TestSeeds(t *testing.T) {
 			total[name] += count
 		}
 		if err != nil {
-			failed[seed] = err
+			failed++
+			t.Errorf("%v\nreplay it with: make soak SEED=%d", err, seed)
 		}
-		return len(failed) < *failures
+		return failed < *failures
 	}
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() {
@@ -70,9 +73,6 @@ func TestSeeds(t *testing.T) {
 		})
 	}
 	group.Wait()
-	for _, seed := range slices.Sorted(maps.Keys(failed)) {
-		t.Errorf("%v\nreplay it with: make soak SEED=%d", failed[seed], seed)
-	}
 	if !t.Failed() {
 		checkBreadth(t, total)
 	}
