@@ -125,7 +125,7 @@ func (e *Errand) begin(method recycle.Method) bool {
 			*p = recycle.Prepare(order.Server.ID)
 		}
 	case steward.Forget:
-		if !open {
+		if !open && p.Step != recycle.Gone { // a repeat must not bring its record back
 			*p = recycle.Shelved(order.Server.ID)
 		}
 	}
