@@ -188,7 +188,11 @@ func (s *Scaler) stopped(id plan.VMID) {
 	delete(s.vms, id)
 	s.fleet = slices.DeleteFunc(s.fleet, func(other *vm) bool { return other == v })
 	s.forgetPaidUp()
-	s.owed = s.owed || s.manages(v.offer) && s.steward.Expects()
+	if s.manages(v.offer) {
+		// A VM for which the plan saw no room may have lacked only this one's place in the pool.
+		s.upset = s.upset || slices.ContainsFunc(s.fleet, func(o *vm) bool { return o.state == intended && o.berth == nil && s.manages(o.offer) })
+		s.owed = s.owed || s.steward.Expects()
+	}
 }
 
 // touchIntended wakes the VMs that may be waiting for a place in a pool.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/autoscaler/overbook"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
 )
@@ -186,13 +187,13 @@ func (s *Steward) suppose(guests []string, phase Phase) {
 
 func (s *Steward) grants(request lease.Request, placements []placement, from, until float64) (grants []lease.Host) {
 	for _, free := range s.calendar.Free(from, until) {
-		short := negative(free.Capacity)
+		short, overbooked := negative(free.Capacity), false
 		for _, p := range placements {
 			if p.host == free.Name {
-				short = short.Plus(request.Size)
+				short, overbooked = short.Plus(request.Size), overbooked || p.verdict.Outcome == overbook.Overbooked
 			}
 		}
-		if short = most(short, jobs.Resources{}); short != (jobs.Resources{}) {
+		if short = most(short, jobs.Resources{}); overbooked && short != (jobs.Resources{}) {
 			grants = append(grants, lease.Host{Name: free.Name, Capacity: short})
 		}
 	}

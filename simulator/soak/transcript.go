@@ -2,7 +2,9 @@ package soak
 
 import (
 	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/steward"
+	"github.com/spillway/spillway/workflow"
 )
 
 func (w *world) logEvent(event autoscaler.Event) {
@@ -53,6 +55,13 @@ func (w *world) logState() {
 		w.log("= %s %s has %d cores on %q, %s", g.ID, g.Name, g.Size.CPUs, g.Host, g.State)
 	}
 	if s := w.service; s != nil && s.steward.Ready() {
+		for _, j := range w.jobs {
+			for n := range workflow.Node(j.Graph.Tasks()) {
+				if t := s.scaler.Task(j.id, n); s.scaler.Job(j.id).State == autoscaler.JobRunning && t.State < plan.Done {
+					w.log("= job %d has task %d, of %d cores and after %v, as %+v", j.id, n, j.Graph.Spec(n).CPUs, j.Graph.Parents(n), t)
+				}
+			}
+		}
 		bookings, room := s.steward.Calendar()
 		w.log("= the calendar has %d cores", room.CPUs)
 		for _, b := range bookings {
