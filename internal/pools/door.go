@@ -47,7 +47,8 @@ func (s *Set) listenAtHome() (err error) {
 func (s *Set) listen(note string, addresses ...string) (*net.TCPAddr, error) {
 	note = filepath.Join(s.options.Claim.Dir, note)
 	host, port, _ := net.SplitHostPort(addresses[0])
-	if last, err := os.ReadFile(note); err == nil && (port == "0" || len(addresses) > 1) {
+	last, err := os.ReadFile(note)
+	if err == nil && (port == "0" || len(addresses) > 1) {
 		_, port, _ = net.SplitHostPort(string(last))
 		addresses = append([]string{net.JoinHostPort(host, port)}, addresses...)
 	}
@@ -55,7 +56,8 @@ func (s *Set) listen(note string, addresses ...string) (*net.TCPAddr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.options.Lasting {
+	// A note that stands is not written again, since a crash just then would leave it empty.
+	if s.options.Lasting && string(last) != listener.Addr().String() {
 		if err := os.WriteFile(note, []byte(listener.Addr().String()), 0o600); err != nil {
 			return nil, errors.Join(err, listener.Close())
 		}
