@@ -35,6 +35,7 @@ func (s *Scaler) enter(e Submit) *job {
 	maps.Copy(j.tries, e.Tries)
 	s.joinPurse(j, e.Purse)
 	j.startWatch(s.now, e)
+	s.startDemands(j)
 	for n := range j.tasks {
 		j.tasks[n] = plan.Task{VM: plan.NoVM, Pool: plan.Home}
 		j.awaiting[n] = int32(len(g.Parents(workflow.Node(n))))

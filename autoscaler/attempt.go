@@ -23,6 +23,8 @@ type run struct {
 	fetch, homecoming float64
 	// A staged run has what is left of its deposit instead, and what its real bytes have cost.
 	deposit, moved float64
+	// crowding, where cores are shared, is the most that were asked of its VM meanwhile, over those it has.
+	crowding float64
 }
 
 // start runs a task on v, if the budget covers it to its expected end.
@@ -61,7 +63,10 @@ func (v *vm) occupy(r run, start, end float64) {
 	j.move(r.Task, plan.Running)
 	j.lastStart = start
 	t.Start, t.End, t.VM, t.Pool = start, end, v.id, int16(v.offer.PoolIndex)
-	v.running, v.free = append(v.running, r), v.free.Minus(spec.Resources)
+	v.running, v.free = append(v.running, r), v.free.Minus(entry{j, r.Task}.need(v))
+	if v.offer.Pool.SharesCores {
+		v.noteCrowding()
+	}
 	if spec.Group != "" {
 		j.inGroup[spec.Group]++
 	}
@@ -84,6 +89,9 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	}
 	j := s.jobs[e.Job]
 	spec := j.graph.Spec(e.Task)
+	if e.Usage.Elapsed > 0 {
+		s.learnUsage(&v.running[i], e.Usage)
+	}
 	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
 	switch {
 	case e.Lost:
@@ -137,7 +145,7 @@ func (s *Scaler) sample(v *vm, r run) sla.Sample {
 func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
 	r := v.running[i]
 	j, spec := r.job, r.job.graph.Spec(r.Task)
-	v.running, v.free, v.idleSince = slices.Delete(v.running, i, i+1), v.free.Plus(spec.Resources), s.now
+	v.running, v.free, v.idleSince = slices.Delete(v.running, i, i+1), v.free.Plus(entry{j, r.Task}.need(v)), s.now
 	s.touch(v)
 	if spec.Group != "" {
 		j.inGroup[spec.Group]--

@@ -27,7 +27,7 @@ func (s *Scaler) runOwn(v *vm) {
 		if !ok {
 			break
 		}
-		t, need := e.task(), e.spec().Resources
+		t, need := e.task(), e.need(v)
 		ready := s.readyOn(v, e)
 		switch {
 		case !ready:

@@ -134,7 +134,8 @@ type TaskEnded struct {
 	// Lost is set if the attempt was ended from outside, although its VM lives. It uses up no retry.
 	Lost bool
 	// Took is the command's own running time, if that is known to differ from the attempt's.
-	Took float64
+	Took  float64
+	Usage sla.Usage
 }
 
 // Egress asks a Staged Scaler to pay for real bytes, before they leave a paid pool. The answer is

@@ -62,7 +62,7 @@ func (j *job) present() plan.Job {
 		Accepted: j.state == JobRunning, OnTime: j.unmet == nil, Promised: j.promised, Starved: j.starvedPlans,
 		Rights: j.rights, Work: j.work, Served: j.served,
 		HasPlan: j.hasPlan, BestEffort: j.bestEffort, TrustEstimates: j.estimator.Exact(),
-		Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Hints: j.hints,
+		Tasks: slices.Clone(j.tasks), Shipped: slices.Clone(j.shipped), Forecast: j.forecast, Demands: slices.Clone(j.demands), Hints: j.hints,
 	}
 }
 

@@ -71,7 +71,7 @@ func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
 	if !j.estimator.Exact() {
 		gone += slowerRisk * max(0, here-there)
 	}
-	if gone >= max(e.task().Start, holderFree)+there-slack || !taker.leavesRoom(spec.Resources, end, false) {
+	if gone >= max(e.task().Start, holderFree)+there-slack || !taker.leavesRoom(e.need(taker), end, false) {
 		return false
 	}
 	if taker.yields && gone > taker.until || to.Pool.Paid && gone > max(taker.until, taker.paidThrough()) {

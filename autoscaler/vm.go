@@ -29,7 +29,7 @@ type vm struct {
 	idleSince               float64
 	yields                  bool // it may take no task that outlasts until
 
-	free    jobs.Resources
+	free    jobs.Resources // of its plan.Room
 	running []run
 	queue   queue
 	held    []hold
@@ -62,7 +62,7 @@ func (s *Scaler) intend(offer *providers.Offer, owner string) *vm {
 }
 
 func (s *Scaler) addVM(id plan.VMID, offer *providers.Offer, owner string) *vm {
-	v := &vm{id: id, offer: offer, owner: owner, free: offer.Type.Resources, mooring: mooring{closes: never, leaves: never}}
+	v := &vm{id: id, offer: offer, owner: owner, free: plan.Room(offer), mooring: mooring{closes: never, leaves: never}}
 	v.alarm.vm, s.nextVM = v, max(s.nextVM, id+1)
 	s.vms[v.id], s.fleet = v, append(s.fleet, v)
 	return v

@@ -27,6 +27,7 @@ type watch struct {
 	left      []float64     // by class: the bases of the tasks that may still run
 	forecast  plan.Forecast // that the plan was made with
 	work      float64       // that was left by it
+	demands   plan.Demands
 	hints     plan.Hints
 	pinned    bool
 	unwatched bool

@@ -75,6 +75,7 @@ func (s *Scaler) WhyJob(id plan.JobID) []string {
 		lines = append(lines, "Some of its tasks have no estimate and no finished sibling, so the finish is a guess.")
 	}
 	lines = append(lines, s.whyPrivate(j)...)
+	lines = append(lines, s.whyShared(j)...)
 	if !j.goal.HasDeadline() && s.contested(j) {
 		lines = append(lines, "It shares the private pool equally with other users' work that has no deadline.")
 	}
@@ -136,7 +137,7 @@ func (s *Scaler) WhyTask(id plan.JobID, n workflow.Node) string {
 	case t.State == plan.Skipped:
 		return whySkipped(j, n)
 	case t.State == plan.Running:
-		return fmt.Sprintf("It has been running for %s on %s.", units.FormatDuration(s.now-t.Start), describe(s.vms[t.VM].offer))
+		return fmt.Sprintf("It has been running for %s on %s.", units.FormatDuration(s.now-t.Start), describe(s.vms[t.VM].offer)) + s.vms[t.VM].whyCrowded()
 	case !j.live():
 		return fmt.Sprintf("It will not run, since the job has ended as %s.", j.state)
 	default:

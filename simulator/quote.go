@@ -110,14 +110,15 @@ func astray(job Job, deviations float64, seed uint64) []float64 {
 }
 
 func foretell(job Job, deviations float64) (lessons []sla.Lesson) {
-	forecast := beliefs(job.Graph, job.Lessons)
-	for i, class := range plan.Classes(job.Graph) {
+	classes := plan.Classes(job.Graph)
+	forecast, learned := beliefs(job.Graph, job.Lessons), sla.NewEstimator(classes, job.Lessons, false)
+	for i, class := range classes {
 		b := forecast[i]
 		if class.Stated && class.Typical == 0 {
 			continue // it has no tasks
 		}
 		mean := math.Log(b.Scale) + deviations*b.Doubt - b.Spread*b.Spread/2
-		lessons = append(lessons, sla.Lesson{Kind: class.Kind, Stated: class.Stated, Samples: math.Inf(1), Mean: mean, Spread: b.Spread})
+		lessons = append(lessons, sla.Lesson{Kind: class.Kind, Stated: class.Stated, Samples: math.Inf(1), Mean: mean, Spread: b.Spread, Profile: *learned.Profile(i)})
 	}
 	return lessons
 }

@@ -30,6 +30,9 @@ type Job struct {
 	// Actual gives each task's true runtime on a 1000 MIPS core, which the loop never sees.
 	// If it is nil, tasks take what is Expected of them.
 	Actual []float64
+	// Busy gives the share of its cores that each task truly uses, which the loop sees when it ends.
+	// If it is nil, tasks report no usage and never slow each other.
+	Busy []float64
 }
 
 func (j Job) terms() sla.Terms {
@@ -89,17 +92,18 @@ var ErrStalled = errors.New("the simulation stalled before every job had ended")
 // A world is everything outside the loop.
 type world struct {
 	Options
-	now      float64
-	agenda   agenda
-	scaler   *autoscaler.Scaler
-	recorder *autoscaler.Recorder
-	pools    []*simulated.Provider
-	vms      map[plan.VMID]*providers.Offer
-	jobs     []Job
-	outcomes []Outcome
-	accepted []*workflow.Graph
-	stage    *Stage // nil without a Private
-	open     int    // jobs that have not ended
+	now        float64
+	agenda     agenda
+	scaler     *autoscaler.Scaler
+	recorder   *autoscaler.Recorder
+	pools      []*simulated.Provider
+	vms        map[plan.VMID]*providers.Offer
+	processors map[plan.VMID]*processor
+	jobs       []Job
+	outcomes   []Outcome
+	accepted   []*workflow.Graph
+	stage      *Stage // nil without a Private
+	open       int    // jobs that have not ended
 }
 
 // Run simulates jobs on a cloud until they have ended and every VM is released.
@@ -154,7 +158,7 @@ const horizon, privateHorizon = 1e11, 30 * 24 * 3600
 func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 	w := &world{
 		Options: options, scaler: autoscaler.New(cloud), vms: map[plan.VMID]*providers.Offer{},
-		jobs: make([]Job, len(jobs)), outcomes: make([]Outcome, len(jobs)), open: len(jobs),
+		jobs: make([]Job, len(jobs)), outcomes: make([]Outcome, len(jobs)), open: len(jobs), processors: map[plan.VMID]*processor{},
 	}
 	if w.recorder = autoscaler.NewRecorder(w.scaler, 0); options.Effort > 0 {
 		w.scaler.Effort = options.Effort
@@ -197,10 +201,16 @@ func (w *world) perform(ctx context.Context, action autoscaler.Action) {
 	case autoscaler.StopVM:
 		_ = w.pools[w.vms[a.VM].PoolIndex].Stop(ctx, vmName(a.VM)) // a simulated pool always stops
 		delete(w.vms, a.VM)
+		delete(w.processors, a.VM)
 		w.agenda.add(w.now, autoscaler.VMStopped{VM: a.VM})
 	case autoscaler.RunTask:
-		took, ended := w.Faults.Attempt(w.Seed, &w.jobs[a.Job], a.Attempt, w.vms[a.VM].Speed())
-		w.agenda.add(w.now+took, ended)
+		if took, ended := w.Faults.Attempt(w.Seed, &w.jobs[a.Job], a.Attempt, w.vms[a.VM].Speed()); w.jobs[a.Job].Busy != nil {
+			w.compute(a, took, ended)
+		} else {
+			w.agenda.add(w.now+took, ended)
+		}
+	case autoscaler.KillTask:
+		w.kill(a)
 	case autoscaler.Accepted:
 		w.outcomes[a.Job].Unmet, w.accepted = a.Unmet, append(w.accepted, w.jobs[a.Job].Graph)
 	case autoscaler.AttemptEnded:

@@ -49,10 +49,11 @@ type Sample struct {
 // An Estimator learns how runtimes relate to estimates. It takes the ratio of the two to be
 // log-normal within a class, and lets classes with estimates share what they learn of the bias.
 type Estimator struct {
-	classes []Class
-	seen    []moments
-	worst   []float64 // by class: the largest ratio in this run
-	exact   bool
+	classes  []Class
+	seen     []moments
+	worst    []float64 // by class: the largest ratio in this run
+	profiles []Profile
+	exact    bool
 }
 
 // moments are the weighted sums of a class's log ratios.
@@ -75,12 +76,14 @@ func (m moments) scatter() float64 {
 // taken as exact until one proves wrong.
 func NewEstimator(classes []Class, lessons []Lesson, trust bool) *Estimator {
 	e := &Estimator{classes: classes, seen: make([]moments, len(classes)), worst: make([]float64, len(classes)), exact: trust}
+	e.profiles = make([]Profile, len(classes))
 	learned := make(map[Class]Lesson, len(lessons))
 	for _, l := range lessons {
 		learned[Class{Kind: l.Kind, Stated: l.Stated}] = l
 	}
 	for i, c := range classes {
-		if l, ok := learned[Class{Kind: c.Kind, Stated: c.Stated}]; ok && (!trust || !c.Stated) {
+		l, ok := learned[Class{Kind: c.Kind, Stated: c.Stated}]
+		if e.profiles[i] = l.Profile; ok && (!trust || !c.Stated) {
 			e.seen[i].add(min(l.Samples, lessonWeight), l.Mean, l.Spread)
 		}
 	}
@@ -89,6 +92,9 @@ func NewEstimator(classes []Class, lessons []Lesson, trust bool) *Estimator {
 
 // Exact reports whether the estimates are trusted, and none has yet proved wrong.
 func (e *Estimator) Exact() bool { return e.exact }
+
+// Profile returns what a class's tasks have used, to be read or added to.
+func (e *Estimator) Profile(class int) *Profile { return &e.profiles[class] }
 
 // Observe learns from a task that has finished.
 func (e *Estimator) Observe(s Sample) {
@@ -123,7 +129,7 @@ func (e *Estimator) Lessons() []Lesson {
 	var lessons []Lesson
 	for i, m := range e.seen {
 		if c := e.classes[i]; m.weight > 0 {
-			lessons = append(lessons, Lesson{c.Kind, c.Stated, m.weight, m.sum / m.weight, math.Sqrt(m.scatter() / m.weight)})
+			lessons = append(lessons, Lesson{c.Kind, c.Stated, m.weight, m.sum / m.weight, math.Sqrt(m.scatter() / m.weight), e.profiles[i]})
 		}
 	}
 	return lessons

@@ -10,4 +10,5 @@ type Lesson struct {
 	Samples float64
 	// Mean and Spread are the mean and standard deviation of the measure's natural logarithm.
 	Mean, Spread float64
+	Profile      Profile
 }

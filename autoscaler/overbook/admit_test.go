@@ -221,22 +221,3 @@ func TestOverloadStopsAdmissionAndWidensTheMargin(t *testing.T) {
 		t.Errorf("after overload of %v, the calm host's room went from %d to %d", l.OverloadSeen(), before, l.cores("calm"))
 	}
 }
-
-func TestSharingCoresAmongTasks(t *testing.T) {
-	g, random := New(Settings{}), rand.New(rand.NewPCG(1, 1))
-	for now := 60.0; now < day; now += 60 {
-		g.Learn(now, "busy", 60, 0.99)
-		g.Learn(now, "half", 60, 0.49)
-		g.Learn(now, "fitful", 60, 0.98*float64(random.IntN(2)))
-		g.Learn(now, "asleep", 60, 0)
-	}
-	g.Learn(day, "barely seen", 60, 0)
-	for application, want := range map[string]int{"busy": 32, "half": 65, "fitful": 47, "asleep": 128, "barely seen": 32, "unknown": 32} {
-		if got := g.Share(day, application, 64, 2); got != want {
-			t.Errorf("%s: %d tasks, want %d", application, got, want)
-		}
-	}
-	if got := g.Share(40*day, "half", 16, 2); got != 8 {
-		t.Errorf("an old profile lets %d tasks share", got)
-	}
-}

@@ -59,7 +59,7 @@ func TestHistoryAndProfilesAreBounded(t *testing.T) {
 		t.Errorf("%d points from %+v", len(points), points[0])
 	}
 	for i := range maxProfiles + 10 {
-		l.Learn(l.now+float64(i+1), fmt.Sprint(i), 60, 0.5)
+		l.profiles.learn(fmt.Sprint(i), CPU, l.now+float64(i+1), 60, 0.5)
 	}
 	if len(l.profiles) != maxProfiles || l.profiles["9"] != nil || l.profiles["10"] == nil {
 		t.Errorf("%d profiles, or not the latest", len(l.profiles))

@@ -1,7 +1,5 @@
 package overbook
 
-import "math"
-
 const (
 	// maxProfiles is how many applications are remembered. The one longest unseen makes way.
 	maxProfiles = 1000
@@ -9,11 +7,9 @@ const (
 	profileSteps = 12
 	// profileLife is how long a profile counts after its last sample.
 	profileLife = 30 * day
-	// maxSharing is the most tasks to a core, however idle: the ratio that Nova has by default.
-	maxSharing = 4
 )
 
-// A Profile is what an application's VMs or tasks have used: shares of their cores and of their
+// A Profile is what an application's VMs have used: shares of their cores and of their
 // memory, and I/O for each core.
 type Profile struct {
 	Application string
@@ -65,29 +61,4 @@ func (ps profiles) track(now float64, application string, d Dimension, s Setting
 		return &p.Tracks[d]
 	}
 	return nil
-}
-
-// Learn adds to an application's profile that one of its tasks, in the seconds up to now, used
-// this share of the cores that it asked for. The samples of VMs are learned from without it.
-func (g *Guard) Learn(now float64, application string, seconds, share float64) {
-	if isFigure(seconds) && seconds > 0 && isFigure(share) {
-		g.profiles.learn(application, CPU, now, seconds, min(share, 1))
-	}
-}
-
-// Share tells how many of an application's tasks, each asking for taskCores, may run on so many
-// cores within the risk. Without a profile, that is as many as fit.
-func (g *Guard) Share(now float64, application string, cores, taskCores int) int {
-	taskCores = max(taskCores, 1)
-	tasks, t := cores/taskCores, g.profiles.track(now, application, CPU, g.settings)
-	if t == nil || !g.settings.overbooks(CPU) {
-		return tasks
-	}
-	// Hosts' good behaviour says nothing about tasks, so the margin is not corrected by it.
-	mean, spread := max(t.Usual.Mean, t.Level.Mean), deviations(g.settings.Risk)*math.Sqrt(t.Noise.Mean)
-	fits := func(n float64) bool { return (n*mean+math.Sqrt(n)*spread)*float64(taskCores) <= float64(cores) }
-	for limit := maxSharing * tasks; tasks < limit && fits(float64(tasks+1)); {
-		tasks++
-	}
-	return tasks
 }

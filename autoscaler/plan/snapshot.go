@@ -59,6 +59,7 @@ type Job struct {
 	Tasks    []Task // by node
 	Shipped  []bool // by file: its egress has been paid
 	Forecast Forecast
+	Demands  Demands
 	Hints    Hints
 }
 
@@ -105,11 +106,14 @@ func ClassOf(g *workflow.Graph, n workflow.Node) (class int, base float64) {
 	return 2 * g.Kind(n), 1
 }
 
+// KindOf names the kind of a class's tasks.
+func KindOf(g *workflow.Graph, class int) string { return g.Kinds()[class/2] }
+
 // Classes lists the classes that ClassOf counts by.
 func Classes(g *workflow.Graph) []sla.Class {
 	classes, sizes := make([]sla.Class, 2*len(g.Kinds())), make([]float64, 2*len(g.Kinds()))
 	for i := range classes {
-		classes[i] = sla.Class{Kind: g.Kinds()[i/2], Stated: i%2 == 1}
+		classes[i] = sla.Class{Kind: KindOf(g, i), Stated: i%2 == 1}
 	}
 	for n := range workflow.Node(g.Tasks()) {
 		if class, base := ClassOf(g, n); classes[class].Stated {

@@ -76,11 +76,11 @@ func (s *search) supply(r *recipe, work float64) {
 			share /= float64(len(r.leases) - i)
 		}
 		before := l.until
-		l.until = max(s.Now, l.from, min(max(s.deadline, before), before+share/throughput(l.offer)))
+		l.until = max(s.Now, l.from, min(max(s.deadline, before), before+share/s.rate(l.offer)))
 		if work > 0 {
 			*l = s.billed(*l)
 		}
-		added := (min(l.until, s.deadline) - min(before, s.deadline)) * throughput(l.offer)
+		added := (min(l.until, s.deadline) - min(before, s.deadline)) * s.rate(l.offer)
 		if added*work >= work*work {
 			return
 		}
@@ -96,7 +96,7 @@ func (s *search) rentFor(r *recipe, work, from, until float64) {
 	o := s.someOffer()
 	from = max(from, s.soonest(o))
 	span := max(until-from-o.Pool.Boot, 1)
-	size := min(work/throughput(o)/span, float64(len(s.todo)))
+	size := min(work/s.rate(o)/span, float64(len(s.todo)))
 	if s.chance(0.5) && size > 0 {
 		span, size = span*size/math.Ceil(size), math.Ceil(size)
 	}

@@ -111,7 +111,7 @@ func (b *board) place(o option) {
 	m := &b.machines[o.machine]
 	pool := m.offer.PoolIndex
 	b.slots[b.node] = plan.Slot{Start: o.start, End: o.end, Lease: o.machine, Pool: int32(pool)}
-	m.calendar.Book(o.start, o.end, b.spec.Resources)
+	m.calendar.Book(o.start, o.end, b.need(m.offer))
 	m.requested, m.last = m.stretched(o.start, o.end+b.access[pool].linger)
 	b.shelves[m.offer.Index].update(b, o.machine)
 	if group := b.group(b.spec); group != nil {

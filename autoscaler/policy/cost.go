@@ -95,7 +95,7 @@ func (p *problem) fairThrift() float64 {
 // siteRate is the most work that the site's machines do in a second.
 func (p *problem) siteRate() (rate float64) {
 	for i := range p.view {
-		rate += throughput(p.view[i].offer)
+		rate += p.rate(p.view[i].offer)
 	}
 	return rate
 }

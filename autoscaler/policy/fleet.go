@@ -100,7 +100,7 @@ func (b *board) lastResort() option {
 		if !b.suits(o, b.spec) || math.IsInf(b.soonest(o), 1) || !b.allows(o, b.startOnNew(o)) {
 			continue
 		}
-		if price := o.Price() / o.Speed() / copies(o.Type.Resources, b.spec.Resources); price < least {
+		if price := o.Price() / o.Speed() / copies(plan.Room(o), b.need(o)); price < least {
 			cheapest, least = o, price
 		}
 	}

@@ -103,6 +103,14 @@ func (b *board) survey(pool int, free float64) {
 
 func (b *board) length(o *providers.Offer) float64 { return b.nodes[b.node].runtime / o.Speed() }
 
+// need is how much of a machine's room the task in hand takes.
+func (b *board) need(o *providers.Offer) jobs.Resources {
+	if b.job.Demands == nil {
+		return b.spec.Resources
+	}
+	return b.job.Demands.Need(b.g, b.node, b.spec.Resources, o)
+}
+
 // soonestOn finds the earliest slot on an offer's machines, if it starts before a time. hold is how
 // long a machine must be allowed to stay after the task, or -Inf to disregard what the machines allow.
 func (b *board) soonestOn(o *providers.Offer, before, hold float64) option {
@@ -110,7 +118,7 @@ func (b *board) soonestOn(o *providers.Offer, before, hold float64) option {
 	if len(s.machines) == 0 || !b.suits(o, b.spec) {
 		return noOption
 	}
-	q := query{need: b.spec.Resources, ready: a.ready, length: b.length(o), machine: nowhere, start: lesser(before, forever)}
+	q := query{need: b.need(o), ready: a.ready, length: b.length(o), machine: nowhere, start: lesser(before, forever)}
 	q.hold = q.length + hold - slack
 	if a.near != nowhere && b.machines[a.near].offer == o && b.machines[a.near].seat != nowhere {
 		q.probe(b, a.near, a.nearReady)
@@ -129,7 +137,7 @@ func (b *board) on(machine int32) option {
 	if machine == a.near {
 		ready = a.nearReady
 	}
-	start := m.calendar.Earliest(ready, length, b.spec.Resources)
+	start := m.calendar.Earliest(ready, length, b.need(m.offer))
 	if start >= forever || m.seat == nowhere || !b.suits(m.offer, b.spec) {
 		return noOption
 	}

@@ -35,7 +35,7 @@ type machine struct {
 // reset makes m a VM that can be requested from a time on.
 func (m *machine) reset(id plan.VMID, offer *providers.Offer, from, until float64) {
 	*m = machine{id: id, offer: offer, calendar: m.calendar, requested: never, last: -never, until: until, follows: nowhere}
-	m.calendar.Reset(from+offer.Pool.Boot, offer.Type.Resources)
+	m.calendar.Reset(from+offer.Pool.Boot, plan.Room(offer))
 }
 
 // moor keeps tasks off the machine while its berth is closed, and while it then boots again.
@@ -66,7 +66,7 @@ func (m *machine) settle() {
 // retire closes the machine from a time on, or from its last booking if that is later.
 func (m *machine) retire(at float64) {
 	m.retired, m.until = true, at
-	m.calendar.Book(max(at, m.calendar.Outline(oneTurn).Idle), forever, m.offer.Type.Resources)
+	m.calendar.Book(max(at, m.calendar.Outline(oneTurn).Idle), forever, plan.Room(m.offer))
 }
 
 // cost is what is still to be paid for the machine if it lives for extra seconds after its last use.

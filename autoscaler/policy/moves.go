@@ -119,7 +119,7 @@ func (s *search) trimWork(leases []lease) (work float64) {
 }
 
 func (s *search) room(l lease) float64 {
-	return max(0, min(l.until, s.deadline)-max(s.Now, l.from+l.offer.Pool.Boot)) * throughput(l.offer)
+	return max(0, min(l.until, s.deadline)-max(s.Now, l.from+l.offer.Pool.Boot)) * s.rate(l.offer)
 }
 
 // addLease adds a twin of a lease, or a VM around the slot of some task.

@@ -27,6 +27,9 @@ type problem struct {
 	edges    int     // into the waiting nodes
 	smallest jobs.Resources
 	useful   []*providers.Offer // those that suit some task, cheapest work first
+	// Where cores are shared, the work takes only sharedWork, and no task fewer parts of them than fewestParts.
+	sharedWork  float64
+	fewestParts int32
 	// rent is the least that a second of work costs, and privateRate the work done free in a second.
 	rent, privateRate float64
 
@@ -52,14 +55,14 @@ type node struct {
 func newProblem(site *site, job *plan.Job) *problem {
 	p := &problem{
 		site: site, job: job, g: job.Graph, nodes: make([]node, job.Graph.Nodes()),
-		smallest: jobs.Resources{CPUs: math.MaxInt32, GPUs: math.MaxInt32, Memory: math.MaxInt64},
+		smallest: jobs.Resources{CPUs: math.MaxInt32, GPUs: math.MaxInt32, Memory: math.MaxInt64}, fewestParts: math.MaxInt32,
 	}
 	suitsSome := p.gather()
 	p.useful = slices.DeleteFunc(site.offersBy(workPrice), func(o *providers.Offer) bool { return !suitsSome[o.Index] })
 	p.view = site.viewFor(job, suitsSome)
 	for i := range p.view {
 		if m := &p.view[i]; !m.offer.Pool.Paid && m.seat != nowhere && !m.retired {
-			p.privateRate += throughput(m.offer)
+			p.privateRate += p.rate(m.offer)
 		}
 	}
 	if i := slices.IndexFunc(p.useful, func(o *providers.Offer) bool { return o.Pool.Paid }); i >= 0 {
@@ -95,7 +98,10 @@ func (p *problem) gather() (suitsSome []bool) {
 			shape: shape, runtime: runtime, quickest: runtime / speed, class: int32(class),
 			arrival: p.job.Submitted + spec.Arrival.Seconds(),
 		}
-		p.work += runtime * float64(spec.CPUs)
+		if p.work += runtime * float64(spec.CPUs); p.job.Demands != nil {
+			parts := spec.CPUs * p.job.Demands[class].Parts
+			p.sharedWork, p.fewestParts = p.sharedWork+runtime*float64(parts)/plan.CoreParts, min(p.fewestParts, parts)
+		}
 	}
 	return suitsSome
 }
@@ -114,6 +120,14 @@ func (p *problem) consider(t *jobs.Task, suitsSome []bool) (speed float64) {
 
 func (p *problem) suits(o *providers.Offer, t *jobs.Task) bool {
 	return o.Suits(t, p.job.Goal.MinMIPS) && p.job.Allow(o) && (!p.broke || !o.Pool.Paid)
+}
+
+// rate is the throughput of a VM for this job, which is higher if its tasks share cores there.
+func (p *problem) rate(o *providers.Offer) float64 {
+	if o.Pool.SharesCores && p.sharedWork > 0 {
+		return throughput(o) * p.work / p.sharedWork
+	}
+	return throughput(o)
 }
 
 // workPrice is the price of one second of stated runtime on a VM that is kept full.

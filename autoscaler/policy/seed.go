@@ -45,7 +45,7 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 			most = min(most, float64(limit))
 		}
 	}
-	size := (s.work/span - s.privateRate) / throughput(o)
+	size := (s.work/span - s.privateRate) / s.rate(o)
 	if s.left < fitRounds*len(s.todo) {
 		size *= hasty
 	}
@@ -65,7 +65,7 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 		if tooFew >= most || enough-tooFew < fitToShare*size || s.left < 0 && r.safe() {
 			return
 		}
-		step = max(2*step, fitToShare*size, 1.05*math.Abs(r.risk)*(s.privateRate/throughput(o)+size)/span)
+		step = max(2*step, fitToShare*size, 1.05*math.Abs(r.risk)*(s.privateRate/s.rate(o)+size)/span)
 		if size += math.Copysign(step, r.risk); size <= tooFew || size >= enough {
 			size = (tooFew + enough) / 2
 		}

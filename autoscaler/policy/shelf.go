@@ -49,7 +49,11 @@ func (s *shelf) update(b *board, machine int32) {
 		return
 	}
 	node := s.leaves() + int(m.seat)
-	s.tree[node] = outline{m.calendar.Outline(b.smallest), m.until}
+	smallest := b.smallest
+	if m.offer.Pool.SharesCores {
+		smallest.CPUs = b.fewestParts
+	}
+	s.tree[node] = outline{m.calendar.Outline(smallest), m.until}
 	for node /= 2; node > 0; node /= 2 {
 		o, left, right := &s.tree[node], &s.tree[2*node], &s.tree[2*node+1]
 		o.Open, o.Idle, o.until = lesser(left.Open, right.Open), lesser(left.Idle, right.Idle), greater(left.until, right.until)

@@ -34,7 +34,7 @@ func newSite(s *plan.Snapshot) *site {
 			m := machine{id: vm.ID, offer: &s.Offers[vm.Offer], owner: vm.Owner, follows: nowhere, settled: true, requested: vm.Requested}
 			m.funded = max(vm.Funded, s.Now)
 			m.last = m.funded
-			m.calendar.Reset(max(vm.Ready, s.Now), m.offer.Type.Resources)
+			m.calendar.Reset(max(vm.Ready, s.Now), plan.Room(m.offer))
 			m.moor(vm.Berth)
 			t.add(m)
 		}
@@ -66,7 +66,7 @@ func (t *site) bookRunning(job *plan.Job) {
 			continue
 		}
 		m := &t.machines[t.index[task.VM]]
-		m.calendar.Book(t.Now, task.End, need)
+		m.calendar.Book(t.Now, task.End, job.Demands.Need(job.Graph, workflow.Node(n), need, m.offer))
 		m.last = max(m.last, task.End)
 	}
 	if !job.Goal.HasDeadline() {

@@ -180,3 +180,17 @@ func TestLimitSlots(t *testing.T) {
 		}
 	}
 }
+
+func TestCoresAreSharedOnlyIfAskedAndWithoutALimit(t *testing.T) {
+	const pool = "pools: [{name: p, provider: local, types: [{name: t, cpus: 2, max: 1}]"
+	for _, c := range []struct {
+		key   string
+		slots int
+		want  bool
+	}{{"", 0, false}, {", share_cores: true", 0, true}, {", share_cores: true", 4, false}} {
+		cfg := mustLoad(t, pool+c.key+"}]")
+		if err := cfg.LimitSlots(c.slots); err != nil || cfg.Cloud.Pools[0].SharesCores != c.want {
+			t.Errorf("%q with -j %d: want %v, got the opposite or %v", c.key, c.slots, c.want, err)
+		}
+	}
+}

@@ -48,8 +48,11 @@ func thisMachine() *Config {
 // LimitSlots makes sure that at most this many tasks run at once; zero sets no limit. The default
 // pool gets that many cores, whatever the machine has. A configuration with a single type is cut
 // down to fit. One with several types and too many cores is refused, since the choice of what to
-// leave out changes what a job costs.
+// leave out changes what a job costs. Under a limit, no pool shares its cores.
 func (c *Config) LimitSlots(slots int) error {
+	for i := range c.Cloud.Pools {
+		c.Cloud.Pools[i].SharesCores = c.Cloud.Pools[i].SharesCores && slots == 0
+	}
 	only := &c.Cloud.Pools[0].Types[0]
 	switch {
 	case slots < 0 || slots > maxSlots:

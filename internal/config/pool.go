@@ -67,6 +67,7 @@ func poolFields(pool *providers.Pool, backend *Backend) yamlfile.Fields {
 		"max_vms":       yamlfile.Set(&pool.MaxVMs, yamlfile.AtLeast(1)),
 		"egress_per_gb": yamlfile.Set(&pool.EgressPerGB, units.ParseMoney),
 		"self_destruct": yamlfile.Set(&pool.SelfDestruct, parseSeconds),
+		"share_cores":   yamlfile.Set(&pool.SharesCores, yamlfile.Bool),
 		"billing":       func(n yamlfile.Node) error { return billing.Decode(n, "the billing") },
 		"types":         yamlfile.SetList(&backend.Stated.Types, readType),
 	}

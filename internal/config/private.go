@@ -65,7 +65,7 @@ func (c *Config) readPrivateCloud(n yamlfile.Node) error {
 		return n.Errorf("the private cloud needs a pool: the name of one whose provider is openstack")
 	}
 	p.derive(c.Cloud.Pools[s.Pool].Boot)
-	c.PrivateCloud = p
+	c.PrivateCloud, c.Cloud.Risk = p, s.Overbook.Risk
 	return nil
 }
 

@@ -82,6 +82,8 @@ func (b *Backend) settleEngine(n yamlfile.Node, pool *providers.Pool) error {
 		return n.Errorf("pool %q is local, so it has no VMs to make nodes of: to use a partition's own nodes, write provider: slurm", pool.Name)
 	case s.Used && s.Partition == "":
 		return n.Errorf("pool %q uses Slurm, so it needs a partition", pool.Name)
+	case s.Used && pool.SharesCores:
+		return n.Errorf("pool %q uses Slurm, which gives each task cores of its own, so it cannot have share_cores", pool.Name)
 	case !s.Used && s.Partition != "":
 		return n.Errorf("pool %q names a partition, so it needs engine: slurm", pool.Name)
 	}

@@ -46,6 +46,7 @@ func TestSlurmSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"pools: [{name: a, provider: slurm, partition: b, types: [{name: n, cpus: 1, price: 1}]}]":      "cannot have prices",
 		"pools: [" + ownNodes + ", engine: worker}]":                                                    "can only be slurm",
 		"pools: [" + rentedNodes + ", shared: true}]":                                                   "this key is for slurm pools",
+		"pools: [" + rentedNodes + ", share_cores: true}]":                                              "cannot have share_cores",
 		"slurm: {sbatch: [-A, physics]}\npools: [" + ownNodes + "}]":                                    "expected a long option",
 		"slurm: {watch: [{partition: batch}]}\npools: [" + ownNodes + "}]":                              "no pool can add nodes to batch",
 		"slurm: {watch: [{partition: batch}]}\npools: [" + rentedNodes + "}]":                           "needs a budget",

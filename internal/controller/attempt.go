@@ -79,7 +79,7 @@ func (c *Controller) takeResult(from *vm, result *engines.Result) {
 	if a := c.attempts[result.Attempt]; a != nil && a.vm == from {
 		a.result = result
 		c.config.Gauge.Moved(from.offer, result.Moved)
-		ended := autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode, Lost: result.Lost}
+		ended := autoscaler.TaskEnded{Attempt: result.Attempt, Failed: result.Failure != "", ExitCode: result.ExitCode, Lost: result.Lost, Usage: result.Usage}
 		if a.files != nil {
 			ended.Took = result.Elapsed.Seconds()
 		}

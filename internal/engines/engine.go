@@ -10,6 +10,7 @@ import (
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/sla"
 )
 
 // An Engine runs tasks on VMs, which it knows by name. It decides nothing: it neither retries a
@@ -93,6 +94,7 @@ type Result struct {
 	// shell, and -1 for one that timed out or never started.
 	ExitCode int
 	Elapsed  time.Duration
+	Usage    sla.Usage `cbor:",omitzero"`
 	// Files sums up the inputs as the task found them and the outputs as it left them.
 	Files fingerprint.Sum
 	// HandedIn tells that a staged attempt has stored some files.

@@ -176,7 +176,7 @@ func (g *Gauge) Correct(cloud *providers.Cloud) *providers.Cloud {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	next := &providers.Cloud{Pools: slices.Clone(cloud.Pools), WAN: cloud.WAN}
+	next := &providers.Cloud{Pools: slices.Clone(cloud.Pools), WAN: cloud.WAN, Risk: cloud.Risk}
 	changed, slowestWAN := false, 0.0
 	for i, r := range g.pools {
 		changed = r.correct(&next.Pools[i]) || changed

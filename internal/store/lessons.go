@@ -6,14 +6,17 @@ import (
 	"github.com/spillway/spillway/sla"
 )
 
-// Lessons returns what has been learned about the runtimes of the jobs with a name.
+const lessonColumns = "kind, stated, samples, mean, spread, tasks, seconds, busy, variance, memory, io"
+
+// Lessons returns what has been learned about the tasks of the jobs with a name.
 func (s *Store) Lessons(jobName string) (lessons []sla.Lesson, err error) {
 	err = s.each(func(row *sql.Rows) error {
 		var l sla.Lesson
-		err := row.Scan(&l.Kind, &l.Stated, &l.Samples, &l.Mean, &l.Spread)
+		p := &l.Profile
+		err := row.Scan(&l.Kind, &l.Stated, &l.Samples, &l.Mean, &l.Spread, &p.Tasks, &p.Seconds, &p.Busy, &p.Variance, &p.Memory, &p.IO)
 		lessons = append(lessons, l)
 		return err
-	}, "SELECT kind, stated, samples, mean, spread FROM lessons WHERE job_name = ? ORDER BY kind, stated", jobName)
+	}, "SELECT "+lessonColumns+" FROM lessons WHERE job_name = ? ORDER BY kind, stated", jobName)
 	return lessons, err
 }
 
@@ -21,10 +24,12 @@ func (s *Store) Lessons(jobName string) (lessons []sla.Lesson, err error) {
 func SetLessons(jobName string, lessons []sla.Lesson) Change {
 	return func(t *tx) error {
 		for _, l := range lessons {
+			p := l.Profile
 			// A lesson that is not a number is ignored, rather than failing the results committed with it.
-			err := t.exec(`INSERT OR IGNORE INTO lessons (job_name, kind, stated, samples, mean, spread) VALUES (?, ?, ?, ?, ?, ?)
-				ON CONFLICT DO UPDATE SET samples = excluded.samples, mean = excluded.mean, spread = excluded.spread`,
-				jobName, l.Kind, l.Stated, l.Samples, l.Mean, l.Spread)
+			err := t.exec(`INSERT OR IGNORE INTO lessons (job_name, `+lessonColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+				ON CONFLICT DO UPDATE SET samples = excluded.samples, mean = excluded.mean, spread = excluded.spread, tasks = excluded.tasks,
+				seconds = excluded.seconds, busy = excluded.busy, variance = excluded.variance, memory = excluded.memory, io = excluded.io`,
+				jobName, l.Kind, l.Stated, l.Samples, l.Mean, l.Spread, p.Tasks, p.Seconds, p.Busy, p.Variance, p.Memory, p.IO)
 			if err != nil {
 				return err
 			}

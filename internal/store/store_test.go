@@ -74,7 +74,7 @@ func TestAJobIsResumedUntilItFinishes(t *testing.T) {
 
 func TestLessonsAreKeptByName(t *testing.T) {
 	s := openIn(t, t.TempDir())
-	want := []sla.Lesson{{Kind: "fit", Samples: 9, Mean: 2}, {Kind: "sum", Stated: true, Samples: 1, Spread: 0.5}}
+	want := []sla.Lesson{{Kind: "fit", Samples: 9, Mean: 2, Profile: sla.Profile{Tasks: 3, Seconds: 4, Busy: 0.5, Variance: 0.1, Memory: 5, IO: 6}}, {Kind: "sum", Stated: true, Samples: 1, Spread: 0.5}}
 	must(t, s.Commit(SetLessons("stars", []sla.Lesson{{Kind: "fit", Samples: 1}, want[1]})))
 	must(t, s.Commit(SetLessons("stars", []sla.Lesson{want[0], {Kind: "odd", Mean: math.NaN()}})))
 	must(t, s.Commit(SetLessons("other", []sla.Lesson{{Kind: "fit"}})))

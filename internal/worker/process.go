@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/spillway/spillway/sla"
 )
 
 const (
@@ -27,6 +29,9 @@ type process struct {
 	output  *os.File // standard output and error together
 	// cutOff lists the files that its children had open when they were ended after its exit.
 	cutOff []fileID
+	// usage is known once it has exited. It lacks the children that it did not wait for.
+	usage sla.Usage
+	began time.Time
 }
 
 // startProcess runs the first of some lists of arguments that can be run.
@@ -38,10 +43,11 @@ func startProcess(ways [][]string, dir string, env []string, stdin *os.File) (*p
 	defer write.Close()
 	out := write.Fd()
 	attr := &syscall.ProcAttr{Dir: dir, Env: env, Files: []uintptr{stdin.Fd(), out, out}, Sys: ownSession()}
+	began := time.Now()
 	for _, args := range ways {
 		var pid int
 		if pid, err = syscall.ForkExec(args[0], args, attr); err == nil {
-			return &process{session: session(pid), output: output}, nil
+			return &process{session: session(pid), output: output, began: began}, nil
 		}
 	}
 	return nil, errors.Join(err, output.Close())
@@ -79,10 +85,12 @@ func (p *process) wait(ctx context.Context, log io.Writer) (syscall.WaitStatus, 
 	spare := context.AfterFunc(ctx, func() { p.session.end(); close(killed) })
 	status, open, err := p.awaitExit(log)
 	if !spare() {
+		p.usage.Partial = true
 		p.copyDuring(log, func() { <-killed })
 		return status, context.Cause(ctx)
 	}
-	if open || p.session.groupLives() {
+	if lives := p.session.groupLives(); open || lives {
+		p.usage.Partial = lives || p.copyFor(log, exitCheck) // it may have closed just after the last look
 		p.copyDuring(log, func() {
 			if !p.session.awaitEnd(linger) {
 				p.cutOff = p.session.openFiles()
@@ -100,8 +108,12 @@ func (p *process) awaitExit(log io.Writer) (status syscall.WaitStatus, open bool
 		if open = p.copyFor(log, exitCheck); open {
 			options = syscall.WNOHANG
 		}
-		pid, err := syscall.Wait4(int(p.session), &status, options, nil)
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(int(p.session), &status, options, &used)
 		if pid != 0 && !errors.Is(err, syscall.EINTR) {
+			if err == nil {
+				p.usage = usageOf(&used, time.Since(p.began))
+			}
 			return status, open, err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/spillway/spillway/internal/worker/sandbox"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers/gpu"
+	"github.com/spillway/spillway/sla"
 )
 
 // A runner makes attempts, any number at once.
@@ -68,7 +69,7 @@ func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
 	outputs, err := prepareOutputs(&task.Files)
 	if err == nil {
 		began := time.Now()
-		result.ExitCode, err = r.execute(ctx, task, r.environ, log)
+		result.ExitCode, err = r.execute(ctx, task, r.environ, log, &result.Usage)
 		result.Elapsed = time.Since(began)
 	}
 	if err = cmp.Or(err, log.close()); err == nil {
@@ -84,8 +85,8 @@ func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
 	return result
 }
 
-// execute runs the command. Its error completes the sentence "The task ...".
-func (r *runner) execute(ctx context.Context, task *engines.Task, environ []string, log *taskLog) (exitCode int, err error) {
+// execute runs the command, and notes its usage. Its error completes the sentence "The task ...".
+func (r *runner) execute(ctx context.Context, task *engines.Task, environ []string, log *taskLog, usage *sla.Usage) (exitCode int, err error) {
 	env := append(slices.Clip(task.Env), jobs.Var{Name: "PWD", Value: task.Files.Dir})
 	var devices string
 	if task.GPUs > 0 {
@@ -105,7 +106,7 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, environ []stri
 		return -1, context.Cause(ctx)
 	}
 	if task.Image == "" {
-		return r.supervise(ctx, task, ways(task.Command), overlay(environ, env), log)
+		return r.supervise(ctx, task, ways(task.Command), overlay(environ, env), log, usage)
 	}
 	launch, err := container.Prepare(&container.Task{
 		Image: task.Image, Command: task.Command, Dir: task.Files.Dir, Mounts: outside(task), Env: env, GPUs: devices,
@@ -113,20 +114,21 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, environ []stri
 	if err != nil {
 		return -1, err
 	}
-	if exitCode, err = r.supervise(ctx, task, [][]string{launch.Args}, r.environ, log); err != nil { // the runtime passes none of it on
+	if exitCode, err = r.supervise(ctx, task, [][]string{launch.Args}, r.environ, log, usage); err != nil { // the runtime passes none of it on
 		launch.Stop()
 	}
+	usage.Partial = true // a container may be a daemon's child
 	return exitCode, err
 }
 
-func (r *runner) supervise(ctx context.Context, task *engines.Task, ways [][]string, env []string, log *taskLog) (exitCode int, err error) {
+func (r *runner) supervise(ctx context.Context, task *engines.Task, ways [][]string, env []string, log *taskLog, usage *sla.Usage) (exitCode int, err error) {
 	p, err := startProcess(ways, task.Files.Dir, env, r.nothing)
 	if err != nil {
 		return -1, fmt.Errorf("could not be started: %w", err)
 	}
 	defer r.guard.watch(p.session)()
 	status, err := p.wait(ctx, log)
-	if err != nil {
+	if *usage = p.usage; err != nil {
 		return -1, err
 	}
 	exitCode, err = judge(status)

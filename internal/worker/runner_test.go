@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -86,5 +87,19 @@ func TestATaskThatIgnoresTermIsKilled(t *testing.T) {
 	result, log := try(t, engines.Task{Command: "trap 'echo asked' TERM; while :; do sleep 1; done", Timeout: 500 * time.Millisecond})
 	if result.Failure != "timed out after 500ms" || result.ExitCode != -1 || !strings.Contains(log, "asked") {
 		t.Errorf("the task %q with status %d and printed %q", result.Failure, result.ExitCode, log)
+	}
+}
+
+func TestUsageCountsChildrenOrSaysThatItDoesNot(t *testing.T) {
+	t.Parallel()
+	const size = 64 << 20
+	result, _ := try(t, engines.Task{Command: fmt.Sprintf("dd if=/dev/zero of=/dev/null bs=%d count=1; true", size)})
+	if u := result.Usage; u.CPU <= 0 || u.Elapsed <= 0 || u.Memory < size || u.Memory > 100*size || u.Partial {
+		t.Errorf("a child that filled %d bytes used %+v", size, u)
+	}
+	for _, task := range []engines.Task{{Command: "sleep 300 &"}, {Command: "sleep 300; true", Timeout: 100 * time.Millisecond}} {
+		if result, _ := try(t, task); result.Usage.Elapsed > 0 && !result.Usage.Partial {
+			t.Errorf("%q is said to have used only %+v", task.Command, result.Usage)
+		}
 	}
 }

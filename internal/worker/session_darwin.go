@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxrssUnit is the bytes in which rusage counts memory.
+const maxrssUnit = 1
+
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func forbidTracing() error { return unix.PtraceDenyAttach() }

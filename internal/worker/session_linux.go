@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxrssUnit is the bytes in which rusage counts memory.
+const maxrssUnit = 1024
+
 // ownSession also covers the moment before the guard knows of a new task.
 func ownSession() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}

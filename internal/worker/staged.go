@@ -41,7 +41,7 @@ func (r *runner) runStaged(ctx context.Context, task engines.Task) *engines.Resu
 	task.Files.Dir = box.Dir
 	log, finishLog := &taskLog{path: box.Log}, box.Relay(ctx)
 	began := time.Now()
-	result.ExitCode, err = r.execute(ctx, &task, overlay(r.harmless, []jobs.Var{{Name: "HOME", Value: r.space.Home()}}), log)
+	result.ExitCode, err = r.execute(ctx, &task, overlay(r.harmless, []jobs.Var{{Name: "HOME", Value: r.space.Home()}}), log, &result.Usage)
 	result.Elapsed = time.Since(began)
 	if err != nil {
 		box.Traces(log)
