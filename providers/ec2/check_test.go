@@ -89,7 +89,7 @@ func TestDocumentedPolicyAllowsOurCallsAndNoOthers(t *testing.T) {
 		made = append(made, call.Service+":"+call.Action)
 	}
 
-	page, err := os.ReadFile("../../docs/ec2.md")
+	page, err := os.ReadFile("../../docs/clouds.md")
 	b.must(err)
 	_, text, _ := strings.Cut(string(page), "```json\n")
 	var policy struct{ Statement []struct{ Action []string } }

@@ -50,7 +50,7 @@ func cause(code string) (advice string, kind error) {
 		"UnrecognizedClientException", "SignatureDoesNotMatch", "InvalidSignatureException":
 		return signIn, ErrCredentials
 	case "UnauthorizedOperation", "AccessDenied", "AccessDeniedException":
-		return "give these credentials the IAM policy in docs/ec2.md", providers.ErrConfig
+		return "give these credentials the IAM policy in docs/clouds.md", providers.ErrConfig
 	case "OptInRequired", "PendingVerification", "Blocked":
 		return "the account's owner must settle this with AWS", providers.ErrConfig
 	case "InvalidAMIID", "InvalidSnapshot", "ParameterNotFound":

@@ -1,6 +1,6 @@
 // Command referee checks the schedules of a spillway binary against the cloud model, and scores
 // their cost against a lower bound and three baselines. It shares no code with what it judges.
-// docs/planning.md gives the method.
+// README.md gives the method.
 package main
 
 import (
