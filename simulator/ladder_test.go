@@ -204,3 +204,28 @@ func TestExtendingAndReleasingALease(t *testing.T) {
 	c.expect(refusal(tooLong) != nil && longer.Err == nil, "the extensions were answered %v and %v", tooLong.Err, longer.Err)
 	c.expect(c.lease(second).Ran[0].From < 100*minute, "the second lease ran %v", c.lease(second).Ran)
 }
+
+func TestAWakeupALeaseAndAJobShareJustEnoughIdleRoom(t *testing.T) {
+	for _, gap := range []float64{10, 200, 500} { // from the requests to the wake
+		for _, jobFirst := range []bool{false, true} {
+			c, at := newCampus(t, 2, recycle.ByShelving), 2*hour-5*minute-gap
+			if c.submit(at+1, bag(4, 300, 3*hour)); jobFirst {
+				c.jobs[0].Arrival = at - 1
+			}
+			var nightly tenant
+			var answer *steward.Answer
+			c.play(4*hour, func() {
+				c.busy("busy", 4)
+				for i := range 3 {
+					c.idle(fmt.Sprint("desk", i), 4)
+				}
+				nightly = c.add("nightly", machine(4).Size, providers.Shelved, simulated.Steady(1), "nightly")
+				c.ask(at, wakeup("0 2 * * *", hour, "nightly"))
+				answer = c.ask(at, leaseOf(1, 4, hour, lease.Now, 0))
+				c.At(2*hour, func() { c.expect(nightly.running(), "the wake was late") })
+			})
+			troubles := len(c.times(steward.WakeFailed)) + len(c.times(steward.LeaseAtRisk))
+			c.expect(troubles == 0 && ran(c.lease(answer)) >= hour-1 && c.result.Jobs[0].OnTime() && c.result.Trace.Cost == 0, "with a gap of %v s, the job first %v:", gap, jobFirst)
+		}
+	}
+}

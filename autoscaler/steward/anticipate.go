@@ -2,6 +2,7 @@ package steward
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -14,13 +15,20 @@ func (s *Steward) lead() float64 {
 // anticipate recycles ahead of need: for the leases, wakeups and planned workers that start soon,
 // and then for the headroom.
 func (s *Steward) anticipate() {
-	headroom := footprint(s.settings.Headroom)
+	headroom, foreseen := footprint(s.settings.Headroom), s.foreseen
+	s.foreseen = map[string]string{}
+	defer func() {
+		if !maps.Equal(foreseen, s.foreseen) {
+			s.keepCalendar()
+		}
+	}()
 	if s.settings.Reactive {
 		headroom.CPUs = 0
 	}
 	soon := slices.DeleteFunc(s.bookings(), func(b booking) bool {
 		_, present := s.occupants[b.key]
-		return s.settings.Reactive && b.lease == nil || b.seated || present || b.starts <= s.now || !s.due(b.starts-s.lead())
+		// A lease that has opened may still be waiting for its room to clear.
+		return b.lease == nil && (s.settings.Reactive || b.starts <= s.now) || b.seated || present || !s.due(b.starts-s.lead())
 	})
 	if len(soon) == 0 && headroom.CPUs == 0 {
 		return
@@ -28,7 +36,7 @@ func (s *Steward) anticipate() {
 	slices.SortStableFunc(soon, func(a, b booking) int { return cmp.Compare(a.starts, b.starts) })
 	start := s.now
 	if len(soon) > 0 {
-		start = soon[0].starts
+		start = max(start, soon[0].starts)
 	}
 	h := s.newHall(start)
 	for _, b := range soon {
@@ -39,8 +47,12 @@ func (s *Steward) anticipate() {
 		if b.worker != nil && !b.worker.Berth.Reserve {
 			n.worst = unused
 		}
-		if d := h.clearFor(n, b.purpose); b.worker != nil && d.Rung == Recycling {
+		placements := h.clearFor(n, b.purpose)
+		if d := h.explain(placements); b.worker != nil && d.Rung == Recycling {
 			b.worker.cleared = d
+		}
+		if len(placements) > 0 && b.lease == nil {
+			s.foreseen[b.key] = placements[0].host
 		}
 	}
 	if headroom.CPUs > 0 {
@@ -48,8 +60,8 @@ func (s *Steward) anticipate() {
 	}
 }
 
-func (h *hall) clearFor(n *need, purpose string) Decision {
+func (h *hall) clearFor(n *need, purpose string) []placement {
 	placements := h.seatAll(n, n.steps())
 	h.evict(slices.DeleteFunc(victimsOf(placements), func(key string) bool { return h.guests.get(key) == nil }), purpose)
-	return h.explain(placements)
+	return placements
 }

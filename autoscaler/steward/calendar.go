@@ -91,6 +91,9 @@ func (s *Steward) reservationHolds() []hold {
 			o.host = r.guest.Host
 		}
 		rooted := r.guest.Wish != nil && r.guest.Wish.Rooted && r.From <= r.guest.Wish.From
+		if host, cleared := s.foreseen[r.guest.ID]; cleared && !present && r.From <= s.now+s.lead() {
+			o.host, rooted = host, true
+		}
 		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: r.To}, roams: !rooted && (!present || r.From > s.now)}
 	}
 	return holds

@@ -42,6 +42,7 @@ type Steward struct {
 
 	occupants    map[string]occupant // as the guard knows them
 	seats        map[string]*seat    // of those that wait to boot, by the same keys
+	foreseen     map[string]string   // the hosts on which those that start soon will find room
 	checks       []*check
 	reservations []reservation
 	held         map[holdKey]hold // as the calendar has them, or would if they fitted

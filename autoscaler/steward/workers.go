@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +55,7 @@ func (w *worker) where(s *Steward) string {
 	if o, present := s.occupants[w.key]; present {
 		return o.host
 	}
-	return w.Berth.Host
+	return cmp.Or(s.foreseen[w.key], w.Berth.Host)
 }
 
 // ends is as planned, or else with its running tasks if it can wind down at no risk to a deadline.
@@ -168,7 +169,7 @@ func (s *Steward) openLobby() {
 }
 
 func (s *Steward) seatWorker(w *worker, until float64) Decision {
-	n := &need{key: w.key, size: footprint(w.Size), nodes: 1, project: s.estate.project, start: s.now, until: until, prefers: w.Berth.Host, worker: true, worst: unused}
+	n := &need{key: w.key, size: footprint(w.Size), nodes: 1, project: s.estate.project, start: s.now, until: until, prefers: w.where(s), worker: true, worst: unused}
 	if w.Berth.Reserve {
 		n.worst = idle
 	}
