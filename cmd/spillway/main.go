@@ -29,58 +29,47 @@ var errCannotMeet = errors.New("the job's terms were not met")
 func main() {
 	examples.RunIfCalled()
 	started := false
-	root := &cobra.Command{
-		Use:              "spillway",
-		Short:            "Run scientific jobs by a deadline, on the private cloud first",
-		Version:          buildVersion(),
-		SilenceUsage:     true,
-		SilenceErrors:    true,
-		PersistentPreRun: func(*cobra.Command, []string) { started = true },
+	root := rootCommand()
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return
 	}
-	root.AddCommand(commands()...)
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "spillway:", terminal.Text(err.Error()))
-		if !started {
-			os.Exit(exitBadInput)
-		}
+	fmt.Fprintln(os.Stderr, "spillway:", terminal.Text(err.Error()))
+	if started {
 		os.Exit(exitStatus(err))
 	}
+	if cmd.HasParent() {
+		fmt.Fprintln(os.Stderr, "usage:", cmd.UseLine())
+	}
+	os.Exit(exitBadInput)
 }
 
-func commands() []*cobra.Command {
-	return []*cobra.Command{
-		exampleCommand(),
-		initCommand(),
-		doctorCommand(),
-		purgeCommand(),
-		inspectCommand(),
-		runCommand(),
-		exportCommand(),
-		serveCommand(),
-		backupCommand(),
-		workerCommand(),
-		planCommand(),
-		simulateCommand(),
-		overbookCommand(),
-		convertCommand(),
-		submitCommand(),
-		statusCommand(),
-		waitCommand(),
-		logsCommand(),
-		whyCommand(),
-		cancelCommand(),
-		retryCommand(),
-		amendCommand(),
-		fetchCommand(),
-		eventsCommand(),
-		dashboardCommand(),
-		guestCommand(),
-		wakeupCommand(),
-		leaseCommand(),
-		tokenCommand(),
-		auditCommand(),
-		versionCommand(),
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "spillway",
+		Short:         "Run scientific jobs by a deadline, on the private cloud first",
+		Example:       "  spillway run commands.txt\n  spillway plan job.yaml --deadline 2h\n  spillway example variable-stars",
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Jobs, with no service:", exampleCommand(), inspectCommand(), planCommand(), runCommand(),
+		simulateCommand(), convertCommand(), exportCommand())
+	section("Jobs on a service:", submitCommand(), statusCommand(), waitCommand(), logsCommand(), whyCommand(),
+		cancelCommand(), retryCommand(), amendCommand(), fetchCommand(), eventsCommand(), dashboardCommand())
+	section("The private cloud:", guestCommand(), wakeupCommand(), leaseCommand(), overbookCommand())
+	section("Setting up and operating:", initCommand(), doctorCommand(), purgeCommand(), serveCommand(),
+		backupCommand(), tokenCommand(), auditCommand())
+	root.AddCommand(workerCommand(), versionCommand())
+	return root
 }
 
 func exitStatus(err error) int {

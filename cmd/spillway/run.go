@@ -133,7 +133,7 @@ func verdict(ctx context.Context, s *controller.Status) error {
 	case autoscaler.JobDone:
 		return nil
 	case autoscaler.JobRefused:
-		return s.Refusal
+		return fmt.Errorf("%w; change the terms, or give --best-effort to run it all the same", s.Refusal)
 	case autoscaler.JobOverBudget:
 		return fmt.Errorf("%w: %s; run it again with a higher --budget to resume", errCannotMeet, s.Why)
 	case autoscaler.JobCanceled:

@@ -1,4 +1,7 @@
 // Package web is the dashboard: static files that hold no data, and ask the API for all that they show.
+//
+// They are plain ES modules and CSS in ui, with no build step. A page is one file in ui/pages, listed in
+// pages.js. The Content-Security-Policy forbids inline scripts and styles, and innerHTML.
 package web
 
 import (

@@ -89,5 +89,5 @@ func choose(file *source.File, format string) (reader, error) {
 	if format != "" {
 		return reader{}, file.Errorf("unknown format %q: use one of %s", format, known)
 	}
-	return reader{}, file.Errorf("cannot tell what kind of job this is: give --format, one of %s", known)
+	return reader{}, file.Errorf("cannot tell what kind of job this is: name a list of commands *.txt, or give --format, one of %s", known)
 }

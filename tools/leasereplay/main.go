@@ -1,5 +1,7 @@
 // Command leasereplay turns logs in the Standard Workload Format into leases with generated
 // deadlines, and compares the lease scheduler with first come, first served and with plain mEDF.
+//
+//	go run ./tools/leasereplay -load 0.7 -slack 4 LOG.swf.gz
 package main
 
 import (

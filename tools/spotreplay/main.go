@@ -1,5 +1,8 @@
 // Command spotreplay runs a few jobs against recordings of spot markets, and reports what spot VMs
-// save over the same runs on demand, and how many deadlines are met.
+// save over the same runs on demand, and how many deadlines are met. Each job runs with noisy
+// runtimes, at several offsets into every recording under DIR/ec2/spot-traces.
+//
+//	go run ./tools/spotreplay -data DIR
 package main
 
 import (
