@@ -64,13 +64,13 @@ func TestCoresAreSharedAsFarAsProfilesAllow(t *testing.T) {
 		job  simulator.Job
 		most int
 	}{
-		"asleep":       {naps(0, 0, nil), 8},
+		"asleep":      {naps(0, 0, nil), 8},
 		"partly busy": {naps(0.3, 0, nil), 4},
-		"busy":         {naps(1, 0, nil), 2},
-		"unmeasured":   {simulator.Job{Graph: naps(0, 0, nil).Graph}, 2},
-		"memory":       {naps(0, 0, func(t *jobs.Task) { t.Memory = 3 * gib }), 5},
-		"GPUs":         {naps(0, 0, func(t *jobs.Task) { t.GPUs = 1 }), 3},
-		"two cores":    {naps(0, 0, func(t *jobs.Task) { t.CPUs = 2 }), 4},
+		"busy":        {naps(1, 0, nil), 2},
+		"unmeasured":  {simulator.Job{Graph: naps(0, 0, nil).Graph}, 2},
+		"memory":      {naps(0, 0, func(t *jobs.Task) { t.Memory = 3 * gib }), 5},
+		"GPUs":        {naps(0, 0, func(t *jobs.Task) { t.GPUs = 1 }), 3},
+		"two cores":   {naps(0, 0, func(t *jobs.Task) { t.CPUs = 2 }), 4},
 	} {
 		if o, atOnce := runShared(t, sharing(), c.job); o.State != autoscaler.JobDone || slices.Max(atOnce) != c.most || atOnce[2] > 2 {
 			t.Errorf("%s: %s with %v at once, want up to %d", name, o.State, atOnce, c.most)
