@@ -39,7 +39,7 @@ func readDiary(l *lab.Lab) map[string][]run {
 type auditor struct {
 	*lab.Lab
 	runs   map[string][]run
-	killed []int
+	killed map[int]int
 	// paidWork is, by worker, from the start of its first paid task to the end of its last.
 	paidWork map[int][2]float64
 
@@ -47,7 +47,7 @@ type auditor struct {
 	spent                      float64
 }
 
-func audit(l *lab.Lab, orders []order, killed []int) {
+func audit(l *lab.Lab, orders []order, killed map[int]int) {
 	a := &auditor{Lab: l, runs: readDiary(l), killed: killed, paidWork: map[int][2]float64{}}
 	all, err := l.Jobs(l.Ctx, client.JobQuery{Paging: client.Paging{Limit: client.MaxLimit}})
 	if l.Must(err); len(all.Items) != len(orders) {
@@ -106,8 +106,8 @@ func (a *auditor) checkRuns(o order, t task, done bool) {
 	a.tasks, a.repeats = a.tasks+1, a.repeats+max(0, len(runs)-1)
 	for i, r := range runs {
 		// A VM that no budget covers is stopped, and is then lost as well.
-		if i < len(runs)-1 && !slices.Contains(a.killed, r.worker) && o.budget != tightBudget {
-			a.T.Errorf("task %s ran again although its worker %d was not killed: %+v", t.id, r.worker, runs)
+		if at, killed := a.killed[r.worker]; i < len(runs)-1 && (!killed || at >= runs[i+1].began) && o.budget != tightBudget {
+			a.T.Errorf("task %s ran again although its worker %d had not been killed: %+v", t.id, r.worker, runs)
 		}
 		a.checkParents(o, t, r)
 		if t.paid && r.ended > 0 {

@@ -49,15 +49,19 @@ func TestKillsLoseNothing(t *testing.T) {
 	expectNoProcess(l)
 }
 
-// killAtRandom returns the workers that it has killed. Some rounds fall while the service is starting.
-func killAtRandom(l *lab.Lab) (killed []int) {
+// killAtRandom returns, by worker, the length of the diary when that was killed. Some rounds fall
+// while the service is starting.
+func killAtRandom(l *lab.Lab) map[int]int {
+	killed := map[int]int{}
 	random := rand.New(rand.NewPCG(*seed, customers))
 	pause := func(longest time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(longest)))) }
 	killWorkers := func(most int) {
 		pids, from := workers(), random.IntN(1000)
 		for i := range min(most, len(pids)) {
 			pid := pids[(from+i)%len(pids)]
-			killed = append(killed, pid)
+			if _, dying := killed[pid]; !dying {
+				killed[pid] = len(l.Lines("diary"))
+			}
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
 		}
 	}

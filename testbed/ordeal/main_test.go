@@ -6,9 +6,11 @@ package ordeal
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,13 +77,17 @@ func processes() (all []process) {
 	return all
 }
 
+// workers leaves out a task that has been forked and still has its worker's name.
 func workers() (pids []int) {
 	for _, p := range processes() {
 		if strings.HasSuffix(p.command, "spillway worker") {
 			pids = append(pids, p.pid)
 		}
 	}
-	return pids
+	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		return slices.ContainsFunc(pids, func(parent int) bool { return strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", parent)) })
+	})
 }
 
 func expectNoProcess(l *lab.Lab) {
