@@ -28,7 +28,7 @@ func (s *Scaler) enter(e Submit) *job {
 	g := e.Graph
 	j := &job{
 		id: e.Job, graph: g, goal: e.Goal, rights: plan.Rights{Owner: e.Owner, Barred: e.Barred},
-		submitted: s.now - e.Age, bestEffort: e.BestEffort, state: JobPlanning,
+		submitted: s.now - max(0, e.Age), bestEffort: e.BestEffort, state: JobPlanning,
 		tasks: make([]plan.Task, g.Nodes()), awaiting: make([]int32, g.Nodes()), shipped: make([]bool, len(g.Files())),
 		tries: map[workflow.Node]Tries{}, inGroup: map[string]int{}, account: account{carried: e.Spent - e.Egress, egress: e.Egress},
 	}

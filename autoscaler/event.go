@@ -46,6 +46,7 @@ type Submit struct {
 	// Egress is the part of Spent that the job's Status is to show as egress.
 	Egress float64
 	// Age, Failed, Tries and AbortedBy carry over a restart. Age is the seconds since it was submitted.
+	// If the clock has been set back so far that it is negative, it counts as zero.
 	Age       float64
 	Failed    []workflow.Node
 	Tries     map[workflow.Node]Tries

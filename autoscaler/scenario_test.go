@@ -128,7 +128,7 @@ func (s *stage) obey(verb string, args []string) {
 	case "why":
 		s.why(args)
 	case "restart":
-		s.restart()
+		s.restart(args)
 	case "shutdown":
 		s.step(autoscaler.Shutdown{})
 	case "wait":
@@ -154,10 +154,14 @@ func (s *stage) submit(file string, options []string) {
 	s.step(e)
 }
 
-// restart hands a new Scaler what a controller would have stored of the first job.
-func (s *stage) restart() {
+// restart hands a new Scaler what a controller would have stored of the first job. Its argument
+// is the seconds by which the wall clock has been set back.
+func (s *stage) restart(args []string) {
 	job, restore := s.submits[0], autoscaler.Restore{}
 	job.Age, job.Spent = s.now, s.spent[0]
+	if len(args) > 0 {
+		job.Age -= must(strconv.ParseFloat(args[0], 64))
+	}
 	for _, vm := range s.scaler.VMs() {
 		restore.VMs = append(restore.VMs, s.vms[s.number(vm.ID)-1])
 	}
