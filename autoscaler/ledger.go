@@ -87,7 +87,11 @@ func (s *Scaler) payAsPlanned(j *job, v *vm, until float64) {
 		return
 	}
 	before, queue := s.active[:slices.Index(s.active, j)], v.queue.all()
-	for _, e := range queue[:min(len(queue), lookahead)] {
+	for i, e := range queue {
+		// The rest of a long queue is worth the search only if j would be refused.
+		if until <= v.funded || i == lookahead && v.costAt(until+j.delayOn(v))-v.charged <= j.unspent() {
+			return
+		}
 		if e.job != j && e.waiting() && slices.Contains(before, e.job) {
 			s.pay(e.job, v, min(until, e.task().End), 0)
 		}

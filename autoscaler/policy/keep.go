@@ -50,9 +50,9 @@ func (p *problem) keepToTerms() *board {
 }
 
 // keepPromise leaves a job its last plan while that meets its terms. A better one for this job
-// could take what the next one counts on.
+// could take what the next one counts on. A plan that the ledger keeps refusing only seems to meet them.
 func (p *problem) keepPromise() (*board, *plan.Refusal) {
-	if claimOf(p.job, p.Now) == firmClaim && p.job.HasPlan {
+	if claimOf(p.job, p.Now) == firmClaim && p.job.HasPlan && p.job.Starved <= mostStarved {
 		if kept := p.keepToTerms(); p.meetsTerms(kept) {
 			return kept, nil
 		}

@@ -85,6 +85,31 @@ func TestNothingIsRentedThatTheDeadlineDoesNotNeed(t *testing.T) {
 	}
 }
 
+// Otherwise the same plan would be made and refused for ever.
+func TestAPromisedPlanThatTheLedgerKeepsRefusingIsGivenUp(t *testing.T) {
+	g, err := workflow.Build(&jobs.Job{Tasks: bag(3, 600)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	scaler := autoscaler.New(paperCloud())
+	ask := func(e autoscaler.Event) *plan.Snapshot {
+		actions := scaler.Step(0, e)
+		request, _ := actions[len(actions)-1].(autoscaler.MakePlan)
+		return request.Snapshot
+	}
+	goal := sla.Goal{Policy: sla.Performance, Deadline: 3600, Budget: 10, MinMIPS: 2400} // which only paid VMs have
+	for id := range plan.JobID(2) {
+		scaler.Step(0, autoscaler.Planned{Plan: policy.Plan(ask(autoscaler.Submit{Job: id, Graph: g, Goal: goal, TrustEstimates: true}))})
+	}
+	snapshot := ask(autoscaler.Recalibrate{Cloud: paperCloud()})
+	snapshot.Jobs[1].Starved = 100
+	for _, schedule := range policy.Plan(snapshot).Jobs {
+		if starved := schedule.Job == snapshot.Jobs[1].ID; (len(schedule.Order) == 0) != starved {
+			t.Errorf("job %d has %d tasks on paid VMs", schedule.Job, len(schedule.Order))
+		}
+	}
+}
+
 func TestWithNoDeadline(t *testing.T) {
 	for _, rule := range []sla.Policy{sla.Cost, sla.Workflow} {
 		if p := firstPlan(sla.Goal{Policy: rule, Deadline: none, Budget: 100}, bag(60, 600)); p.Cost != 0 {
