@@ -30,13 +30,22 @@ func (s *Store) Expire(job JobID) error {
 // DropUnsubmitted forgets the jobs whose submission or expiry was cut short. No job may be
 // between ReserveJob and AddRun.
 func (s *Store) DropUnsubmitted() error {
+	return s.dropWhere("source = '' AND id NOT IN (SELECT job FROM submissions)")
+}
+
+// DropSources forgets the jobs of a series of sources, all of one length, from one up to but not including another.
+func (s *Store) DropSources(from, to string) error {
+	return s.dropWhere("source >= ?1 AND source < ?2 AND length(source) = length(?2)", from, to)
+}
+
+func (s *Store) dropWhere(condition string, args ...any) error {
 	return s.each(func(row *sql.Rows) error {
 		var job JobID
 		if err := row.Scan(&job); err != nil {
 			return err
 		}
 		return s.drop(job)
-	}, "SELECT id FROM jobs WHERE source = '' AND id NOT IN (SELECT job FROM submissions)")
+	}, "SELECT id FROM jobs WHERE "+condition, args...)
 }
 
 // drop takes many commits over a large job, so as not to hold up others' results.

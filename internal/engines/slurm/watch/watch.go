@@ -123,7 +123,8 @@ func (w *watcher) compare(demands []demand) (fresh []demand, withdrawn map[*wave
 		}
 	}
 	w.rests, withdrawn = rests, map[*wave][]workflow.Node{}
-	taken, live := map[string]bool{}, w.waves[:0]
+	// A job that still waits when a month begins is paid for from that month's budget.
+	taken, live, month := map[string]bool{}, w.waves[:0], w.purseAt(time.Now())
 	for _, wave := range w.waves {
 		tasks := w.Controller.Tasks(wave.job, 0, workflow.Node(wave.size))
 		for n, id := range wave.members {
@@ -132,7 +133,7 @@ func (w *watcher) compare(demands []demand) (fresh []demand, withdrawn map[*wave
 				if delete(wave.members, n); waits {
 					w.putOff(id, wave)
 				}
-			case tasks[n].State == plan.Running || want == wave.urgency || want == unchanged:
+			case tasks[n].State == plan.Running || want == wave.urgency && wave.purse == month || want == unchanged:
 				taken[id] = true
 			default:
 				delete(wave.members, n)

@@ -17,15 +17,10 @@ import (
 // A wave is a job of the controller's: those of Slurm's that came up together, on the same terms.
 type wave struct {
 	job     *controller.Job
+	purse   string
 	urgency urgency
 	size    int
 	members map[workflow.Node]string // the ids that have not left it
-}
-
-// A purse is the budget of one month. In the store it is one job, and each wave is a run of that.
-type purse struct {
-	name string
-	left float64 // when this service first drew on it
 }
 
 // need allows for the part of its type's memory that a node lacks.
@@ -91,7 +86,7 @@ func (w *watcher) submit(demands []demand) error {
 }
 
 func (w *watcher) launch(demands []demand, deadline time.Time) error {
-	owner, u := "slurm:"+w.Partition, demands[0].urgency // no user's name has a colon
+	owner, u := w.owner(), demands[0].urgency
 	job := &jobs.Job{Name: owner, Terms: sla.Terms{Policy: w.Policy, Deadline: sla.Deadline{At: deadline}}}
 	if u == pressing {
 		job.Terms.Policy = sla.Performance
@@ -103,21 +98,17 @@ func (w *watcher) launch(demands []demand, deadline time.Time) error {
 	if err != nil {
 		return err
 	}
-	month := owner + time.Now().UTC().Format(":2006-01")
-	run, err := w.Store.BeginRun(month, false)
+	run, err := w.draw()
 	if err != nil {
 		return err
 	}
-	if w.purse.name != month && w.Budget != nil {
-		w.purse = purse{month, max(0, *w.Budget-run.Spent)}
-	}
-	run.Spent, job.Terms.Budget = 0, new(w.purse.left)
-	next := &wave{urgency: u, size: len(demands), members: map[workflow.Node]string{}}
+	job.Terms.Budget = new(w.purse.left)
+	next := &wave{purse: w.purse.name, urgency: u, size: len(demands), members: map[workflow.Node]string{}}
 	for n := range workflow.Node(next.size) {
 		next.members[n] = g.ID(n)
 	}
 	next.job, err = w.Controller.Prepare(controller.Entry{
-		Run: run, Graph: g, Terms: job.Terms, BestEffort: true, Owner: owner, Purse: month, Barred: w.barred(u),
+		Run: run, Graph: g, Terms: job.Terms, BestEffort: true, Owner: owner, Purse: next.purse, Barred: w.barred(u),
 	})
 	if err == nil {
 		w.waves = append(w.waves, next)
