@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/slurm/cluster"
 	"github.com/spillway/spillway/jobs"
 )
+
+// mostRefusals allows for a node whose state changed between the listing and the command.
+const mostRefusals = 3
 
 // A host is the state of a machine that is a dynamic node.
 type host struct {
@@ -18,6 +22,7 @@ type host struct {
 	inContact     bool           // its agent
 	equipped      bool           // it has the key, so its slurmd may register at any moment
 	opening, open bool
+	refusals      int // by Slurm, to open it
 	// known has the jobs of others that may be on the node, and funded is when the last of them must end.
 	known  map[string]bool
 	funded time.Time
@@ -88,10 +93,20 @@ func (m *machine) resume(node *cluster.Node) {
 		if node.Is("drain", "down") {
 			err = m.e.cluster.Resume(m.e.ctx, m.name)
 		}
-		return func() {
-			if m.host.open, m.host.memory = err == nil, node.Memory; err != nil && !m.dismissed {
-				m.open()
-			}
-		}
+		return func() { m.noteResumption(node, err) }
 	})
+}
+
+func (m *machine) noteResumption(node *cluster.Node, err error) {
+	if m.host.open, m.host.memory = err == nil, node.Memory; err == nil || m.dismissed {
+		return
+	}
+	if !errors.Is(err, cluster.ErrBusy) {
+		m.host.refusals++
+	}
+	if m.host.refusals < mostRefusals {
+		m.open()
+	} else {
+		m.listener.Failed(fmt.Errorf("its node is %s, and Slurm will not open it: %w", strings.Join(node.States, "+"), err), "")
+	}
 }

@@ -80,7 +80,8 @@ func (p *Pool) stopNode(ctx context.Context, name string) error {
 	if look(); joining {
 		p.e.awaitNode(removing, name)
 	}
-	err := p.e.removeNode(removing, name, silent, func() bool { return p.lacks(removing, name) })
+	gone := func() bool { look(); return silent && p.lacks(removing, name) } // a job may keep the node for days
+	err := p.e.removeNode(removing, name, silent, gone)
 	if look(); errors.Is(err, errOccupied) || err != nil && busy {
 		return err
 	}

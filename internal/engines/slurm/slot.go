@@ -39,7 +39,9 @@ type slot struct {
 	m     *machine
 	array string // its job's name
 	name  string // that, with its index
-	shape shape  // zero if it was adopted, which suits no task
+	// number is its array's in Slurm, once that is known. Anyone can give a job the same name.
+	number string
+	shape  shape // zero if it was adopted, which suits no task
 	// queued is when Slurm was known to have it, and joined when its worker first reported.
 	queued, joined time.Time
 	silent         time.Time // since when its job has run with no contact

@@ -55,8 +55,8 @@ func (m *machine) submit(t *engines.Task, size int) {
 	m.submitting = true
 	e.submitting++
 	e.errand(func() func() {
-		err := m.pool.send(array, &ticket, of)
-		return func() { m.noteSubmission(slots, err) }
+		number, err := m.pool.send(array, &ticket, of)
+		return func() { m.noteSubmission(slots, number, err) }
 	})
 }
 
@@ -76,26 +76,25 @@ func (m *machine) need(claim *engines.Claim) jobs.Resources {
 }
 
 // send completes an array and submits it. Its script has nothing in it that a user wrote.
-func (p *Pool) send(array *cluster.Array, ticket *node.Ticket, of shape) (err error) {
+func (p *Pool) send(array *cluster.Array, ticket *node.Ticket, of shape) (number string, err error) {
 	ctx, slurm := p.e.ctx, p.e.cluster
 	if array.Account, err = p.e.Account(of.owner); err != nil {
-		return err
+		return "", err
 	}
 	if array.Limit, err = p.timeLimit(of.timeout); err != nil {
-		return err
+		return "", err
 	}
 	line, err := json.Marshal(ticket)
 	if err != nil {
-		return err
+		return "", err
 	}
 	array.Script = fmt.Sprintf("#!/bin/sh\nexec %s worker slot <<'END'\n%s\nEND\n", bootstrap.Quote(p.Program), line)
 	if array.Reservation != "" {
 		if err := slurm.Invite(ctx, array.Reservation, array.Account.Name); err != nil {
-			return err
+			return "", err
 		}
 	}
-	_, err = slurm.Submit(ctx, array)
-	return err
+	return slurm.Submit(ctx, array)
 }
 
 // timeLimit is the longest that the partition allows, unless a task has a timeout, which its worker enforces.
@@ -109,12 +108,12 @@ func (p *Pool) timeLimit(timeout time.Duration) (time.Duration, error) {
 
 // noteSubmission gives up the slots of a submission that failed. If Slurm has them after all, they
 // are canceled or turned away.
-func (m *machine) noteSubmission(slots []*slot, err error) {
+func (m *machine) noteSubmission(slots []*slot, number string, err error) {
 	m.submitting = false
 	m.e.submitting--
 	m.e.surveys.untidy = time.Now()
 	for _, s := range slots {
-		if s.queued = time.Now(); err != nil && s.coming() {
+		if s.queued, s.number = time.Now(), number; err != nil && s.coming() {
 			s.retire()
 		}
 	}

@@ -40,7 +40,7 @@ func (e *Engine) surveyIfDue() {
 		queue, err := e.cluster.Queue(e.ctx)
 		return func() {
 			if e.surveys.underWay = false; err == nil {
-				e.compare(queue, began)
+				e.cancel(e.compare(queue, began))
 			} else {
 				e.surveys.untidy = time.Now()
 			}
@@ -55,17 +55,23 @@ func (m *machine) searches() bool {
 			return true
 		}
 	}
-	return m.unlisted || len(m.lodgers) > 0
+	for _, l := range m.lodgers {
+		if !l.began { // one that has may run for days
+			return true
+		}
+	}
+	return m.unlisted
 }
 
-// compare sets a listing against the slots and the nodes, both ways.
-func (e *Engine) compare(queue []cluster.Job, began time.Time) {
+// compare sets a listing against the slots and the nodes, both ways, and returns the jobs to cancel.
+func (e *Engine) compare(queue []cluster.Job, began time.Time) (unwanted []string) {
 	slots, others := map[string]*cluster.Job{}, map[string]*cluster.Job{}
-	var unwanted []string
 	for i := range queue {
 		job, wanted := &queue[i], true
 		if vm := e.vmOf(job); vm != "" {
-			slots[slotName(job.Name, job.Index)], wanted = job, e.machines[vm].claims(job)
+			if wanted = e.machines[vm].claims(job); wanted {
+				slots[slotName(job.Name, job.Index)] = job
+			}
 		} else if m := e.machines[job.Reservation]; m != nil && m.host != nil {
 			others[job.ID()], wanted = job, m.tolerates(job)
 		}
@@ -82,9 +88,13 @@ func (e *Engine) compare(queue []cluster.Job, began time.Time) {
 		}
 		m.listed()
 	}
-	if len(unwanted) > 0 {
+	return unwanted
+}
+
+func (e *Engine) cancel(ids []string) {
+	if len(ids) > 0 {
 		e.surveys.untidy = time.Now()
-		e.running.Go(func() { _ = e.cluster.Cancel(e.ctx, unwanted) }) // the next survey sees what is left
+		e.running.Go(func() { _ = e.cluster.Cancel(e.ctx, ids) }) // the next survey sees what is left
 	}
 }
 
@@ -94,10 +104,10 @@ func (m *machine) claims(job *cluster.Job) bool {
 	if m == nil {
 		return false
 	}
-	name := slotName(job.Name, job.Index)
+	s := m.slots[slotName(job.Name, job.Index)]
 	if m.unlisted && job.State.AtWork() {
-		s := m.addSlot(job.Name, job.Index, shape{})
+		s = m.addSlot(job.Name, job.Index, shape{})
 		s.stranger, s.queued, s.silent = true, time.Now(), time.Now()
 	}
-	return m.slots[name] != nil
+	return s != nil && (s.number == "" || s.number == job.Number)
 }

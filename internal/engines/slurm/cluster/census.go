@@ -11,6 +11,8 @@ const (
 	restShare    = 4
 	shortestRest = 250 * time.Millisecond
 	longestRest  = 20 * time.Second
+	// failedRest follows a listing that failed, which may be because slurmctld has too much to do.
+	failedRest = 2 * time.Second
 )
 
 // A census shares one listing among all who wait for one, so that slurmctld is asked no more often
@@ -42,9 +44,9 @@ func (c *census[T]) get(ctx context.Context) ([]T, error) {
 	if ctx.Err() == nil { // otherwise the error is this caller's alone
 		c.began, c.rows, c.err = began, rows, err
 	}
-	rest := shortestRest
+	rest := failedRest
 	if err == nil {
-		rest = min(max(rest, restShare*time.Since(began)), longestRest)
+		rest = min(max(shortestRest, restShare*time.Since(began)), longestRest)
 	}
 	c.next = time.Now().Add(rest)
 	return rows, err

@@ -55,7 +55,7 @@ type Array struct {
 	Options []string
 }
 
-// Submit queues an array as its account, and returns the Number of its jobs.
+// Submit queues an array as its account, and returns the Number of its jobs, or "" if sbatch does not say.
 func (c *Cluster) Submit(ctx context.Context, a *Array) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
@@ -66,11 +66,7 @@ func (c *Cluster) Submit(ctx context.Context, a *Array) (string, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: a.Account.UID, Gid: a.Account.GID}}
 	}
 	out, err := output(ctx, cmd)
-	if err != nil {
-		return "", err
-	}
-	lines := strings.Split(strings.TrimSpace(out), "\n") // a site's filter may print first
-	return strconv.FormatInt(number(lines[len(lines)-1]), 10), nil
+	return parseSubmitted(out), err
 }
 
 // arguments puts the operator's options first, since of two alike the later counts.

@@ -14,6 +14,16 @@ func number(text string) int64 {
 	return n
 }
 
+// parseSubmitted finds sbatch's line, NUMBER or NUMBER;CLUSTER, among those that a site's filter may print.
+func parseSubmitted(out string) (id string) {
+	for line := range strings.Lines(out) {
+		if text, _, _ := strings.Cut(strings.TrimSpace(line), ";"); text == strconv.FormatInt(number(text), 10) {
+			id = text
+		}
+	}
+	return id
+}
+
 // parseMoment reads seconds since 1970. Words such as NONE and Unknown give the zero time.
 func parseMoment(text string) time.Time {
 	if seconds := number(text); seconds > 0 {

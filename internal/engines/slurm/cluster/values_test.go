@@ -51,3 +51,11 @@ func TestEachVersionsSpellingIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNumberOfASubmissionIsFoundAmongASitesWords(t *testing.T) {
+	for out, want := range map[string]string{"71\n": "71", "3 credits left\n71;main\n12 jobs wait\n": "71", "Submitted\n": "", "": ""} {
+		if got := parseSubmitted(out); got != want {
+			t.Errorf("%q gives %q, not %q", out, got, want)
+		}
+	}
+}
