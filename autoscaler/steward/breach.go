@@ -43,7 +43,8 @@ func (s *Steward) rescue(l *Lease) {
 		s.finish(l, Failed, "the room that it was promised was taken, and no other could be found in time")
 		return
 	}
-	if l.State != Waiting || l.rescued == s.estate.at || !s.due(booked.Promise-l.Duration-s.settings.Boot-s.lead()) {
+	// A node that is still being removed would be left behind if its name went to a paid pool.
+	if l.State != Waiting || !l.all(atRest) || l.rescued == s.estate.at || !s.due(booked.Promise-l.Duration-s.settings.Boot-s.lead()) {
 		return
 	}
 	l.rescued = s.estate.at
