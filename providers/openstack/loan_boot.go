@@ -1,14 +1,12 @@
 package openstack
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
-	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/internal/cloudinit"
@@ -34,14 +32,16 @@ func (l *Lender) draft(ctx context.Context, c *Connection, loan providers.Loan) 
 		return flavor, request, err
 	}
 	settings := l.p.settings
-	settings.Image = cmp.Or(loan.Image, settings.Image)
+	if loan.Image != "" && loan.Image != settings.Image {
+		image, err := c.findLendable(ctx, loan.Image)
+		if err != nil {
+			return flavor, request, err
+		}
+		settings.Image = image.ID
+	}
 	r, err := c.resolve(ctx, settings)
 	if err != nil {
 		return flavor, request, err
-	}
-	// Spillway's login can see more than the person who asks may.
-	if holdsSleeper(r.image) || r.image.Visibility == images.ImageVisibilityPrivate && r.image.Owner != c.Project.ID {
-		return flavor, request, misconfigured("the image %s is somebody else's, or holds the disk of a VM that is kept", r.image.Name)
 	}
 	if flavor, err = r.flavor(loan.Flavor); err != nil {
 		return flavor, request, err

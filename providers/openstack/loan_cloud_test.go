@@ -91,7 +91,7 @@ func TestALoanOnAChosenHostThatFillsUp(t *testing.T) {
 	must(t, servers.Pause(ctx, admin.Compute, vm.ID).Err)
 	must(t, stepUntilDone(func() (bool, error) { return l.Keep(ctx, first.Name) }))
 	_, err = l.Offer(ctx, providers.Loan{Flavor: big.Name, Image: s.Name + "-shelved"})
-	expectError(t, err, providers.ErrConfig, "holds the disk")
+	expectError(t, err, providers.ErrConfig, "there is no image")
 	defer destroy("second")
 	_, err = run(providers.Loan{Name: "second", Flavor: big.Name, Host: "compute2"})
 	must(t, err)

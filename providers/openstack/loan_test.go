@@ -3,6 +3,7 @@ package openstack_test
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -88,12 +89,36 @@ func TestLoansThatAreRefused(t *testing.T) {
 	m, l := newMock(t), patientLender()
 	m.do(func() {
 		m.flavors[1]["OS-FLV-EXT-DATA:ephemeral"] = 10
-		m.images = append(m.images, object{"id": "image-2", "name": "theirs", "status": "active", "visibility": "private", "owner": "q"})
 	})
 	for says, loan := range map[string]providers.Loan{
-		"ephemeral": {Flavor: "large", Image: "debian"}, "somebody else's": {Flavor: "small", Image: "theirs"}, "line 1": {Key: "ssh-rsa AAAA"},
+		"ephemeral": {Flavor: "large", Image: "debian"}, "line 1": {Key: "ssh-rsa AAAA"},
 	} {
 		_, err := l.Offer(t.Context(), loan)
 		expectError(t, err, providers.ErrConfig, says)
+	}
+}
+
+func TestAnotherProjectsImageIsNeitherLentNorNamed(t *testing.T) {
+	m, l := newMock(t), patientLender()
+	add := func(name, visibility, owner string) {
+		m.images = append(m.images, object{"id": owner + "-" + name, "name": name, "status": "active", "visibility": visibility, "owner": owner})
+	}
+	m.do(func() {
+		add("secret", "private", "q")
+		add("unshared", "shared", "q")
+		add("debian", "shared", "q")
+		add("given", "shared", "q")
+		add("own", "private", "p")
+		m.mux.HandleFunc("GET /image/v2/images/q-given/members/p", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{}) })
+	})
+	for _, image := range []string{"debian", "given", "own"} {
+		_, err := l.Offer(t.Context(), providers.Loan{Flavor: "small", Image: image})
+		must(t, err)
+	}
+	for _, image := range []string{"secret", "unshared", "q-debian", "absent"} {
+		_, err := l.Offer(t.Context(), providers.Loan{Flavor: "small", Image: image})
+		if !errors.Is(err, providers.ErrConfig) || !strings.HasSuffix(err.Error(), "only: debian, own") {
+			t.Errorf("%s gave %v", image, err)
+		}
 	}
 }

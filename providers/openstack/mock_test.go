@@ -79,7 +79,7 @@ func newMock(t *testing.T) *mock {
 	t.Helper()
 	m := &mock{
 		t: t, mux: http.NewServeMux(),
-		images:   []object{{"id": "image-1", "name": "debian", "status": "active"}},
+		images:   []object{{"id": "image-1", "name": "debian", "status": "active", "visibility": "public"}},
 		networks: []object{{"id": "net-1", "name": "private", "project_id": "p"}, {"id": "net-2", "name": "public", "router:external": true}},
 		flavors:  []object{flavor("small", 1, 2, 20, nil), flavor("large", 4, 8, 20, nil), flavor("huge", 64, 64, 20, nil)},
 		limits:   object{"maxTotalInstances": 10, "maxTotalCores": 22, "maxTotalRAMSize": -1},

@@ -99,18 +99,26 @@ func (c *Connection) flavors(ctx context.Context) ([]flavors.Flavor, error) {
 	return list, explain("listing flavors", err)
 }
 
-func (c *Connection) findImage(ctx context.Context, wanted string) (images.Image, error) {
+// candidateImages returns some images, among which is any that has the wanted name or id.
+func (c *Connection) candidateImages(ctx context.Context, wanted string) ([]images.Image, error) {
 	if uuid.Validate(wanted) == nil { // hidden and community images are in no listing
 		if image, err := images.Get(ctx, c.Image, wanted).Extract(); err == nil && image.Status == images.ImageStatusActive {
-			return *image, nil
+			return []images.Image{*image}, nil
 		}
 	}
-	list, err := c.images(ctx)
+	return c.images(ctx)
+}
+
+func (c *Connection) findImage(ctx context.Context, wanted string) (images.Image, error) {
+	list, err := c.candidateImages(ctx, wanted)
 	if err != nil {
 		return images.Image{}, err
 	}
 	if wanted == "" { // or shelving one server would leave the pool with no image
 		list = slices.DeleteFunc(list, holdsSleeper)
+	}
+	if len(list) == 1 && strings.EqualFold(list[0].ID, wanted) {
+		return list[0], nil
 	}
 	return choose("image", wanted, list, identifyImage)
 }
