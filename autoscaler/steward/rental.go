@@ -81,6 +81,8 @@ func (s *Steward) quoteRental(l *Lease) (reason string, works bool) {
 	}
 	cost := r.commitment(&l.Terms)
 	switch {
+	case (l.Budget == nil || *l.Budget < cost) && l.PublicImage == "":
+		return fmt.Sprintf("a budget of %s would rent %s instead, given an image to boot there", advised(cost), r.Type), false
 	case l.Budget == nil || *l.Budget < cost:
 		return fmt.Sprintf("a budget of %s would rent %s instead", advised(cost), r.Type), false
 	case l.PublicImage == "":
@@ -111,6 +113,13 @@ func (s *Steward) extendRental(l *Lease, r ExtendLease) error {
 	}
 	if cost := longer.commitment(&terms); cost > *terms.Budget {
 		return &Refusal{"that needs a budget of " + advised(cost), never}
+	}
+	for _, m := range s.settings.Markets {
+		for _, t := range m.Pool.Types {
+			if m.Index == longer.Pool && t.Name == longer.Type && !s.withinLimits(l, &longer, m.Pool.MaxVMs, t.Max) {
+				return &Refusal{"other leases would then have more VMs with it than its pool allows", never}
+			}
+		}
 	}
 	if l.Kind == lease.ByDeadline {
 		terms.When = max(l.When, longer.End, r.Deadline)

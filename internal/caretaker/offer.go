@@ -52,7 +52,10 @@ func (c *Caretaker) quote(ctx context.Context, pool int, lender providers.PaidLe
 	types := slices.DeleteFunc(slices.Clone(c.Config.Cloud.Pools[pool].Types), func(ty providers.Type) bool { return !ty.Covers(t.Size) })
 	slices.SortStableFunc(types, func(a, b providers.Type) int { return cmp.Compare(a.Price, b.Price) })
 	for _, ty := range types {
-		loan := providers.Loan{Flavor: ty.Name, Image: t.PublicImage, Key: t.Key}
+		loan := providers.Loan{Flavor: ty.Name, Image: t.PublicImage}
+		if t.PublicImage != "" { // or the quote is only for advice, and the key was not meant for this pool
+			loan.Key = t.Key
+		}
 		if q.DiskPrice, err = lender.DiskPrice(ctx, loan); err == nil {
 			q.Type = ty.Name
 		}

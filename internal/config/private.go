@@ -33,13 +33,16 @@ type PrivateCloud struct {
 	GhostPorts []string
 	// KeepDisks is how long a lease's disks outlive it, unless it says.
 	KeepDisks time.Duration
+	// Longest limits a lease, the keeping of its disks and a wakeup's stay, unless an admin asks.
+	Longest time.Duration
 	// Zone is that of suggested wakeups.
 	Zone *time.Location
 }
 
 // readPrivateCloud needs the pools to have been read.
 func (c *Config) readPrivateCloud(n yamlfile.Node) error {
-	p := &PrivateCloud{Steward: steward.DefaultSettings(), Method: recycle.ByShelving, Interval: time.Minute, KeepDisks: 24 * time.Hour, Zone: time.UTC}
+	const day = 24 * time.Hour
+	p := &PrivateCloud{Steward: steward.DefaultSettings(), Method: recycle.ByShelving, Interval: time.Minute, KeepDisks: day, Longest: 31 * day, Zone: time.UTC}
 	s := &p.Steward
 	s.Pool = -1
 	fields := yamlfile.Fields{
@@ -48,6 +51,7 @@ func (c *Config) readPrivateCloud(n yamlfile.Node) error {
 		"tags":        yamlfile.SetList(&p.Tags, readName),
 		"owners":      p.readOwners,
 		"time_zone":   yamlfile.Set(&p.Zone, ParseZone),
+		"longest":     yamlfile.Set(&p.Longest, parseSpan),
 		"usage":       p.readUsage,
 		"recycling":   p.readRecycling,
 		"ghost":       section("the ghost", yamlfile.Fields{"ports": yamlfile.SetList(&p.GhostPorts, readName)}),

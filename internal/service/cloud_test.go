@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -222,5 +224,59 @@ func TestWhatABackupDoesNotKnowOfIsKeptSafe(t *testing.T) {
 			b.Errorf("a new lease has the id %s, and may get an old one's disks", l.ID)
 		}
 		b.awaitTidy()
+	})
+}
+
+func TestTheBudgetThatARefusalAdvisesIsEnough(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		b.restart()
+		terms := bursting(0)
+		terms.Budget, terms.PublicImage = nil, ""
+		_, err := b.CreateLease(b.Context(), ana, terms)
+		b.expectCode(err, client.CannotMeet, "given an image")
+		_, advice, _ := strings.Cut(fmt.Sprint(err), "a budget of ")
+		budget, _, _ := strings.Cut(advice, " ")
+		got(b.CreateLease(b.Context(), ana, bursting(got(strconv.ParseFloat(budget, 64))(b))))(b)
+	})
+}
+
+func TestOnlyAnAdminCanHoldRoomForMonths(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		const day = 24 * time.Hour
+		ctx := b.Context()
+		b.restart()
+		terms := api.LeaseTerms{Nodes: 1, Machine: machine, Duration: 32 * day, Kind: client.LeaseNow}
+		_, err := b.CreateLease(ctx, ana, terms)
+		b.expectCode(err, client.BadInput, "duration may be at most")
+		terms.Duration, terms.Keep = 30*day, new(32*day)
+		_, err = b.CreateLease(ctx, ana, terms)
+		b.expectCode(err, client.BadInput, "disks may be at most")
+		_, err = b.AddWakeup(ctx, ana, api.WakeupTerms{Cron: "@daily", Zone: "UTC", Tag: "nightly", Stay: new(32 * day)})
+		b.expectCode(err, client.BadInput, "may be at most")
+
+		terms.Keep = nil
+		id := got(b.CreateLease(ctx, ana, terms))(b).ID
+		_, err = b.ExtendLease(ctx, id, api.Extension{By: 2 * day})
+		b.expectCode(err, client.BadInput, "unless an admin asks")
+		got(b.ExtendLease(ctx, id, api.Extension{By: 2 * day, ByAdmin: true}))(b)
+		_, err = b.ExtendLease(ctx, id, api.Extension{By: 36500 * day, ByAdmin: true})
+		b.expectCode(err, client.BadInput, "may be at most")
+		terms.Nodes, terms.Kind = 10_000, client.LeaseBestEffort
+		_, err = b.CreateLease(ctx, ana, terms)
+		b.expectCode(err, client.CannotMeet, "")
+	})
+}
+
+func TestAnExtensionKeepsToThePaidPoolsLimit(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		ctx, terms := b.Context(), bursting(4)
+		b.restart()
+		terms.Nodes, terms.Duration, terms.Keep = 5, 10*time.Minute, new(time.Duration(0))
+		first := got(b.CreateLease(ctx, ana, terms))(b)
+		terms.Kind, terms.When = client.LeaseAt, time.Now().Add(15*time.Minute)
+		got(b.CreateLease(ctx, ana, terms))(b)
+		_, err := b.ExtendLease(ctx, first.ID, api.Extension{By: 10 * time.Minute})
+		b.expectCode(err, client.CannotMeet, "than its pool allows")
+		got(b.ExtendLease(ctx, first.ID, api.Extension{By: time.Minute}))(b)
 	})
 }

@@ -27,6 +27,12 @@ func (c *cloud) CreateLease(ctx context.Context, o api.Origin, asked api.LeaseTe
 		Preemptible: asked.Preemptible, Keep: cmp.Or(asked.Keep, &c.settings.KeepDisks).Seconds(),
 		Budget: asked.Budget, PublicImage: asked.PublicImage, Barred: c.barred(o.User.IsAdmin()),
 	}}
+	if err := c.allowSpan("a lease's duration", r.Duration, r.Admin); err != nil {
+		return none, err
+	}
+	if err := c.allowSpan("the keeping of its disks", r.Keep, r.Admin); err != nil && asked.Keep != nil {
+		return none, err
+	}
 	if r.Machine, err = c.offer(ctx, asked.Machine, false); err != nil {
 		return none, err
 	}
@@ -48,6 +54,11 @@ func (c *cloud) CreateLease(ctx context.Context, o api.Origin, asked api.LeaseTe
 		}
 	}
 	made, err := c.askOfLease(ctx, "", r)
+	if client.CodeOf(err) == client.CannotMeet && r.PublicImage == "" {
+		// The budget that a refusal advises must cover disks too, so it goes by the pools' own images.
+		_ = c.caretaker.Quote(ctx, &r.Terms) // a pool that gives no price is barred, and so not advised
+		made, err = c.askOfLease(ctx, "", r)
+	}
 	if err != nil && unquoted != nil { // a paid pool might have taken it
 		err = client.Errorf(client.Unavailable, "%v; and %v", err, c.explainCloud(unquoted))
 	}
@@ -109,19 +120,23 @@ func (c *cloud) Leases(context.Context) (list []client.Lease, _ error) {
 
 // ExtendLease implements api.PrivateCloud.
 func (c *cloud) ExtendLease(ctx context.Context, id string, e api.Extension) (l client.Lease, err error) {
-	if l, err = c.Lease(ctx, id); err == nil && e.Budget != nil {
-		unlock, err := c.lockOwner(ctx, l.Owner)
-		if err != nil {
-			return l, err
-		}
-		defer unlock()
-		ctx = context.WithoutCancel(ctx)
-		if l, err = c.Lease(ctx, id); err == nil && !l.State.Over() {
+	if l, err = c.Lease(ctx, id); err != nil {
+		return l, err
+	}
+	unlock, err := c.lockOwner(ctx, l.Owner)
+	if err != nil {
+		return l, err
+	}
+	defer unlock()
+	ctx = context.WithoutCancel(ctx)
+	if l, err = c.Lease(ctx, id); err == nil && !l.State.Over() {
+		err = c.allowSpan("a lease's duration, with its extensions,", l.Duration+e.By.Seconds(), e.ByAdmin)
+		if err == nil && e.Budget != nil {
 			err = c.allowLease(l.Owner, *e.Budget, *cmp.Or(l.Budget, new(0.0)))
 		}
-		if err != nil {
-			return l, err
-		}
+	}
+	if err != nil {
+		return l, err
 	}
 	return c.askOfLease(ctx, id, steward.ExtendLease{ID: id, By: e.By.Seconds(), Deadline: unixOrZero(e.Deadline), Budget: e.Budget})
 }

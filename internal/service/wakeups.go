@@ -44,6 +44,9 @@ func (c *cloud) AddWakeup(ctx context.Context, o api.Origin, t api.WakeupTerms) 
 	if t.Stay != nil {
 		w.Stay = t.Stay.Seconds()
 	}
+	if err := c.allowSpan("a wakeup's stay, or its time ahead,", max(w.Stay, w.Lead), o.User.IsAdmin()); err != nil {
+		return added, err
+	}
 	err = c.ask(ctx, steward.AddWakeup{Origin: originOf(o), Wakeup: w, Zone: zone, VMs: t.VMs, Tag: t.Tag}, func(v caretaker.View, id string) {
 		all := v.Wakeups()
 		added = wakeupOf(all[slices.IndexFunc(all, func(w steward.WakeupStatus) bool { return w.ID == id })])
