@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"runtime/debug"
 	"slices"
 
@@ -146,9 +147,12 @@ func (w *world) lender(pool int) providers.Lender {
 	return watchedCloud{w.private, w.audit}
 }
 
+// An address is what is printed for a pointer, and differs between two runs of a seed.
+var address = regexp.MustCompile(`\b0x[0-9a-f]+`)
+
 func (w *world) log(format string, args ...any) {
 	if w.transcript != nil {
-		fmt.Fprintf(w.transcript, "%10.3f %s\n", w.now-dawn, fmt.Sprintf(format, args...))
+		fmt.Fprintf(w.transcript, "%10.3f %s\n", w.now-dawn, address.ReplaceAllString(fmt.Sprintf(format, args...), "set"))
 	}
 }
 
