@@ -46,7 +46,7 @@ func (s *Steward) admit(l *Lease) error {
 	start := max(s.now, request.Start-s.settings.Boot)
 	n := s.leaseNeed(l, start, s.settings.Boot+l.Duration+s.recycling)
 	n.patient = l.Kind != lease.Now
-	n.later = func(oust bool) (string, bool) { return s.laterSlot(l, n, request, oust) }
+	n.later = func(oust bool) (string, bool) { return s.laterSlot(l, request, oust) }
 	n.burst = func() (string, bool) { return s.quoteRental(l) }
 	switch {
 	case start > s.now+nearFuture || !s.inTime(l, s.settings.Boot):
@@ -83,7 +83,7 @@ func (s *Steward) inTime(l *Lease, delay float64) bool {
 	}
 }
 
-func (s *Steward) laterSlot(l *Lease, n *need, request lease.Request, oust bool) (reason string, works bool) {
+func (s *Steward) laterSlot(l *Lease, request lease.Request, oust bool) (reason string, works bool) {
 	if oust {
 		s.unholdPatient()
 		defer s.keepCalendar()
