@@ -2,7 +2,6 @@ package steward_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"testing"
 	"time"
@@ -11,82 +10,8 @@ import (
 	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/steward"
-	"github.com/spillway/spillway/jobs"
-	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/testbed/bench"
 )
-
-const guestsOnHost, anHour = 5, 3600.0
-
-var fourCores = jobs.Resources{CPUs: 4, Memory: 8 << 30}
-
-// A farm is a Steward whose hosts each have five VMs, of which three are idle, and room for three more.
-type farm struct {
-	*steward.Steward
-	b      *testing.B
-	now    float64
-	hosts  []providers.Host
-	guests []providers.Guest
-	random *rand.Rand
-}
-
-func newFarm(b *testing.B, hosts int) *farm {
-	f := &farm{Steward: steward.New(steward.DefaultSettings()), b: b, now: 1.8e9, random: rand.New(rand.NewPCG(1, 2))}
-	for h := range hosts {
-		host := providers.Host{Name: fmt.Sprintf("host-%04d", h), Physical: jobs.Resources{CPUs: 32, Memory: 128 << 30}}
-		host.Ceiling = jobs.Resources{CPUs: 128, Memory: host.Physical.Memory}
-		for range guestsOnHost {
-			id := fmt.Sprintf("%036d", len(f.guests))
-			host.Booked, f.guests = host.Booked.Plus(fourCores), append(f.guests, providers.Guest{
-				ID: id, Name: id, Project: "people", Size: fourCores, Application: fmt.Sprint("image", f.random.IntN(100)),
-				Tags: []string{id}, Host: host.Name, State: providers.Active, InScope: true,
-			})
-		}
-		f.hosts = append(f.hosts, host)
-	}
-	f.live(anHour / 2)
-	return f
-}
-
-func (f *farm) live(seconds float64) {
-	for end := f.now + seconds; f.now < end; {
-		f.survey()
-	}
-}
-
-func (f *farm) survey() {
-	const interval = 300
-	f.now += interval
-	e := steward.Surveyed{Survey: &providers.Survey{At: f.now, Hosts: f.hosts, Guests: f.guests, Project: "ours"}}
-	for i := range f.guests {
-		u := providers.Usage{VM: f.guests[i].ID, From: f.now - interval, To: f.now, Memory: 1 << 30}
-		if i%guestsOnHost < 2 {
-			u.CPU = 1 + f.random.Float64()
-		}
-		e.Usage = append(e.Usage, u)
-	}
-	f.Step(f.now, e)
-}
-
-func (f *farm) ask(r steward.Request) (id string) {
-	for _, action := range f.Step(f.now, r) {
-		if answer, ok := action.(steward.Answer); ok && answer.Err != nil {
-			f.b.Fatal(answer.Err)
-		} else if ok {
-			id = answer.ID
-		}
-	}
-	return id
-}
-
-// restart goes on from a changed state, which is quicker than asking for each change.
-func (f *farm) restart(state *steward.State) {
-	var err error
-	if f.Steward, err = steward.Restore(f.now, steward.DefaultSettings(), state, f.Knowledge(), time.LoadLocation); err != nil {
-		f.b.Fatal(err)
-	}
-	f.survey()
-}
 
 // BenchmarkSurvey takes in n VMs and their usage.
 func BenchmarkSurvey(b *testing.B) {
@@ -156,6 +81,20 @@ func BenchmarkWakeup(b *testing.B) {
 			id := f.ask(steward.AddWakeup{Origin: admin, Wakeup: daily(0), Zone: time.UTC, VMs: []string{f.guests[4].ID}})
 			f.ask(steward.RemoveWakeup{ID: id})
 		})
+	})
+}
+
+// BenchmarkWakeTogether has one wakeup find room for n sleepers, on half as many hosts. That is
+// quadratic, since each is weighed against all promises but its own.
+func BenchmarkWakeTogether(b *testing.B) {
+	bench.Sizes(b, 1000, func(b *testing.B, n int) {
+		var steps int
+		bench.Fresh(b, func() func() {
+			f := newFarm(b, n/2)
+			due := f.sleepers(n)
+			return func() { steps = f.wakeAll(due, n) }
+		})
+		b.ReportMetric(float64(steps), "steps")
 	})
 }
 

@@ -139,8 +139,13 @@ func (s *Steward) rouse(g *guest, w wish) error {
 	return nil
 }
 
+// mostSeated bounds the sleepers that one step finds room for, so that a crowd of them does not
+// hold up the loop. The next step comes at once.
+const mostSeated = 16
+
 // serveGuests finds room for the VMs that want to be running.
 func (s *Steward) serveGuests() {
+	seated := 0
 	for _, g := range s.guests.all() {
 		switch {
 		case s.seats[g.ID] != nil:
@@ -149,8 +154,11 @@ func (s *Steward) serveGuests() {
 				s.miscarry(g, err)
 			}
 		case g.Wish == nil || g.leaving() || g.Phase == waking || !s.due(g.Wish.From) || g.Wish.tried == s.estate.at:
+		case !g.holdsRoom() && seated == mostSeated:
+			s.wake = s.now
 		case !g.holdsRoom():
 			s.seatSleeper(g)
+			seated++
 		case g.State == providers.Stopped || g.State == providers.Paused || g.State == providers.Suspended:
 			s.launchWake(g, g.Wish.Why)
 		default:

@@ -25,7 +25,10 @@ func (s *Steward) seat(n *need, r ruling, purpose string, keys []string, launch 
 	for i, p := range r.placements {
 		s.give(n, r.Decision, p, keys[i]).launch = func() { launch(i, p.host) }
 	}
-	s.takeStock()
+	// The calendar already has a VM that goes where it was expected, and nobody has moved for it.
+	if slices.ContainsFunc(r.placements, func(p placement) bool { return p.host != n.prefers || p.victims != nil }) {
+		s.takeStock()
+	}
 }
 
 func (s *Steward) makeWay(r ruling, purpose string) {
