@@ -98,7 +98,7 @@ func (s *Scaler) apply(p *plan.Plan) {
 	s.owed = s.steward != nil
 	if !s.annexing {
 		for _, v := range s.fleet {
-			v.queue = queue{}
+			v.queue.empty()
 		}
 	}
 	leased := make([]*vm, len(p.VMs))

@@ -68,6 +68,12 @@ func (q *queue) pushFront(e entry) {
 	q.entries[q.front] = e
 }
 
+// empty keeps the memory, since the next plan will fill it about as much.
+func (q *queue) empty() {
+	clear(q.entries)
+	q.entries, q.front = q.entries[:0], 0
+}
+
 func (q *queue) all() []entry { return q.entries[q.front:] }
 
 func (q *queue) sort() {

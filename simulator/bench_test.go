@@ -79,15 +79,15 @@ var shapes = []struct {
 }{
 	{"bag", 1_000_000, func(n int) *workflow.Graph { return layered(n, 1) }},
 	{"dag", 100_000, func(n int) *workflow.Graph { return layered(n, 20) }},
-	{"chain", 100_000, chain}, {"barrier", 3000, barrier}, {"log", 100_000, batchLog},
+	{"chain", 100_000, chain}, {"barrier", 3000, barrier}, {"log", 30_000, batchLog},
 }
 
 // eachPolicy submits a bag and a DAG of n tasks under each.
-func eachPolicy(b *testing.B, measure func(*testing.B, autoscaler.Submit)) {
+func eachPolicy(b *testing.B, most int, measure func(*testing.B, autoscaler.Submit)) {
 	for _, shape := range shapes[:2] {
 		graphs := map[int]*workflow.Graph{}
 		for _, rule := range []sla.Policy{sla.Cost, sla.Performance, sla.Workflow} {
-			bench.Case(b, shape.name+"/"+string(rule), shape.largest, func(b *testing.B, n int) {
+			bench.Case(b, shape.name+"/"+string(rule), min(shape.largest, most), func(b *testing.B, n int) {
 				if graphs[n] == nil {
 					graphs[n] = shape.of(n)
 				}
@@ -101,14 +101,14 @@ func eachPolicy(b *testing.B, measure func(*testing.B, autoscaler.Submit)) {
 
 // BenchmarkPlan times a job's first plan, from its submission until the plan has been applied.
 func BenchmarkPlan(b *testing.B) {
-	eachPolicy(b, func(b *testing.B, submit autoscaler.Submit) {
+	eachPolicy(b, 1_000_000, func(b *testing.B, submit autoscaler.Submit) {
 		bench.Loop(b, func() { planAfter(b, autoscaler.New(hybrid()), submit) })
 	})
 }
 
 // BenchmarkReplan times a later plan, which starts from the last.
 func BenchmarkReplan(b *testing.B) {
-	eachPolicy(b, func(b *testing.B, submit autoscaler.Submit) {
+	eachPolicy(b, 100_000, func(b *testing.B, submit autoscaler.Submit) {
 		scaler := autoscaler.New(hybrid())
 		planAfter(b, scaler, submit)
 		bench.Loop(b, func() { planAfter(b, scaler, autoscaler.Recalibrate{Cloud: hybrid()}) })
@@ -145,7 +145,7 @@ func BenchmarkSmallJobs(b *testing.B) {
 		name               string
 		largest, vms       int
 		interval, deadline float64
-	}{{"steady", 10_000, 20, 20, 0}, {"bursting", 10_000, 2, 10, 900}, {"backlog", 10_000, 20, 0.5, 0}, {"turns", 1000, 2, 10, 0}} {
+	}{{"steady", 10_000, 20, 20, 0}, {"bursting", 3000, 2, 10, 900}, {"backlog", 10_000, 20, 0.5, 0}, {"turns", 1000, 2, 10, 0}} {
 		bench.Case(b, c.name, c.largest, func(b *testing.B, n int) {
 			cloud, g, all := hybrid(), link(bag(4, 100, c.deadline)), make([]simulator.Job, n)
 			cloud.Pools[0].Types[0].Max = c.vms

@@ -102,18 +102,13 @@ func BenchmarkStored(b *testing.B) {
 	bench.Sizes(b, 1_000_000, func(b *testing.B, n int) {
 		l, id := stored(b, n)
 		b.Run("restart", func(b *testing.B) {
-			bench.Fresh(b, func() func() {
-				if l.Service != nil {
-					l.Stop(syscall.SIGKILL)
-				}
-				return func() { l.Start(); awaitRunning(l, id) }
+			bench.Loop(b, func() {
+				resume(l, id)
+				reportMemory(b, l)
+				l.Stop(syscall.SIGKILL)
 			})
-			reportMemory(b, l)
 		})
-		if l.Service == nil {
-			l.Start()
-			awaitRunning(l, id)
-		}
+		resume(l, id)
 		timeCommand(b, l, "tasks", "status", id, "--tasks", "--only", "waiting")
 		timeCommand(b, l, "why", "why", id, fmt.Sprintf("t[%d]", n))
 		timeCommand(b, l, "logs", "logs", id, "t[1]")
@@ -131,7 +126,8 @@ func BenchmarkStored(b *testing.B) {
 	})
 }
 
-func awaitRunning(l *lab.Lab, id string) {
+func resume(l *lab.Lab, id string) {
+	l.Start()
 	l.Await("the job to go on", func() bool {
 		job, err := l.Job(l.Ctx, id)
 		return err == nil && job.Tasks.Running > 0

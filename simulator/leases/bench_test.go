@@ -71,7 +71,8 @@ func (s shape) workload(n int, seed uint64) *haizea.Workload {
 	return w
 }
 
-// BenchmarkRun takes n leases from request to end.
+// BenchmarkRun takes n leases from request to end. Where a queue builds up, each costs more than
+// the last until the queue is longer than the reach of a search.
 func BenchmarkRun(b *testing.B) {
 	for _, s := range shapes {
 		bench.Case(b, s.name, 10_000, func(b *testing.B, n int) {
