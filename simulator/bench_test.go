@@ -79,7 +79,7 @@ var shapes = []struct {
 }{
 	{"bag", 1_000_000, func(n int) *workflow.Graph { return layered(n, 1) }},
 	{"dag", 100_000, func(n int) *workflow.Graph { return layered(n, 20) }},
-	{"chain", 100_000, chain}, {"barrier", 3000, barrier}, {"log", 30_000, batchLog},
+	{"chain", 100_000, chain}, {"barrier", 3000, barrier}, {"log", 100_000, batchLog},
 }
 
 // eachPolicy submits a bag and a DAG of n tasks under each.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,7 @@ func table(rows []row) string {
 	var b strings.Builder
 	b.WriteString("| Benchmark | n | At n / 100 | At n / 10 | At n | Growth | Also, at n |\n" + strings.Repeat("| --- ", 7) + "|\n")
 	for _, r := range rows {
-		times, largest, size := make([]string, max(0, 3-len(r.points))), r.points[len(r.points)-1], ""
+		times, largest, size := slices.Repeat([]string{""}, max(0, 3-len(r.points))), r.points[len(r.points)-1], ""
 		for _, p := range r.points {
 			times = append(times, duration(p.seconds))
 		}
