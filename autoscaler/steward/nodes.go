@@ -300,10 +300,11 @@ func (s *Steward) setBack(l *Lease, cause error) {
 func (s *Steward) finish(l *Lease, state LeaseState, why string) {
 	s.halt(l, l.Keep > 0)
 	_ = s.calendar.Release(s.now, l.ID) // it may be in a paid pool
-	if m := l.Market; m != nil {
-		m.End = min(m.End, max(m.From, s.now))
-	}
 	l.State, l.Why, l.AtRisk, l.Grants, l.KeptUntil, s.unsaved = state, why, false, nil, s.now, true
+	if m := l.Market; m != nil {
+		// Its nodes stopped themselves on time, and the budget covers their disks from then.
+		m.End, l.KeptUntil = min(m.End, max(m.From, s.now)), min(m.End, s.now)
+	}
 	text := "has ended"
 	if state == Failed {
 		text = "has failed: " + why

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/autoscaler/cloudgc"
 	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/jobs"
@@ -78,5 +79,18 @@ func TestBothKindsOfKeyOutlastARestart(t *testing.T) {
 	}
 	if boots != 2 || len(s.Guests()) != 1 || len(s.Leases()) != 1 {
 		t.Errorf("there are %d boots, %d VMs and %d leases", boots, len(s.Guests()), len(s.Leases()))
+	}
+}
+
+func TestOneUserCannotTakeAllTheWakeups(t *testing.T) {
+	s := steward.New(steward.DefaultSettings())
+	s.Step(1, oneHost(1))
+	for range steward.MaxOwnWakeups + 1 {
+		for _, owner := range []string{"one", "another"} {
+			s.Step(2, steward.AddWakeup{Origin: steward.Origin{Owner: owner}, Wakeup: cloudgc.Wakeup{Expression: "@daily"}, Zone: time.UTC, Tag: "tag"})
+		}
+	}
+	if got := len(s.Wakeups()); got != 2*steward.MaxOwnWakeups {
+		t.Errorf("two users have %d wakeups", got)
 	}
 }

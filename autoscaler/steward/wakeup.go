@@ -14,8 +14,8 @@ const (
 	// Room is reserved this far ahead, and for at most so many firings of one wakeup.
 	reserveFor      = 8 * day
 	mostReservation = 200
-	// MaxWakeups is how many there may be.
-	MaxWakeups = 10_000
+	// MaxWakeups is how many there may be, and MaxOwnWakeups how many of one user who is no admin.
+	MaxWakeups, MaxOwnWakeups = 10_000, 100
 )
 
 // A Wakeup has VMs running at regular times.
@@ -45,10 +45,17 @@ type reservation struct {
 }
 
 func (s *Steward) addWakeup(r AddWakeup) (id string, err error) {
+	own := 0
 	for _, w := range s.wakeups {
 		if repeat, err := r.repeats(w.Origin); repeat {
 			return w.ID, err
 		}
+		if w.Owner == r.Owner {
+			own++
+		}
+	}
+	if own >= MaxOwnWakeups && !r.Admin {
+		return "", conflict(fmt.Sprintf("you have %d wakeups, which is the most that one user may: wake several VMs with one", own))
 	}
 	if len(s.wakeups) >= MaxWakeups {
 		return "", conflict(fmt.Sprintf("there are %d wakeups, which is the most that there may be", MaxWakeups))
