@@ -38,7 +38,7 @@ func TestAJobWithASlotsNameIsNotThatSlot(t *testing.T) {
 	s := m.addSlot(m.name+".x", "0", shape{})
 	m.noteSubmission([]*slot{s}, "7", nil)
 	s.assign(&engines.Task{})
-	unwanted := m.e.compare([]cluster.Job{
+	unwanted, _ := m.e.compare([]cluster.Job{
 		{Number: "7", Index: "0", Name: s.array, State: cluster.Running},
 		{Number: "8", Index: "0", Name: s.array, State: cluster.Running, Reservation: m.name},
 		{Number: "9", Index: "0", Name: s.array, State: cluster.OutOfMemory},
@@ -56,6 +56,18 @@ func TestTheQueueIsNotSearchedWhileALodgerRuns(t *testing.T) {
 		m.e.compare([]cluster.Job{{Number: l.id, State: state, Reservation: m.name}}, time.Now())
 		if got := m.searches(); got != state.Waits() {
 			t.Errorf("with a job that is %s, searches is %t", state, got)
+		}
+	}
+}
+
+func TestAJobThatIsRequeuedAfterItsEndIsSentBack(t *testing.T) {
+	m, _ := stillNode()
+	l := &lodger{m: m, id: "7", since: time.Now()}
+	m.lodgers[l.attempt], m.host.known[l.id] = l, true
+	for i, state := range []cluster.State{cluster.Pending, cluster.Running, cluster.Failed, cluster.Pending} {
+		unwanted, strays := m.e.compare([]cluster.Job{{Number: l.id, State: state, Reservation: m.name}}, time.Now())
+		if len(unwanted) > 0 || slices.Contains(strays, l.id) != (i == 3) {
+			t.Errorf("after listing %d, %q are to be canceled and %q sent back", i, unwanted, strays)
 		}
 	}
 }

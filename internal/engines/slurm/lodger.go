@@ -99,3 +99,14 @@ func (m *machine) tolerates(job *cluster.Job) bool {
 	}
 	return m.dismissed || m.host.known[job.ID()]
 }
+
+// isStray is true for a job that waits for the node with no money set aside, as one does that is
+// requeued after it has ended there.
+func (m *machine) isStray(job *cluster.Job) bool {
+	for _, l := range m.lodgers {
+		if l.id == job.ID() {
+			return false
+		}
+	}
+	return job.State.Waits() && !m.dismissed
+}

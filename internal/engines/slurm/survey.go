@@ -40,7 +40,7 @@ func (e *Engine) surveyIfDue() {
 		queue, err := e.cluster.Queue(e.ctx)
 		return func() {
 			if e.surveys.underWay = false; err == nil {
-				e.cancel(e.compare(queue, began))
+				e.tidy(e.compare(queue, began))
 			} else {
 				e.surveys.untidy = time.Now()
 			}
@@ -63,8 +63,9 @@ func (m *machine) searches() bool {
 	return m.unlisted
 }
 
-// compare sets a listing against the slots and the nodes, both ways, and returns the jobs to cancel.
-func (e *Engine) compare(queue []cluster.Job, began time.Time) (unwanted []string) {
+// compare sets a listing against the slots and the nodes, both ways. It returns the jobs to cancel,
+// and those to send back to the queue.
+func (e *Engine) compare(queue []cluster.Job, began time.Time) (unwanted, strays []string) {
 	slots, others := map[string]*cluster.Job{}, map[string]*cluster.Job{}
 	for i := range queue {
 		job, wanted := &queue[i], true
@@ -73,7 +74,9 @@ func (e *Engine) compare(queue []cluster.Job, began time.Time) (unwanted []strin
 				slots[slotName(job.Name, job.Index)] = job
 			}
 		} else if m := e.machines[job.Reservation]; m != nil && m.host != nil {
-			others[job.ID()], wanted = job, m.tolerates(job)
+			if others[job.ID()], wanted = job, m.tolerates(job); wanted && m.isStray(job) {
+				strays = append(strays, job.ID())
+			}
 		}
 		if !wanted && (job.State.Waits() || job.State.AtWork()) {
 			unwanted = append(unwanted, job.ID())
@@ -88,14 +91,21 @@ func (e *Engine) compare(queue []cluster.Job, began time.Time) (unwanted []strin
 		}
 		m.listed()
 	}
-	return unwanted
+	return unwanted, strays
 }
 
-func (e *Engine) cancel(ids []string) {
-	if len(ids) > 0 {
-		e.surveys.untidy = time.Now()
-		e.running.Go(func() { _ = e.cluster.Cancel(e.ctx, ids) }) // the next survey sees what is left
+// tidy takes no notice of errors, since the next survey sees what is left.
+func (e *Engine) tidy(unwanted, strays []string) {
+	if len(unwanted)+len(strays) == 0 {
+		return
 	}
+	e.surveys.untidy = time.Now()
+	e.running.Go(func() {
+		_ = e.cluster.Cancel(e.ctx, unwanted)
+		for _, id := range strays {
+			_ = e.cluster.Steer(e.ctx, id, "")
+		}
+	})
 }
 
 // claims reports whether a job is one of the machine's slots. An adopted machine takes back those
