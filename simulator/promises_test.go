@@ -56,3 +56,15 @@ func TestALeaseThatRecyclesLeavesFreeRoomToTheOneItWasPromisedTo(t *testing.T) {
 	l := c.lease(exact)
 	c.expect(len(l.Ran) == 1 && l.Ran[0].From <= l.When+1, "the exact lease ran %v", l.Ran)
 }
+
+func TestALargeWorkerGetsThePlaceThatSmallOnesGiveUp(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	lab := &c.cloud.Pools[0]
+	lab.MaxVMs, lab.Types = 1, append(lab.Types, providers.Type{Name: "fat", Resources: size(2, 0, 32), MIPS: 1000})
+	large := bag(1, 600, 0)
+	large.Tasks[0].Resources, large.Tasks[0].PrivateOnly = size(1, 0, 30), true
+	c.submit(0, bag(4, 600, 0))
+	c.submit(5*minute, large)
+	c.play(0, func() {})
+	c.expect(c.result.Jobs[1].Finish < hour, "the job ended as %+v", c.result.Jobs[1])
+}

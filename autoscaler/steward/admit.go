@@ -180,7 +180,7 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 func (s *Steward) suppose(guests []string, phase Phase) {
 	for _, id := range guests {
 		g := s.guests.get(id)
-		g.Phase, g.GoneBy = phase, 0
+		g.Phase, g.GoneBy = phase, 0 // the lease books the wait itself
 	}
 	s.takeStock()
 }

@@ -29,7 +29,7 @@ type guest struct {
 	Phase           Phase
 	Why             string  // it was last recycled or woken
 	Began, Settled  float64 // its last passage
-	GoneBy          float64 // when it should have left, if it is leaving and no lease has booked the wait for that
+	GoneBy          float64 // when it should have left, if it is leaving
 	Expires         float64 // its order to be recycled
 	Deleted         bool    // it sleeps as a snapshot
 	Prepared        float64 // the Since of the stop that a snapshot was asked for

@@ -60,10 +60,7 @@ func (s *Steward) evict(keys []string, purpose string) {
 	c := &check{purpose: purpose, since: s.now, looked: -never}
 	for _, key := range keys {
 		if g := s.guests.get(key); g != nil {
-			if g.Phase == awake {
-				g.GoneBy = s.now + s.recycling
-			}
-			g.Phase, c.victims = checking, append(c.victims, g)
+			g.Phase, g.GoneBy, c.victims = checking, s.now+s.recycling, append(c.victims, g)
 		}
 	}
 	for _, w := range s.workers.all() {
