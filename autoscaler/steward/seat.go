@@ -41,13 +41,34 @@ func (s *Steward) makeWay(r ruling, purpose string) {
 // give makes one of a need's VMs an occupant.
 func (s *Steward) give(n *need, d Decision, p placement, key string) *seat {
 	given := &seat{Decision: d, host: p.host, waitsFor: p.victims}
-	alone := s.guard.AdmitOn(s.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}, p.host)
-	if alone.Outcome == overbook.Refused {
-		given.waitsFor = slices.DeleteFunc(s.guard.VMs(p.host), func(other string) bool { return !s.occupants[other].leaving })
+	if vm := (overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}); s.guard.AdmitOn(s.now, vm, p.host).Outcome == overbook.Refused {
+		given.waitsFor = s.inTheWay(vm, p)
 	}
 	s.seats[key] = given
 	s.note(occupant{key: key, host: p.host, size: n.size, application: n.application})
 	return given
+}
+
+// inTheWay lists those that must leave a host before a VM boots there. Workers go in seconds, so it
+// does not wait for a recycling that only other seats need.
+func (s *Steward) inTheWay(vm overbook.VM, p placement) []string {
+	leaving := slices.DeleteFunc(s.guard.VMs(p.host), func(key string) bool { return !s.occupants[key].leaving })
+	var quick, slow []string
+	for _, key := range leaving {
+		if isWorker(key) || slices.Contains(p.victims, key) {
+			quick = append(quick, key)
+		} else {
+			slow = append(slow, key)
+		}
+	}
+	behind := slices.DeleteFunc(s.guard.VMs(p.host), func(key string) bool {
+		other := s.seats[key]
+		return other == nil || slices.ContainsFunc(slow, func(leaver string) bool { return !slices.Contains(other.waitsFor, leaver) })
+	})
+	if len(slow) > 0 && s.guard.AdmitOn(s.now, vm, p.host, slices.Concat(quick, behind)...).Outcome == overbook.Free {
+		return quick
+	}
+	return leaving
 }
 
 // cleared reports whether a seat's VM may boot. It takes the seat back if one of those that were to
