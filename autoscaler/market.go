@@ -17,6 +17,7 @@ const (
 // A market remembers how an offer has let us down, and keeps us from asking again too soon.
 type market struct {
 	failures int // rounds in a row
+	duds     int // those of them in which a boot failed, where the rest were turned down
 	failedAt float64
 	reopens  float64
 	hopeless bool
@@ -29,10 +30,12 @@ func (m *market) fail(now float64, v *vm, cause Loss) {
 	// VMs that were requested together fail together, and count once.
 	if m.failures == 0 || v.requested >= m.failedAt {
 		m.failures++
-		m.failedAt = now
+		if m.failedAt = now; cause == BootFailed {
+			m.duds++
+		}
 	}
 	wait := max(v.offer.Pool.Boot, 1) * math.Exp2(float64(m.failures-1))
-	if m.hopeless = cause == BootFailed && m.failures >= hopelessAfter; m.hopeless {
+	if m.hopeless = cause == BootFailed && m.duds >= hopelessAfter; m.hopeless {
 		wait = longestCoolOff
 	} else if cause == BootFailed {
 		wait = max(bootCoolOff*v.offer.Pool.Boot, shortestCoolOff) * (math.Exp2(float64(m.failures-1)) - 1)

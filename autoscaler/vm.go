@@ -121,7 +121,7 @@ func (s *Scaler) makeRoom(o *providers.Offer) {
 func (s *Scaler) joined(id plan.VMID) {
 	if v := s.vms[id]; v != nil && v.state == booting {
 		v.state, v.ready, v.idleSince = working, s.now, s.now
-		s.markets[v.offer.Index].failures = 0
+		s.markets[v.offer.Index].failures, s.markets[v.offer.Index].duds = 0, 0
 		s.touch(v)
 	}
 }

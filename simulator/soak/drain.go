@@ -33,7 +33,8 @@ func (w *world) sweep() {
 	}
 	w.audit.checkDisks()
 	for _, t := range w.tenants {
-		if !t.deleted {
+		// One that was deleted just as it fell asleep lives on as its snapshot.
+		if kept, _ := t.Disk(); !t.deleted || kept >= 0 {
 			w.checkOut(t)
 		}
 	}
