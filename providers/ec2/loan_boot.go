@@ -28,6 +28,13 @@ type order struct {
 	pair string
 }
 
+// LendTag marks a private image that anybody's lease may boot.
+const LendTag = "spillway:lend"
+
+func lendable(image types.Image) bool {
+	return aws.ToBool(image.Public) || slices.ContainsFunc(image.Tags, func(t types.Tag) bool { return aws.ToString(t.Key) == LendTag })
+}
+
 func (l *Lender) check(ctx context.Context, loan providers.Loan) (o order, err error) {
 	switch image := loan.Image; {
 	case loan.Standing:
@@ -49,6 +56,8 @@ func (l *Lender) check(ctx context.Context, loan providers.Loan) (o order, err e
 		return o, err
 	}
 	switch id := aws.ToString(o.image.ImageId); {
+	case loan.Image != "" && loan.Image != l.p.settings.Image && !lendable(o.image):
+		return o, misconfigured("the image %s is private, and whoever boots it can read it; an operator can allow it with the tag %s", id, LendTag)
 	case len(o.image.ProductCodes) > 0:
 		return o, misconfigured("the image %s is from the Marketplace, whose charges no budget covers; use another", id)
 	case o.image.RootDeviceType == types.DeviceTypeInstanceStore || len(o.volumes) == 0:

@@ -3,12 +3,17 @@
 package ec2_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/ec2"
@@ -124,4 +129,23 @@ func TestALoansPricesAreKnownOrItIsRefused(t *testing.T) {
 		_, err := l.Offer(t.Context(), loan)
 		b.fails(err, providers.ErrConfig, says)
 	}
+}
+
+func TestAPrivateImageIsLentOnlyIfItIsTagged(t *testing.T) {
+	b := newBed(t, ec2test.Conditions{})
+	l, loan := b.lender("ours", ec2.Prices{}), thesis()
+	b.must(b.lend(l, loan))
+	settings, err := config.LoadDefaultConfig(t.Context())
+	b.must(err)
+	offer := func(tag string) error {
+		tags := []types.TagSpecification{{ResourceType: types.ResourceTypeImage, Tags: []types.Tag{{Key: &tag, Value: new("yes")}}}}
+		image, err := sdk.NewFromConfig(settings).CreateImage(t.Context(), &sdk.CreateImageInput{InstanceId: &b.VMs()[0].ID, Name: new(rand.Text()), TagSpecifications: tags})
+		b.must(err)
+		loan.Name, loan.Image = rand.Text(), *image.ImageId
+		return b.lend(l, loan)
+	}
+	b.fails(offer("backup"), providers.ErrConfig, "is private")
+	b.must(offer(ec2.LendTag))
+	loan.Name, loan.Image = "public", "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
+	b.must(b.lend(l, loan))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -101,6 +102,10 @@ func (s *Switchboard) post(ctx context.Context, c *Connection, port plug, float 
 	}
 	if ghost.Device == port.Device {
 		return p, unhauntable("the ghost runs on it")
+	}
+	// A tenant could otherwise add a subnet that covers an address which this machine must reach.
+	if !slices.ContainsFunc(ghost.Addresses, func(a plugAddress) bool { return a.Subnet == p.Subnet }) {
+		return p, unhauntable("the ghost's port %s has no address in its subnet %s", ghost.ID, p.Subnet)
 	}
 	subnet, err := c.addressRange(ctx, p.Subnet)
 	if err != nil {

@@ -1,6 +1,7 @@
 package recycle
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spillway/spillway/providers"
@@ -34,8 +35,9 @@ func (t *turn) undo() error {
 		if err != nil {
 			return err
 		}
-		if image, ok := first(images, sealed); ok {
-			if moved, err := t.movePort(image.Config, "", t.VM); moved || err != nil {
+		image, _ := first(images, sealed)
+		if config := cmp.Or(image.Config, t.Config); config != nil {
+			if moved, err := t.movePort(config, "", t.VM); moved || err != nil {
 				return err
 			}
 		}

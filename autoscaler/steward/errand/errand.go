@@ -161,7 +161,8 @@ func Tend(ctx context.Context, lender providers.Lender, order steward.Tend) (eve
 			tended.Err, reached = err, true
 		}
 	case steward.Kept:
-		if reached, err = lender.Keep(ctx, order.Loan.Name); errors.Is(err, providers.ErrConfig) {
+		paid := order.Loan.Until > 0 // and so must be stopped, however long the operator takes to allow it
+		if reached, err = lender.Keep(ctx, order.Loan.Name); errors.Is(err, providers.ErrConfig) && !paid {
 			tended.Err, reached = err, true
 		}
 	case steward.Gone:
