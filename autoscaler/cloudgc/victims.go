@@ -6,7 +6,6 @@ import (
 	"sort"
 
 	"github.com/spillway/spillway/jobs"
-	"github.com/spillway/spillway/providers"
 )
 
 // A Request asks for room for one VM.
@@ -18,8 +17,6 @@ type Request struct {
 	// host once the given VMs are gone from it. More being gone must never turn its yes into a no.
 	// It must not keep or change the slice.
 	Fits func(host string, gone []*Candidate) bool
-	// Only, if set, narrows the candidates, as OnlyExplicit and OnlyStopped do.
-	Only func(*Candidate) bool
 	// Quota is what the victims must also give back to one project.
 	Quota Shortfall
 }
@@ -36,12 +33,6 @@ type Shortfall struct {
 	Size    jobs.Resources
 	Servers int32
 }
-
-// OnlyExplicit admits the VMs that are paused, suspended or stopped.
-func OnlyExplicit(c *Candidate) bool { return c.Explicit }
-
-// OnlyStopped admits the VMs that have no memory to lose.
-func OnlyStopped(c *Candidate) bool { return c.State == providers.Stopped }
 
 // A Choice is a host and the VMs to recycle there, in the queue's order. It has no victims if the
 // room is there already.
@@ -61,9 +52,7 @@ type Choice struct {
 func Choose(request Request, queue []Candidate) []Choice {
 	onHost := make(map[string][]*Candidate, len(request.Hosts))
 	for i := range queue {
-		if c := &queue[i]; request.Only == nil || request.Only(c) {
-			onHost[c.Host] = append(onHost[c.Host], c)
-		}
+		onHost[queue[i].Host] = append(onHost[queue[i].Host], &queue[i])
 	}
 	var choices []Choice
 	for _, room := range request.Hosts {

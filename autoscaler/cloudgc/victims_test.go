@@ -52,8 +52,6 @@ func TestAlgorithm2ChoosesVictims(t *testing.T) {
 		"cores as well as memory":            {"A1 a2", request{Need: jobs.Resources{CPUs: 2}}, "a: A1 a2"},
 		"room that is there":                 {"a1p", request{Need: tiny, Hosts: []cloudgc.Room{{Host: "a"}, {Host: "b", Free: small}}}, "b:"},
 		"an overbooked host":                 {"a1 a2 a3", request{Need: tiny, Hosts: []cloudgc.Room{{Host: "a", Free: jobs.Resources{CPUs: -1}}}}, "a: a1 a2"},
-		"only explicit":                      {"a1p a2", request{Need: tiny.Plus(tiny), Only: cloudgc.OnlyExplicit}, ""},
-		"only stopped":                       {"a1p a2s", request{Need: tiny, Only: cloudgc.OnlyStopped}, "a: a2s"},
 		"a quota":                            {"a1p b1 b2q", request{Need: tiny, Quota: cloudgc.Shortfall{Project: "q", Servers: 1}}, "b: b2q"},
 		"the caller's own fit": {"a1 b1 b2 b3", request{Fits: func(host string, gone []*cloudgc.Candidate) bool {
 			return host == "b" && len(gone) >= 2
@@ -118,7 +116,7 @@ func TestVictimsAreEnoughAndNoMore(t *testing.T) {
 				if enough(func(c *cloudgc.Candidate) bool { return c != spared && slices.Contains(victims, c) }) {
 					t.Fatalf("host %s: %+v is superfluous", room.Host, spared)
 				}
-				if !spared.Explicit && (enough(cloudgc.OnlyExplicit) || !slices.ContainsFunc(choices[len(choices)-1].Victims, running)) {
+				if !spared.Explicit && (enough(func(c *cloudgc.Candidate) bool { return c.Explicit }) || !slices.ContainsFunc(choices[len(choices)-1].Victims, running)) {
 					t.Fatalf("host %s: a running VM comes before halted ones that would do", room.Host)
 				}
 			}

@@ -45,6 +45,7 @@ type guest struct {
 
 	seenAt          float64
 	passedOverUntil float64
+	returning       bool // it is asleep, but its owner is bringing it back
 	timed           bool // it has a wakeup
 }
 
@@ -64,7 +65,9 @@ func (g *guest) mayGo() bool { return g.InScope && !g.Pinned && !g.Locked && g.U
 
 func (g *guest) holdsRoom() bool {
 	switch g.Phase {
-	case asleep, stillborn:
+	case asleep:
+		return g.returning
+	case stillborn:
 		return false
 	case starting:
 		return g.Launched
@@ -218,6 +221,7 @@ func (s *Steward) failWake(g *guest, trouble string) {
 }
 
 func (s *Steward) launchWake(g *guest, why string) {
+	g.returning = false
 	g.Launched = !g.holdsRoom() // from sleep, to which a failure returns it
 	g.Phase, g.Why, g.Began, s.unsaved = waking, why, s.now, true
 	s.emit(g.wake())

@@ -82,6 +82,7 @@ func (l *Lease) clone() Lease {
 func Restore(now float64, settings Settings, state *State, known Knowledge, zone func(string) (*time.Location, error)) (*Steward, error) {
 	s := New(settings)
 	s.now, s.serial, s.recycling = now, state.Serial, state.Recycling
+	s.estate.at = now // an earlier survey would not show what the last steward went on to start
 	s.guard, s.monitor = overbook.Restore(now, settings.Overbook, known.Load), cloudgc.Restore(settings.Idle, known.Idle)
 	var err error
 	if s.calendar, err = lease.Restore(state.Calendar, settings.Calendar); err != nil {

@@ -184,8 +184,11 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 		g.Server, seen.ID, seen.Ours = seen.ID, g.ID, ""
 		g.Guest = seen
 	case asleep:
-		if seen.State == providers.Active { // its owner has brought it back, and the ghost must let go
+		if seen.State != providers.Shelved {
 			g.Host = seen.Host
+		}
+		g.returning = seen.State != providers.Shelved && seen.State != providers.Active
+		if seen.State == providers.Active { // its owner has brought it back, and the ghost must let go
 			s.launchWake(g, "its owner started it")
 		}
 	case starting, recycling, waking, stillborn:

@@ -162,11 +162,7 @@ func oneOf[T ~string](words ...T) func(string) (T, error) {
 
 // parseShare refuses a bare 7, which as seven cores would make nearly every VM idle.
 func parseShare(text string) (float64, error) {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	share, err := units.ParseNumber(number)
-	if percent {
-		share /= 100
-	}
+	share, err := units.ParseShare(text)
 	if err != nil || share <= 0 || share >= 1 {
 		return 0, fmt.Errorf("%q is not a share between 0 and 1: write it like 7%% or 0.07", text)
 	}

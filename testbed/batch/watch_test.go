@@ -34,6 +34,9 @@ func snakemake(s *site) {
 
 // The budget pays for 1,000 s. Slurm's only node in the partition has one core.
 func deadlines(s *site) {
+	if now := time.Now().UTC(); now.Add(10*time.Minute).Month() != now.Month() {
+		s.Skip("the budget is renewed when the month ends")
+	}
 	const fuse = 30 * time.Second
 	s.configure("watch: {partition: mixed, budget: 10}", rentedPool("mixed", 1, 2)+"\n    self_destruct: "+fuse.String())
 	service := s.serve()

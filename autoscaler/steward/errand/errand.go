@@ -87,11 +87,12 @@ func (e *Errand) Advance(ctx context.Context, cloud recycle.Cloud, method recycl
 	return event, err
 }
 
-// expired reports whether a running VM has yet to be stopped, and may have got work since it was seen idle.
+// expired reports whether a running VM has yet to be stopped, and may have got work since it was
+// seen idle. One that was frozen is running by then too, since only so can it shut down cleanly.
 func (e *Errand) expired(now float64) bool {
 	order, _ := e.order.(steward.Recycle)
 	p := &e.Passage
-	return order.Expires > 0 && now > order.Expires && p.Was == providers.Active && (p.Step == recycle.Checking || p.Step == recycle.Stopping && !p.Asked)
+	return order.Expires > 0 && now > order.Expires && (p.Was == providers.Active && p.Step == recycle.Checking || p.Was != providers.Stopped && p.Step == recycle.Stopping && !p.Asked)
 }
 
 // begin turns the passage toward the order, unless it must first come to rest.
