@@ -17,6 +17,9 @@ const nearFuture = hour
 // timeToType is added to advice, which would otherwise be true only at the moment that it is given.
 const timeToType = 2 * minute
 
+// rounding is more than the calendar moves a time by, to make it a whole tick.
+const rounding = 1e-3
+
 func (s *Steward) requestOf(l *Lease) lease.Request {
 	r := lease.Request{
 		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible,
@@ -38,6 +41,7 @@ func (s *Steward) leaseNeed(l *Lease, start, length float64) *need {
 
 // admit climbs the ladder for a new lease. If it is refused, nothing has changed.
 func (s *Steward) admit(l *Lease) error {
+	defer s.fenceGrants()()
 	request := s.requestOf(l)
 	var refusal *lease.Refusal
 	if _, err := s.calendar.Quote(s.now, request); err != nil && !errors.As(err, &refusal) {
@@ -103,7 +107,6 @@ func (s *Steward) laterSlot(l *Lease, request lease.Request, oust bool) (reason 
 
 // atOnce allows for the calendar's rounding of the present up to a whole tick.
 func (s *Steward) atOnce(from float64) bool {
-	const rounding = 1e-3
 	return from <= s.now+rounding
 }
 
@@ -211,6 +214,46 @@ func (s *Steward) grantHolds() (holds []hold) {
 		}
 	}
 	return holds
+}
+
+// fenceGrants holds granted room wherever the calendar has it free, as when the VM that a lease was
+// overbooked against has gone. It is not there for a newcomer, which must find overbooked room of its own.
+func (s *Steward) fenceGrants() (lift func()) {
+	var fences []string
+	for _, l := range s.leases {
+		for _, grant := range l.Grants {
+			times := s.changesOn(grant.Name, s.vacates(l))
+			for i, until := range times[1:] {
+				free := s.calendar.Free(times[i], until)
+				at := slices.IndexFunc(free, func(h lease.Host) bool { return h.Name == grant.Name })
+				if at < 0 {
+					break
+				}
+				id := holdKey{"fence/" + l.ID, grant.Name, until}.id()
+				if s.calendar.Hold(s.now, lease.Hold{ID: id, Host: grant.Name, Size: least(grant.Capacity, free[at].Capacity), From: times[i], Until: until}) == nil {
+					fences = append(fences, id)
+				}
+			}
+		}
+	}
+	return func() {
+		for _, id := range fences {
+			s.calendar.Unhold(s.now, id)
+		}
+	}
+}
+
+// changesOn lists the times at which a host's bookings begin and end, from now to another, with those two.
+func (s *Steward) changesOn(host string, until float64) []float64 {
+	times := []float64{s.now, until}
+	for _, b := range s.bookings() {
+		if b.host == host {
+			times = append(times, b.from, b.until)
+		}
+	}
+	times = slices.DeleteFunc(times, func(t float64) bool { return t < s.now || t > max(until, s.now) })
+	slices.Sort(times)
+	return slices.Compact(times)
 }
 
 func grantKey(l *Lease, grant lease.Host) holdKey {

@@ -19,7 +19,7 @@ func (s *Steward) anticipate() {
 	s.foreseen = map[string]string{}
 	defer func() {
 		if !maps.Equal(foreseen, s.foreseen) {
-			s.keepCalendar()
+			s.takeStock()
 		}
 	}()
 	if s.settings.Reactive {

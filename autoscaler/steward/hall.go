@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/cloudgc"
+	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/overbook"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
@@ -38,6 +39,8 @@ type bay struct {
 	taken jobs.Resources // by those seated here
 	// ahead is how the room will change from what it is now, by what the calendar holds.
 	ahead plan.Timeline
+	// promised are the nodes of leases with terms that have yet to start, if the need is a standing one.
+	promised []booking
 }
 
 // newHall supposes that it is the time at which a need is to start.
@@ -99,6 +102,9 @@ func (h *hall) expect(n *need) {
 		case bay == nil || b.key == n.key || b.worker != nil && (n.worker || !b.worker.Firm):
 		case !b.seated && (b.from < n.until || n.standing && b.lease != nil):
 			bay.ahead.Add(b.from, b.until, negative(b.size))
+			if n.standing && b.lease != nil && b.lease.Kind != lease.BestEffort {
+				bay.promised = append(bay.promised, b)
+			}
 		case b.seated && (!mayGo || !n.spares(k)):
 			bay.ahead.Add(b.until, never, b.size)
 		}
@@ -175,7 +181,22 @@ func (h *hall) lasts(n *need, host string, gone []*cloudgc.Candidate) bool {
 		return room.Covers(n.size.Plus(b.taken).Plus(rise))
 	}
 	quickly := func(k class) bool { return k != unused && n.spares(k) }
-	return n.booked || leaves(until, n.spares) && leaves(min(until, h.now+h.lead()), quickly)
+	return n.booked || leaves(until, n.spares) && leaves(min(until, h.now+h.lead()), quickly) && h.keepsPromises(n, host, gone)
+}
+
+// keepsPromises reports whether the calendar can spare a standing VM's room while leases have theirs.
+// The VM comes out of the host's firm room, however little it is forecast to use.
+func (h *hall) keepsPromises(n *need, host string, gone []*cloudgc.Candidate) bool {
+	size := n.size
+	for _, c := range gone {
+		if h.classes[c.ID] != unused { // whose room the calendar counts on already
+			size = size.Minus(footprint(c.Size))
+		}
+	}
+	size = most(size, jobs.Resources{})
+	return size == jobs.Resources{} || !slices.ContainsFunc(h.bays[host].promised, func(b booking) bool {
+		return h.calendar.Until(host, b.from+rounding, size) < b.until-rounding
+	})
 }
 
 func (h *hall) quota(project string) plan.Allowance {
