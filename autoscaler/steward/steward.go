@@ -78,7 +78,7 @@ func (s *Steward) Step(now float64, e Event) []Action {
 	s.now, s.wake, s.lobby = max(s.now, now), never, nil
 	switch e := e.(type) {
 	case Surveyed:
-		s.surveyed(e)
+		s.surveyed(e, now)
 	case Recycled:
 		s.recycled(e)
 	case Woken:
