@@ -203,63 +203,6 @@ func (s *Steward) grants(request lease.Request, placements []placement, from, un
 	return grants
 }
 
-// grantHolds keep granted room from being promised to anybody after the lease that it was granted to.
-func (s *Steward) grantHolds() (holds []hold) {
-	for _, l := range s.leases {
-		for _, grant := range l.Grants {
-			if until := s.vacates(l); until < never {
-				size := most(grant.Capacity, jobs.Resources{CPUs: 1})
-				holds = append(holds, hold{key: grantKey(l, grant), Hold: lease.Hold{Host: grant.Name, Size: size, From: until, Until: never}})
-			}
-		}
-	}
-	return holds
-}
-
-// fenceGrants holds granted room wherever the calendar has it free, as when the VM that a lease was
-// overbooked against has gone. It is not there for a newcomer, which must find overbooked room of its own.
-func (s *Steward) fenceGrants() (lift func()) {
-	var fences []string
-	for _, l := range s.leases {
-		for _, grant := range l.Grants {
-			times := s.changesOn(grant.Name, s.vacates(l))
-			for i, until := range times[1:] {
-				free := s.calendar.Free(times[i], until)
-				at := slices.IndexFunc(free, func(h lease.Host) bool { return h.Name == grant.Name })
-				if at < 0 {
-					break
-				}
-				id := holdKey{"fence/" + l.ID, grant.Name, until}.id()
-				if s.calendar.Hold(s.now, lease.Hold{ID: id, Host: grant.Name, Size: least(grant.Capacity, free[at].Capacity), From: times[i], Until: until}) == nil {
-					fences = append(fences, id)
-				}
-			}
-		}
-	}
-	return func() {
-		for _, id := range fences {
-			s.calendar.Unhold(s.now, id)
-		}
-	}
-}
-
-// changesOn lists the times at which a host's bookings begin and end, from now to another, with those two.
-func (s *Steward) changesOn(host string, until float64) []float64 {
-	times := []float64{s.now, until}
-	for _, b := range s.bookings() {
-		if b.host == host {
-			times = append(times, b.from, b.until)
-		}
-	}
-	times = slices.DeleteFunc(times, func(t float64) bool { return t < s.now || t > max(until, s.now) })
-	slices.Sort(times)
-	return slices.Compact(times)
-}
-
-func grantKey(l *Lease, grant lease.Host) holdKey {
-	return holdKey{of: "lease/" + l.ID, host: grant.Name}
-}
-
 // vacates is when a lease's present or next span gives its room back, or +Inf.
 func (s *Steward) vacates(l *Lease) float64 {
 	if booked, _ := s.calendar.Get(l.ID); len(booked.Spans) > 0 {

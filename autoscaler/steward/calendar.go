@@ -24,6 +24,8 @@ func (s *Steward) keepCalendar() {
 		o, present := s.occupants[g.ID]
 		return present && !o.leaving && !flexible[g.ID]
 	}
+	hosts := s.firmRoom(standing)
+	s.addGrants(hosts) // while the reservations still have their hosts
 	s.reservations = slices.DeleteFunc(wanted, func(r reservation) bool { return standing(r.guest) })
 
 	unusedOn := map[string]jobs.Resources{}
@@ -32,8 +34,12 @@ func (s *Steward) keepCalendar() {
 			unusedOn[g.Host] = unusedOn[g.Host].Plus(footprint(g.Size))
 		}
 	}
-	holds := slices.Concat(s.grantHolds(), s.reservationHolds(), s.workerHolds(), s.clearingHolds(unusedOn))
-	s.setHolds(holds, func() { s.noteBreaches(s.calendar.SetHosts(s.now, s.firmRoom(standing))) })
+	grantHolds := s.grantHolds()
+	holds := slices.Concat(grantHolds, s.reservationHolds(), s.workerHolds(), s.clearingHolds(unusedOn))
+	s.setHolds(holds, func() {
+		s.shrinkGrantHolds(grantHolds)
+		s.noteBreaches(s.calendar.SetHosts(s.now, hosts))
+	})
 	for i := range s.reservations {
 		r := &s.reservations[i]
 		h := s.held[r.key()]
@@ -46,11 +52,6 @@ func (s *Steward) firmRoom(standing func(*guest) bool) []lease.Host {
 	for _, g := range s.guests.all() {
 		if o := s.occupants[g.ID]; standing(g) {
 			used[o.host] = used[o.host].Plus(o.size)
-		}
-	}
-	for _, l := range s.leases {
-		for _, grant := range l.Grants {
-			used[grant.Name] = used[grant.Name].Minus(grant.Capacity)
 		}
 	}
 	hosts := make([]lease.Host, len(s.estate.hosts))

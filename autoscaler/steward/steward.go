@@ -45,6 +45,7 @@ type Steward struct {
 	foreseen     map[string]string   // the hosts on which those that start soon will find room
 	checks       []*check
 	reservations []reservation
+	granted      []grant
 	held         map[holdKey]hold // as the calendar has them, or would if they fitted
 	// lobby is the hall for a run of workers that ask at one time. Any other call drops it.
 	lobby *hall
