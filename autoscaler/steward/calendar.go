@@ -99,3 +99,20 @@ func (s *Steward) reservationHolds() []hold {
 	}
 	return holds
 }
+
+// calendarWake is when the calendar next gets a Tick. Leases that move change the workers' claims, whose
+// holds move leases, and that need not come to rest. So it gets only a few at once in any one second.
+func (s *Steward) calendarWake() float64 {
+	const mostHurries = 16
+	at := s.calendar.NextWake()
+	if !s.atOnce(at) {
+		return at
+	}
+	if s.now >= s.calmAt {
+		s.hurries, s.calmAt = 0, s.now+1
+	}
+	if s.hurries++; s.hurries > mostHurries {
+		return s.calmAt
+	}
+	return at
+}

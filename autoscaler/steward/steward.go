@@ -50,6 +50,10 @@ type Steward struct {
 	// lobby is the hall for a run of workers that ask at one time. Any other call drops it.
 	lobby *hall
 
+	// The calendar has asked so many times for a Tick at once, in the second that ends at calmAt.
+	hurries int
+	calmAt  float64
+
 	recycling float64 // how long that has lately taken
 	wake      float64 // gathered during a step
 	unsaved   bool
@@ -111,7 +115,7 @@ func (s *Steward) settle() {
 			s.takeStock()
 		}
 	}
-	s.wake = min(s.wake, s.calendar.NextWake())
+	s.wake = min(s.wake, s.calendarWake())
 }
 
 // takeStock brings the guard and the calendar in line with what the Steward has decided.
