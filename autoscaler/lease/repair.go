@@ -106,6 +106,10 @@ func (s *Scheduler) Started(now float64, id string) ([]Breach, error) {
 	if delay <= 0 {
 		return s.takeBreaches(), nil
 	}
+	if b.request.Preemptible && len(b.plan) == 1 && delay < second { // that is not worth suspending it to make up
+		b.request.Preemptible = false
+		defer func() { b.request.Preemptible = true }()
+	}
 	if b.due = b.limit(s.now); b.request.Kind == BestEffort {
 		b.due = forever
 	}
