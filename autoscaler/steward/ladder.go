@@ -45,6 +45,7 @@ type need struct {
 	booked       bool     // the calendar already holds its room
 	hosts        []string // one for each VM, if they are fixed
 	prefers      string
+	deferred     bool // it is to be promised a later start, by which overbooked room may have gone
 	worker       bool
 	firm, early  bool // it has been promised a time, and that is still to come
 
@@ -103,7 +104,10 @@ func (n *need) steps() []step {
 	for worst := unused; worst <= pressed; worst++ {
 		steps = append(steps, step{worst: worst, overbooks: true})
 	}
-	return slices.DeleteFunc(steps, func(s step) bool { return s.worst > n.worst })
+	for i := range steps {
+		steps[i].overbooks = steps[i].overbooks && !n.deferred
+	}
+	return slices.DeleteFunc(slices.Compact(steps), func(s step) bool { return s.worst > n.worst })
 }
 
 // climb is the admission ladder. It takes the first rung that works, and changes nothing.

@@ -14,8 +14,10 @@ const (
 	// Room is reserved this far ahead, and for at most so many firings of one wakeup.
 	reserveFor      = 8 * day
 	mostReservation = 200
-	// MaxWakeups is how many there may be, and MaxOwnWakeups how many of one user who is no admin.
-	MaxWakeups, MaxOwnWakeups = 10_000, 100
+	// MaxWakeups is how many there may be.
+	MaxWakeups = 10_000
+	// MaxOwnWakeups is how many one user may have who is no admin.
+	MaxOwnWakeups = 100
 )
 
 // A Wakeup has VMs running at regular times.
