@@ -3,6 +3,8 @@ package service_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,6 +127,15 @@ func TestTheServiceStartsWhileItsCloudIsDown(t *testing.T) {
 }
 
 func TestNothingIsBegunWhileTheDiskFails(t *testing.T) {
+	// The limit is on the whole process, and would also stop the log that `go test` has it keep.
+	if mark := "SPILLWAY_TEST_ALONE"; os.Getenv(mark) == "" {
+		alone := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		alone.Env = append(os.Environ(), mark+"=1")
+		if out, err := alone.CombinedOutput(); err != nil {
+			t.Fatalf("%v:\n%s", err, out)
+		}
+		return
+	}
 	onBed(t, recycle.ByShelving, func(b *bed) {
 		vm, id := b.add("desk")
 		b.restart()
