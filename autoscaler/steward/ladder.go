@@ -75,6 +75,7 @@ type placement struct {
 	host    string
 	verdict overbook.Verdict
 	victims []string
+	atOnce  bool // it needs the room of no VM that is being recycled
 	worst   class
 }
 
@@ -115,6 +116,11 @@ func (s *Steward) climb(n *need) ruling { return s.climbIn(nil, n) }
 
 // climbIn starts with a hall for the need, unless that is nil.
 func (s *Steward) climbIn(h *hall, n *need) ruling {
+	if n.firm && !n.early {
+		if placements := s.seatAtOnce(n); len(placements) == n.nodes {
+			return ruling{Decision: s.explain(placements), placements: placements}
+		}
+	}
 	steps, lowest := n.steps(), 0
 	for i, step := range steps {
 		if step.worst == idle && n.patient {
@@ -150,6 +156,19 @@ func (s *Steward) climbIn(h *hall, n *need) ruling {
 		}
 	}
 	return ruling{Decision: Decision{Refused, shortage}}
+}
+
+// seatAtOnce is for a promised time that has come. It counts on no recycling, not even one under way.
+func (s *Steward) seatAtOnce(n *need) []placement {
+	h := s.hallFor(n)
+	for _, b := range h.bays {
+		b.gone = slices.DeleteFunc(b.gone, func(key string) bool { return s.guests.get(key) != nil })
+	}
+	placements := h.seatAll(n, []step{{worst: finished}, {worst: finished, overbooks: true}, {worst: pressed, overbooks: true, quick: true}})
+	for i := range placements {
+		placements[i].atOnce = true
+	}
+	return placements
 }
 
 // seatAll gives each VM the lowest of some steps that works, and stops at the first that has none.

@@ -53,6 +53,9 @@ func (s *Steward) give(n *need, d Decision, p placement, key string) *seat {
 // does not wait for a recycling that only other seats need.
 func (s *Steward) inTheWay(vm overbook.VM, p placement) []string {
 	leaving := slices.DeleteFunc(s.guard.VMs(p.host), func(key string) bool { return !s.occupants[key].leaving })
+	if p.atOnce {
+		return slices.DeleteFunc(leaving, func(key string) bool { return s.guests.get(key) != nil })
+	}
 	var quick, slow []string
 	for _, key := range leaving {
 		if isWorker(key) || slices.Contains(p.victims, key) {
