@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spillway/spillway/internal/api/apitest"
+	"github.com/spillway/spillway/internal/service/api/apitest"
 )
 
 func scrape(ctx context.Context, s *apitest.Service) []string {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/view"
 )
 
 func auditCommand() *cobra.Command {

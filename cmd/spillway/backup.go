@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/daemon"
+	"github.com/spillway/spillway/internal/service/daemon"
 )
 
 func backupCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
 )
 
 func dashboardCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/spillway/spillway/internal/api/apitest"
-	"github.com/spillway/spillway/internal/browsertest"
+	"github.com/spillway/spillway/internal/display/browsertest"
+	"github.com/spillway/spillway/internal/service/api/apitest"
 )
 
 func TestDashboardOfAPrivateCloud(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/browsertest"
+	"github.com/spillway/spillway/internal/display/browsertest"
 	"github.com/spillway/spillway/testbed/lab"
 )
 

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/catalog"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/config/catalog"
+	"github.com/spillway/spillway/internal/config/rating"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/pools"
-	"github.com/spillway/spillway/internal/rating"
-	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
 )

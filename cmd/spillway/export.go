@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/history"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/store/history"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/wfformat"
 )

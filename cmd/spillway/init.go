@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/starter"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/config/starter"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/jobs"
 )
 

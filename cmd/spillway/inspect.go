@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/catalog"
-	"github.com/spillway/spillway/internal/outline"
+	"github.com/spillway/spillway/internal/config/catalog"
+	"github.com/spillway/spillway/internal/display/outline"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/workflow"
 )

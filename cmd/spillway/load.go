@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/disk"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/disk"
 	"github.com/spillway/spillway/jobs/formats"
 	"github.com/spillway/spillway/jobs/source"
 	"github.com/spillway/spillway/jobs/units"

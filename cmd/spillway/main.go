@@ -12,7 +12,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/examples"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/jobs"
 )
 

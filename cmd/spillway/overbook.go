@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/report"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/report"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/simulator/replay"

@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spillway/spillway/internal/api/apitest"
+	"github.com/spillway/spillway/internal/service/api/apitest"
 )
 
 // TestPrivateCloudScripts runs each file in testdata/private against the real API, before a made-up

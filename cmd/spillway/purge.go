@@ -15,8 +15,8 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/purge"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
+	"github.com/spillway/spillway/internal/pools/purge"
 	"github.com/spillway/spillway/jobs"
 )
 

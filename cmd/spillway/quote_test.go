@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/spillway/spillway/internal/outlook"
+	"github.com/spillway/spillway/internal/display/outlook"
 )
 
 // The paid pool bills by the hour, so a run's cost does not depend on how busy this machine is.

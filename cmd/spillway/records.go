@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spillway/spillway/autoscaler/trace"
-	"github.com/spillway/spillway/internal/report"
+	"github.com/spillway/spillway/internal/display/report"
 	"github.com/spillway/spillway/jobs"
 )
 

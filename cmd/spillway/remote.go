@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
 )
 
 // longPatience is how long a command that follows a job waits for its service to come back.

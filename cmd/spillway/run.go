@@ -14,9 +14,9 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/display/progress"
+	"github.com/spillway/spillway/internal/display/report"
 	"github.com/spillway/spillway/internal/embedded"
-	"github.com/spillway/spillway/internal/progress"
-	"github.com/spillway/spillway/internal/report"
 )
 
 var errInterrupted = errors.New("interrupted: run the same command again to resume")

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/daemon"
-	"github.com/spillway/spillway/internal/webhook"
+	"github.com/spillway/spillway/internal/service/api/webhook"
+	"github.com/spillway/spillway/internal/service/daemon"
 	"github.com/spillway/spillway/jobs"
 )
 

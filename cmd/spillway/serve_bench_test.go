@@ -18,7 +18,7 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/browsertest"
+	"github.com/spillway/spillway/internal/display/browsertest"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/testbed/bench"
 	"github.com/spillway/spillway/testbed/lab"

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/report/timeline"
-	"github.com/spillway/spillway/internal/webhook"
+	"github.com/spillway/spillway/internal/display/report/timeline"
+	"github.com/spillway/spillway/internal/service/api/webhook"
 	"github.com/spillway/spillway/testbed/lab"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/autoscaler"
-	"github.com/spillway/spillway/internal/outlook"
-	"github.com/spillway/spillway/internal/report"
+	"github.com/spillway/spillway/internal/display/outlook"
+	"github.com/spillway/spillway/internal/display/report"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats"
 	"github.com/spillway/spillway/jobs/units"

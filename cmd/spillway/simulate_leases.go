@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/spillway/spillway/autoscaler/lease"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/formats/haizea"
 	"github.com/spillway/spillway/jobs/source"

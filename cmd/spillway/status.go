@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/view"
 )
 
 type statusFlags struct {

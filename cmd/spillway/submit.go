@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/terminal"
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/terminal"
+	"github.com/spillway/spillway/internal/display/view"
 	"github.com/spillway/spillway/jobs"
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/engines/protocol"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
-	"github.com/spillway/spillway/internal/terminal"
 )
 
 type versions struct {

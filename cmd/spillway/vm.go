@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/sshkey"
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/view"
+	"github.com/spillway/spillway/internal/service/api/sshkey"
 	"github.com/spillway/spillway/jobs"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/view"
 )
 
 // An order is something that is done to each of several VMs.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/view"
+	"github.com/spillway/spillway/internal/display/view"
 )
 
 func whyCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/engines/slurm/node"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/worker"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 	"github.com/spillway/spillway/providers/ec2/spot"
 	"github.com/spillway/spillway/providers/openstack"
 )

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/autoscaler/steward"
+	"github.com/spillway/spillway/internal/caretaker/ghost"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/ghost"
 	"github.com/spillway/spillway/internal/mailbox"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/spillway/spillway/autoscaler/steward"
-	"github.com/spillway/spillway/internal/ghost"
+	"github.com/spillway/spillway/internal/caretaker/ghost"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/recycle"

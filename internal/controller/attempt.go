@@ -12,9 +12,9 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/engines"
-	"github.com/spillway/spillway/internal/history"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/store/history"
 	"github.com/spillway/spillway/jobs"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines"
-	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"

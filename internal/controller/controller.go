@@ -16,9 +16,9 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/policy"
+	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/mailbox"
-	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
 )

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
-	"github.com/spillway/spillway/internal/history"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/store/history"
 	"github.com/spillway/spillway/sla"
 	"github.com/spillway/spillway/workflow"
 )

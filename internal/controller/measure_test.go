@@ -5,8 +5,8 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/controller"
-	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/providers"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/embedded"
-	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"

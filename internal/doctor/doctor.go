@@ -10,11 +10,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/spillway/spillway/internal/catalog"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/config/catalog"
+	"github.com/spillway/spillway/internal/config/rating"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/pools"
-	"github.com/spillway/spillway/internal/rating"
-	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/providers"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spillway/spillway/internal/caretaker/ghost"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/ghost"
 	"github.com/spillway/spillway/internal/pools"
 )
 

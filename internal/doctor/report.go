@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
 )
 
 // A Verdict is how a check came out.

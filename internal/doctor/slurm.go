@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/engines/slurm/cluster"
-	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/providers"
 )
 

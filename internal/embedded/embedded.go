@@ -11,12 +11,12 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/pools"
-	"github.com/spillway/spillway/internal/rating"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
-	"github.com/spillway/spillway/internal/terminal"
 	"github.com/spillway/spillway/workflow"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 )
 
 // Unless told otherwise, the gate takes the first of these ports that is free.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 )
 
 func TestTheAddressThatIsGivenToVMs(t *testing.T) {

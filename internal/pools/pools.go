@@ -14,7 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/certs"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
@@ -24,6 +23,7 @@ import (
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/staging/wire"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/gpu"

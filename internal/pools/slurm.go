@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines/slurm"
 	"github.com/spillway/spillway/internal/engines/slurm/node"
 	"github.com/spillway/spillway/internal/engines/slurm/watch"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 	"github.com/spillway/spillway/providers"
 )
 

@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
 	"github.com/spillway/spillway/internal/caretaker"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/service"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs/units"
 )

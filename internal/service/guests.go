@@ -10,8 +10,8 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
 	"github.com/spillway/spillway/internal/caretaker"
+	"github.com/spillway/spillway/internal/service/api"
 )
 
 const (

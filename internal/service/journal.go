@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
 	"github.com/spillway/spillway/internal/caretaker"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/providers"
 )
 

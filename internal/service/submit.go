@@ -7,7 +7,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/client/manifest"
-	"github.com/spillway/spillway/internal/api"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/sla"

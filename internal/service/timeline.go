@@ -10,7 +10,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/controller"
-	"github.com/spillway/spillway/internal/report/timeline"
+	"github.com/spillway/spillway/internal/display/report/timeline"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/workflow"

@@ -7,10 +7,10 @@ import (
 	"github.com/spillway/spillway/autoscaler/cloudgc"
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/api"
 	"github.com/spillway/spillway/internal/caretaker"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/terminal"
+	"github.com/spillway/spillway/internal/display/terminal"
+	"github.com/spillway/spillway/internal/service/api"
 )
 
 // Wakeups implements api.PrivateCloud.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/purge"
-	"github.com/spillway/spillway/internal/rating"
+	"github.com/spillway/spillway/internal/config/rating"
+	"github.com/spillway/spillway/internal/pools/purge"
 	"github.com/spillway/spillway/providers/ec2/ec2test"
 )
 

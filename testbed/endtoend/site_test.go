@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
-	"github.com/spillway/spillway/internal/progress"
+	"github.com/spillway/spillway/internal/display/progress"
 	"github.com/spillway/spillway/providers/ec2/ec2test"
 	"github.com/spillway/spillway/testbed/guest"
 )

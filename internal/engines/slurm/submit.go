@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spillway/spillway/internal/bootstrap"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/engines/slurm/cluster"
 	"github.com/spillway/spillway/internal/engines/slurm/node"
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 	"github.com/spillway/spillway/jobs"
 )
 
