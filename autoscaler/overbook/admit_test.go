@@ -218,6 +218,6 @@ func TestOverloadStopsAdmissionAndWidensTheMargin(t *testing.T) {
 		t.Error(reason)
 	}
 	if _, overloaded := l.Overloaded(l.now, "calm"); overloaded || l.cores("calm") > before-4 {
-		t.Errorf("after overload of %v, the calm host's room went from %d to %d", l.OverloadSeen(), before, l.cores("calm"))
+		t.Errorf("after overload of %v, the calm host's room went from %d to %d", l.crowd.Overload.Mean, before, l.cores("calm"))
 	}
 }

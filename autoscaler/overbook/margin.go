@@ -33,12 +33,18 @@ func marginOf(c *Crowd, risk float64) margin {
 		back:       scale * back,
 		beyond:     scale * beyond,
 		caution:    0.02 * max(correction, 0),
-		idle:       1 - c.Level.Mean,
+		idle:       (1 - c.Level.Mean) / max(scale, 1), // a small risk leaves less to chance
 	}
 }
 
-// deviations is how many standard deviations above its mean a normal load is for this share of the time.
-func deviations(risk float64) float64 { return math.Sqrt2 * math.Erfinv(1-2*risk) }
+// deviations is how many standard deviations above its mean a load is for this share of the time.
+// Real loads have longer tails than a normal one, so beyond 1% the tail is exponential.
+func deviations(risk float64) float64 {
+	if risk < DefaultRisk {
+		return deviations(DefaultRisk) * math.Log(2*risk) / math.Log(2*DefaultRisk)
+	}
+	return math.Sqrt2 * math.Erfinv(1-2*risk)
+}
 
 // peak is the load that a host and a newcomer should together pass only within the risk.
 //

@@ -78,6 +78,3 @@ func (g *Guard) Overloaded(now float64, hostName string) (slowdown float64, over
 	}
 	return max(h.used[CPU]/cores, 1/most, 1), true
 }
-
-// OverloadSeen is the share of overbooked hosts' time that has been overloaded in recent weeks.
-func (g *Guard) OverloadSeen() float64 { return g.crowd.Overload.Mean }

@@ -104,6 +104,10 @@ func TestPublicTraces(t *testing.T) {
 		if forecast.Overload > s.Risk || forecast.VMs < 1.15*fixed.VMs {
 			t.Errorf("%s: %v VMs against %v, overloaded %v", name, forecast.VMs, fixed.VMs, forecast.Overload)
 		}
+		s.Risk = 0.001
+		if careful := play(trace, s.Hosts, arrivals, newGuarded(trace, s, overbook.Forecast)); careful.Overload > s.Risk {
+			t.Errorf("%s: overloaded %v at a risk of %v", name, careful.Overload, s.Risk)
+		}
 	}
 }
 
