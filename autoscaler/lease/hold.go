@@ -73,21 +73,6 @@ func (s *Scheduler) makeWay(h Hold) bool {
 	return false
 }
 
-// Impose is Hold for what is there whether it fits or not, such as a VM that outstays its time. It
-// returns the promises that this breaks. The error is ErrInvalid.
-func (s *Scheduler) Impose(now float64, h Hold) ([]Breach, error) {
-	if err := h.check(); err != nil {
-		return nil, err
-	}
-	if s.Hold(now, h) != nil {
-		s.Unhold(now, h.ID)
-		s.markHold(h, 1)
-		s.holds[h.ID] = h
-		s.repair()
-	}
-	return s.takeBreaches(), nil
-}
-
 // Unhold removes a hold, if there is one. Leases move into its room at the next Advance, so that the
 // caller can first put other holds there.
 func (s *Scheduler) Unhold(now float64, id string) {

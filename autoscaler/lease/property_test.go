@@ -166,9 +166,6 @@ func (w *world) hold() {
 	case w.between(0, 3) == 3:
 		w.calendar.Unhold(w.now, h.ID)
 		delete(w.holds, h.ID)
-	case w.rough && w.between(0, 1) == 1:
-		w.hear(w.calendar.Impose(w.now, h))
-		w.holds[h.ID] = h
 	case w.calendar.Hold(w.now, h) == nil:
 		w.holds[h.ID] = h
 	default:

@@ -24,6 +24,8 @@ type Recycle struct {
 	Server providers.Guest
 	// Expires, unless it is zero, is when the look that found the VM idle is too old to stop it on.
 	Expires float64
+	// CalledOff is set on a repeat, to have all undone that can be. The VM may end asleep even so.
+	CalledOff bool
 }
 
 // Wake has a VM running, whether it was recycled or its owner halted it. The answer is Woken.

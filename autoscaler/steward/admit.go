@@ -49,7 +49,9 @@ func (s *Steward) admit(l *Lease) error {
 	}
 	start := max(s.now, request.Start-s.settings.Boot)
 	n := s.leaseNeed(l, start, s.settings.Boot+l.Duration+s.recycling)
-	n.patient, n.deferred = l.Kind != lease.Now, start > s.now
+	if n.patient = l.Kind != lease.Now; start > s.now {
+		n.promise = sought
+	}
 	n.later = func(oust bool) (string, bool) { return s.laterSlot(l, request, oust) }
 	n.burst = func() (string, bool) { return s.quoteRental(l) }
 	switch {

@@ -42,7 +42,7 @@ func (s *Steward) anticipate() {
 	for _, b := range soon {
 		n := &need{size: b.size, nodes: 1, project: b.project, hasServer: b.hasServer, booked: true, prefers: b.host, worst: idle}
 		if b.lease != nil {
-			n.hosts, n.firm, n.early = []string{b.host}, true, true
+			n.hosts, n.promise = []string{b.host}, nearing
 		}
 		if b.worker != nil && !b.worker.Berth.Reserve {
 			n.worst = unused

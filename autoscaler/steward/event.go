@@ -31,6 +31,9 @@ type Recycled struct {
 	Err error
 }
 
+// ErrCalledOff is the error of a Recycle that expired or was called off.
+var ErrCalledOff = errors.New("that was called off, since it may no longer be idle")
+
 // Woken answers Wake. After an error the VM is as it was before, or Gone.
 type Woken struct {
 	VM     string

@@ -20,15 +20,16 @@ var fourCores = jobs.Resources{CPUs: 4, Memory: 8 << 30}
 // A farm is a Steward whose hosts each have five VMs, of which three are idle, and room for three more.
 type farm struct {
 	*steward.Steward
-	t      testing.TB
-	now    float64
-	hosts  []providers.Host
-	guests []providers.Guest
-	random *rand.Rand
+	t        testing.TB
+	settings steward.Settings
+	now      float64
+	hosts    []providers.Host
+	guests   []providers.Guest
+	random   *rand.Rand
 }
 
 func newFarm(t testing.TB, hosts int) *farm {
-	f := &farm{Steward: steward.New(steward.DefaultSettings()), t: t, now: 1.8e9, random: rand.New(rand.NewPCG(1, 2))}
+	f := &farm{Steward: steward.New(steward.DefaultSettings()), t: t, settings: steward.DefaultSettings(), now: 1.8e9, random: rand.New(rand.NewPCG(1, 2))}
 	for h := range hosts {
 		host := providers.Host{Name: fmt.Sprintf("host-%04d", h), Physical: jobs.Resources{CPUs: 32, Memory: 128 << 30}}
 		host.Ceiling = jobs.Resources{CPUs: 128, Memory: host.Physical.Memory}
@@ -79,7 +80,7 @@ func (f *farm) ask(r steward.Request) (id string) {
 // restart goes on from a changed state, which is quicker than asking for each change.
 func (f *farm) restart(state *steward.State) {
 	var err error
-	if f.Steward, err = steward.Restore(f.now, steward.DefaultSettings(), state, f.Knowledge(), time.LoadLocation); err != nil {
+	if f.Steward, err = steward.Restore(f.now, f.settings, state, f.Knowledge(), time.LoadLocation); err != nil {
 		f.t.Fatal(err)
 	}
 	f.survey()

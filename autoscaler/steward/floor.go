@@ -26,10 +26,10 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 	s.now, s.lobby = max(s.now, now), nil
 	s.countOccupants()
 	h := s.newHall(s.now)
-	workers := map[string][]*worker{}
+	workers, theirs := map[string][]*worker{}, plan.Allowance{}
 	for _, w := range s.workers.all() {
 		if o, present := s.occupants[w.key]; present && !o.leaving {
-			workers[o.host] = append(workers[o.host], w)
+			workers[o.host], theirs = append(workers[o.host], w), theirs.Plus(plan.ForOne(w.Size))
 		}
 	}
 	h.expect(&need{until: never, worker: true})
@@ -53,8 +53,8 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 			posts = append(posts, Post{w.VM, closed(w.host, s.now), s.now, w.ousted, w.slowdown})
 		}
 	}
-	if !floor.Quota.Covers(plan.ForOne(unit)) {
-		floor.Shape++
+	if quota := floor.Quota.Plus(theirs); s.rationed() {
+		floor.Shape = floor.Shape*31 + uint64(min(lease.Fits(quota.Resources, footprint(unit)), int(quota.Servers)))
 	}
 	return floor, posts
 }

@@ -44,6 +44,7 @@ type guest struct {
 	Decision Decision
 
 	seenAt          float64
+	missedAt        float64 // the first survey since then that did not list it
 	passedOverUntil float64
 	returning       bool // it is asleep, but its owner is bringing it back
 	timed           bool // it has a wakeup
@@ -124,7 +125,9 @@ func (s *Steward) found(server providers.Guest) {
 }
 
 func (s *Steward) pin(g *guest, pinned bool) error {
-	g.Pinned = pinned
+	if g.Pinned = pinned; pinned && g.Phase == recycling {
+		s.emit(g.recycle())
+	}
 	return nil
 }
 

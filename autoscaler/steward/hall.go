@@ -114,7 +114,7 @@ func (h *hall) expect(n *need) {
 // seat finds a host for the VM of a need with this number, on one step of the ladder.
 func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
 	fits := func(host string, gone []*cloudgc.Candidate) bool {
-		outcome := h.judge(n, host, gone).Outcome
+		outcome := h.judge(n, host, h.leaversOn(host, on, gone)).Outcome
 		return (outcome == overbook.Free || on.overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
 	}
 	hosts := h.hostsFor(n, node, fits)
@@ -131,7 +131,8 @@ func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
 		return p, false
 	}
 	best := choices[0]
-	p = placement{host: best.Host, verdict: h.judge(n, best.Host, best.Victims)}
+	p = placement{host: best.Host, leavers: h.leaversOn(best.Host, on, best.Victims)}
+	p.verdict = h.judge(n, p.host, p.leavers)
 	for _, victim := range best.Victims {
 		p.victims, p.worst = append(p.victims, victim.ID), max(p.worst, h.classes[victim.ID])
 	}
@@ -154,9 +155,17 @@ func (b *bay) without(more []*cloudgc.Candidate) []string {
 	return gone
 }
 
-func (h *hall) judge(n *need, host string, gone []*cloudgc.Candidate) overbook.Verdict {
-	b := h.bays[host]
-	return h.guard.AdmitOn(h.now, overbook.VM{Size: n.size.Plus(b.taken), Application: n.application, Busy: n.worker}, host, b.without(gone)...)
+// leaversOn lists the occupants of a host that a step takes to have left, with some more.
+func (h *hall) leaversOn(host string, on step, more []*cloudgc.Candidate) []string {
+	gone := h.bays[host].without(more)
+	if on.quick {
+		return slices.DeleteFunc(slices.Clone(gone), func(key string) bool { return h.guests.get(key) != nil })
+	}
+	return gone
+}
+
+func (h *hall) judge(n *need, host string, leavers []string) overbook.Verdict {
+	return h.guard.AdmitOn(h.now, overbook.VM{Size: n.size.Plus(h.bays[host].taken), Application: n.application, Busy: n.worker}, host, leavers...)
 }
 
 // lasts reports whether the need leaves room for what is promised during its stay. That may count

@@ -45,9 +45,8 @@ type need struct {
 	booked       bool     // the calendar already holds its room
 	hosts        []string // one for each VM, if they are fixed
 	prefers      string
-	deferred     bool // it is to be promised a later start, by which overbooked room may have gone
 	worker       bool
-	firm, early  bool // it has been promised a time, and that is still to come
+	promise      promise
 
 	worst class // that may be made to go for it
 	// Work that is patient waits rather than shut down an idle VM.
@@ -57,6 +56,16 @@ type need struct {
 	later func(oust bool) (reason string, works bool)
 	burst func() (reason string, works bool)
 }
+
+// A promise says how a need stands to a time that it must keep.
+type promise int
+
+const (
+	unpromised promise = iota
+	sought             // it is to be promised a later start, by which overbooked room may have gone
+	nearing            // it has been, and that is minutes away
+	fallenDue          // that time has come
+)
 
 func (n *need) mayOust(k class) bool { return k <= n.worst }
 
@@ -75,7 +84,7 @@ type placement struct {
 	host    string
 	verdict overbook.Verdict
 	victims []string
-	atOnce  bool // it needs the room of no VM that is being recycled
+	leavers []string // all whose room it was judged to have, with the victims
 	worst   class
 }
 
@@ -86,27 +95,28 @@ type ruling struct {
 	ousts      bool        // on the fourth
 }
 
-// A step of the ladder either seats VMs, at some cost to others, or is one of the later rungs.
+// A step is one way to seat a VM on the first three rungs, at some cost to others.
 type step struct {
-	worst     class
+	worst     class // that may be made to go
 	overbooks bool
-	quick     bool // it recycles nothing, which takes minutes
+	quick     bool // it counts on no recycling, not even one under way, since that takes minutes
 }
 
 // steps lists those that are open to the need, in the order in which it takes them.
 func (n *need) steps() []step {
 	steps := []step{{worst: finished}, {worst: finished, overbooks: true}}
-	switch {
-	case n.firm && n.early:
+	switch n.promise {
+	case nearing:
 		steps = slices.Insert(steps, 1, step{worst: unused}) // overbooked room may be gone in a few minutes
-	case n.firm:
-		steps = append(steps, step{worst: pressed, overbooks: true, quick: true})
+	case fallenDue:
+		steps = slices.Insert(steps, 0, step{finished, false, true}, step{finished, true, true}, step{pressed, true, true})
+	case unpromised, sought:
 	}
 	for worst := unused; worst <= pressed; worst++ {
 		steps = append(steps, step{worst: worst, overbooks: true})
 	}
 	for i := range steps {
-		steps[i].overbooks = steps[i].overbooks && !n.deferred
+		steps[i].overbooks = steps[i].overbooks && n.promise != sought
 	}
 	return slices.DeleteFunc(slices.Compact(steps), func(s step) bool { return s.worst > n.worst })
 }
@@ -116,11 +126,6 @@ func (s *Steward) climb(n *need) ruling { return s.climbIn(nil, n) }
 
 // climbIn starts with a hall for the need, unless that is nil.
 func (s *Steward) climbIn(h *hall, n *need) ruling {
-	if n.firm && !n.early {
-		if placements := s.seatAtOnce(n); len(placements) == n.nodes {
-			return ruling{Decision: s.explain(placements), placements: placements}
-		}
-	}
 	steps, lowest := n.steps(), 0
 	for i, step := range steps {
 		if step.worst == idle && n.patient {
@@ -156,19 +161,6 @@ func (s *Steward) climbIn(h *hall, n *need) ruling {
 		}
 	}
 	return ruling{Decision: Decision{Refused, shortage}}
-}
-
-// seatAtOnce is for a promised time that has come. It counts on no recycling, not even one under way.
-func (s *Steward) seatAtOnce(n *need) []placement {
-	h := s.hallFor(n)
-	for _, b := range h.bays {
-		b.gone = slices.DeleteFunc(b.gone, func(key string) bool { return s.guests.get(key) != nil })
-	}
-	placements := h.seatAll(n, []step{{worst: finished}, {worst: finished, overbooks: true}, {worst: pressed, overbooks: true, quick: true}})
-	for i := range placements {
-		placements[i].atOnce = true
-	}
-	return placements
 }
 
 // seatAll gives each VM the lowest of some steps that works, and stops at the first that has none.

@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -163,8 +164,10 @@ func (s *Steward) sleep(g *guest) error {
 
 func (s *Steward) recycle(g *guest, why string) {
 	g.Phase, g.Why, g.Began, g.Trouble, g.Wish, g.Prepared, s.unsaved = recycling, why, s.now, "", nil, 0, true
-	s.emit(Recycle{g.ID, g.server(), g.Expires})
+	s.emit(g.recycle())
 }
+
+func (g *guest) recycle() Recycle { return Recycle{g.ID, g.server(), g.Expires, g.Pinned} }
 
 func (s *Steward) recycled(e Recycled) {
 	g := s.guests.get(e.VM)
@@ -172,8 +175,10 @@ func (s *Steward) recycled(e Recycled) {
 		return
 	}
 	if g.Settled, s.unsaved = s.now, true; e.Err != nil {
-		g.Phase, g.Trouble, g.passedOverUntil = awake, e.Err.Error(), s.now+passOverFailed
-		s.tell(Warning, g, "could not be recycled, and is as it was: "+g.Trouble)
+		if g.Phase = awake; !g.Pinned || !errors.Is(e.Err, ErrCalledOff) {
+			g.Trouble, g.passedOverUntil = e.Err.Error(), s.now+passOverFailed
+			s.tell(Warning, g, "could not be recycled, and is as it was: "+g.Trouble)
+		}
 		return
 	}
 	if g.State != providers.Stopped { // those have their snapshots ready

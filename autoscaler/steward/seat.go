@@ -52,12 +52,8 @@ func (s *Steward) give(n *need, d Decision, p placement, key string) *seat {
 // inTheWay lists those that must leave a host before a VM boots there. Workers go in seconds, so it
 // does not wait for a recycling that only other seats need.
 func (s *Steward) inTheWay(vm overbook.VM, p placement) []string {
-	leaving := slices.DeleteFunc(s.guard.VMs(p.host), func(key string) bool { return !s.occupants[key].leaving })
-	if p.atOnce {
-		return slices.DeleteFunc(leaving, func(key string) bool { return s.guests.get(key) != nil })
-	}
 	var quick, slow []string
-	for _, key := range leaving {
+	for _, key := range p.leavers {
 		if isWorker(key) || slices.Contains(p.victims, key) {
 			quick = append(quick, key)
 		} else {
@@ -71,7 +67,7 @@ func (s *Steward) inTheWay(vm overbook.VM, p placement) []string {
 	if len(slow) > 0 && s.guard.AdmitOn(s.now, vm, p.host, slices.Concat(quick, behind)...).Outcome == overbook.Free {
 		return quick
 	}
-	return leaving
+	return p.leavers
 }
 
 // cleared reports whether a seat's VM may boot. It takes the seat back if one of those that were to

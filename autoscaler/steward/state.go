@@ -116,7 +116,7 @@ func Restore(now float64, settings Settings, state *State, known Knowledge, zone
 func (s *Steward) resume(g *guest) {
 	switch {
 	case g.Phase == recycling:
-		s.emit(Recycle{g.ID, g.server(), g.Expires})
+		s.emit(g.recycle())
 	case g.Phase == waking:
 		s.emit(g.wake())
 	case (g.Phase == starting || g.Phase == stillborn) && g.Launched:

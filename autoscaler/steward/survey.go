@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -163,6 +164,7 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 				node.Host = seen.Host
 			}
 		case seen.Ours != "" && !seen.InScope: // a worker or a loan that has just gone
+		case s.guests.get(seen.ID) != nil: // the server that a VM was before its snapshot
 		case slices.ContainsFunc(reborn, func(g *guest) bool { return g.Name == seen.Name && g.Project == seen.Project }):
 		default:
 			s.see(s.guests.put(seen.ID, &guest{Guest: seen, Server: seen.ID}), seen)
@@ -181,7 +183,7 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.at }
 
 func (s *Steward) see(g *guest, seen providers.Guest) {
-	if g.seenAt = s.estate.at; !s.current(g) {
+	if g.seenAt, g.missedAt = s.estate.at, 0; !s.current(g) || g.Deleted && seen.ID == g.Server {
 		return
 	}
 	switch g.Phase {
@@ -204,7 +206,10 @@ func (s *Steward) miss(g *guest) {
 	switch {
 	case !s.current(g):
 	case g.Phase == awake || g.Phase == checking:
-		s.forget(g)
+		// A listing can leave out a server that exists, and a pin or a name must not be lost to that.
+		if g.missedAt = cmp.Or(g.missedAt, s.estate.at); g.missedAt < s.estate.at || !g.worthSaving() {
+			s.forget(g)
+		}
 	case g.Phase == asleep && !g.Deleted:
 		s.emit(Forget{g.ID, g.server()})
 	case g.Phase == stillborn && s.now > g.Settled+day:

@@ -53,6 +53,7 @@ func (a *auditor) decided(action autoscaler.Action) {
 			a.checkVictim(order)
 		case steward.Wake:
 			a.ordered(order.VM)
+			a.guest(order.VM).halted = false
 		case steward.Tend:
 			a.ordered(order.Loan.Name)
 		case steward.Notice:

@@ -25,6 +25,7 @@ type guestsAudit struct {
 type guestRecord struct {
 	pinned, asked bool
 	downed        bool    // Spillway has stopped it, and its owner has not touched it since
+	halted        bool    // Spillway shelved it as its owner had stopped it, and nobody has wanted it since
 	intruded      float64 // when it last took room past Spillway
 }
 
@@ -37,7 +38,7 @@ func (a *auditor) guest(id string) *guestRecord {
 
 func (a *auditor) surveyed(at float64) { a.lastSurvey = max(a.lastSurvey, at) }
 func (a *auditor) intruded(t *tenant)  { a.guest(t.id).intruded = a.now }
-func (a *auditor) meddled(t *tenant)   { a.guest(t.id).downed = false }
+func (a *auditor) meddled(t *tenant)   { a.guest(t.id).downed, a.guest(t.id).halted = false, false }
 
 // ordered is for a VM that is to take room. Before a survey, that is the repeat of an order.
 func (a *auditor) ordered(vm string) {
@@ -56,7 +57,7 @@ func (w *world) tenantOf(server string) *tenant {
 
 func (a *auditor) checkVictim(order steward.Recycle) {
 	g, t := a.guest(order.VM), a.tenantOf(order.Server.ID)
-	if a.lastSurvey == 0 || t == nil {
+	if a.lastSurvey == 0 || t == nil || order.CalledOff {
 		return
 	}
 	g.asked, a.sleeper = a.sleeper == order.VM, ""
@@ -82,6 +83,11 @@ func (a *auditor) checkCall(server string, action recycle.Action) {
 	case truth.ID != server:
 	case truth.Locked && (action == recycle.Stop || action == recycle.Shelve):
 		a.fail("%s is locked, and is told to %s", t.id, action)
+	case action == recycle.Stop && g.halted: // to undo a shelving starts it
+	case g.pinned && (action == recycle.Stop || action == recycle.Shelve || action == recycle.Delete):
+		a.fail("%s is pinned, and is told to %s", t.id, action)
+	case action == recycle.Shelve && truth.State == providers.Stopped:
+		g.halted = !g.downed
 	case action == recycle.Stop && truth.State == providers.Active:
 		if busy := min(t.habit.busyFor(a.now), a.now-truth.Since); busy > notice && !g.asked {
 			a.fail("%s is stopped unasked, though it has been busy for %.0f s", t.id, busy)

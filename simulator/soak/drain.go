@@ -60,6 +60,8 @@ func (w *world) checkOut(t *tenant) {
 		w.service.tell(steward.Rouse{VM: t.id, Why: "its owner wants to see it"})
 	case g.State == providers.Stopped && w.audit.guest(t.id).downed:
 		w.fail("%s was running, and has been left stopped", t.id)
+	case g.State == providers.Active && w.audit.guest(t.id).halted:
+		w.fail("%s was stopped, and has been left running", t.id)
 	default:
 		w.log("the owner of %s deletes it", t.id)
 		w.must(t.Do(recycle.Delete))

@@ -13,8 +13,6 @@ import (
 	"github.com/spillway/spillway/providers/recycle"
 )
 
-var errCalledOff = errors.New("that was called off, since it may no longer be idle")
-
 // An Errand is all that is in hand for one person's VM. Its exported fields are to be stored.
 type Errand struct {
 	VM string // as the steward knows it
@@ -75,7 +73,7 @@ func (e *Errand) Advance(ctx context.Context, cloud recycle.Cloud, method recycl
 			return nil, nil
 		}
 	}
-	if e.begun && e.expired(now) {
+	if e.begun && e.calledOff(now) {
 		e.Passage = e.Passage.Cancel()
 	}
 	if e.Passage.Step != "" {
@@ -87,12 +85,13 @@ func (e *Errand) Advance(ctx context.Context, cloud recycle.Cloud, method recycl
 	return event, err
 }
 
-// expired reports whether a running VM has yet to be stopped, and may have got work since it was
+// calledOff also holds if a running VM has yet to be stopped, and may have got work since it was
 // seen idle. One that was frozen is running by then too, since only so can it shut down cleanly.
-func (e *Errand) expired(now float64) bool {
+func (e *Errand) calledOff(now float64) bool {
 	order, _ := e.order.(steward.Recycle)
 	p := &e.Passage
-	return order.Expires > 0 && now > order.Expires && (p.Was == providers.Active && p.Step == recycle.Checking || p.Was != providers.Stopped && p.Step == recycle.Stopping && !p.Asked)
+	running := p.Was == providers.Active && p.Step == recycle.Checking || p.Was != providers.Stopped && p.Step == recycle.Stopping && !p.Asked
+	return order.CalledOff || running && order.Expires > 0 && now > order.Expires
 }
 
 // begin turns the passage toward the order, unless it must first come to rest.
@@ -102,7 +101,7 @@ func (e *Errand) begin(method recycle.Method) bool {
 	switch order := e.order.(type) {
 	case steward.Recycle:
 		switch {
-		case open && p.Goal == recycle.ToSleep: // the order is a repeat
+		case open && (p.Goal == recycle.ToSleep || p.Step == recycle.Asleep): // the order is a repeat
 		case !e.atRest():
 			return false
 		default:
@@ -140,7 +139,7 @@ func (e *Errand) outcome() steward.Event {
 		if p.Step == recycle.Asleep {
 			return steward.Recycled{VM: e.VM}
 		}
-		return steward.Recycled{VM: e.VM, Err: cmp.Or(p.Err(), errCalledOff)}
+		return steward.Recycled{VM: e.VM, Err: cmp.Or(p.Err(), steward.ErrCalledOff)}
 	case steward.Wake:
 		return steward.Woken{VM: e.VM, Server: p.Server, Err: p.Err(), Gone: p.Step == recycle.Gone}
 	case steward.Forget:

@@ -1,0 +1,56 @@
+package steward_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/spillway/spillway/autoscaler/steward"
+)
+
+func (f *farm) guest(id string) (g steward.GuestStatus, listed bool) {
+	guests := f.Guests()
+	if i := slices.IndexFunc(guests, func(g steward.GuestStatus) bool { return g.ID == id }); i >= 0 {
+		return guests[i], true
+	}
+	return g, false
+}
+
+func TestAPinOutlastsOneListingThatLeavesItsVMOut(t *testing.T) {
+	f := newFarm(t, 1)
+	all := f.guests
+	f.ask(steward.Pin{VM: all[0].ID, Pinned: true})
+	f.guests = all[1:]
+	f.survey()
+	f.guests = all
+	f.survey()
+	if g, _ := f.guest(all[0].ID); !g.Pinned {
+		t.Errorf("it is %+v", g)
+	}
+	f.guests = all[1:]
+	f.survey()
+	f.survey()
+	if g, listed := f.guest(all[0].ID); listed {
+		t.Errorf("after two it is still %+v", g)
+	}
+}
+
+func TestAnOldListingOfADeletedServerChangesNothing(t *testing.T) {
+	f := newFarm(t, 1)
+	f.settings.Snapshots = true
+	f.restart(f.State())
+	id := f.guests[0].ID
+	f.ask(steward.Sleep{VM: id})
+	f.Step(f.now, steward.Recycled{VM: id})
+	f.survey()
+	if g, _ := f.guest(id); g.Status != "asleep" || g.Host != "" {
+		t.Fatalf("asleep, it is %+v", g)
+	}
+	f.ask(steward.Rouse{VM: id})
+	f.Step(f.now, steward.Woken{VM: id, Server: "successor"})
+	f.survey()
+	f.guests[0].ID = "successor"
+	f.survey()
+	if g, _ := f.guest(id); g.Server != "successor" {
+		t.Errorf("awake, it is %+v", g)
+	}
+}
