@@ -23,11 +23,12 @@ var migrations embed.FS
 // checkFor bounds the search for damage, since workers wait only so long for a service that restarts.
 const checkFor = 5 * time.Second
 
-// Format is the version of the database that this program writes: the number of its migrations.
+// Format is the version of the database that this program writes: the number of its last migration.
 // It covers the documents in the rows too, so a change to those needs a migration, if only an empty one.
 func Format() int {
 	scripts, _ := migrations.ReadDir("migrations") // it is embedded
-	return len(scripts)
+	number, _ := goose.NumericComponent(scripts[len(scripts)-1].Name())
+	return int(number)
 }
 
 func migrate(db *sql.DB) error {

@@ -90,7 +90,7 @@ func TestAnOlderDatabaseIsUpgradedOnceNothingUsesIt(t *testing.T) {
 	must(t, err)
 	migrator, err := goose.NewProvider(goose.DialectSQLite3, db, scripts)
 	must(t, err)
-	_, err = migrator.UpTo(t.Context(), 1)
+	_, err = migrator.UpByOne(t.Context())
 	must(t, err)
 	must(t, db.Close())
 
@@ -100,6 +100,6 @@ func TestAnOlderDatabaseIsUpgradedOnceNothingUsesIt(t *testing.T) {
 	must(t, older.Close())
 	openIn(t, dir)
 	if format, err := examine(dir); format != Format() {
-		t.Errorf("the format is %d (%v), want %d: migrations are numbered with no gaps", format, err, Format())
+		t.Errorf("the format is %d (%v), want %d", format, err, Format())
 	}
 }
