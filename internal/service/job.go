@@ -165,6 +165,17 @@ func (s *Service) Job(_ context.Context, id string) (client.Job, error) {
 	return s.view(sub, j), err
 }
 
+// Ended implements api.Backend.
+func (s *Service) Ended(id string) <-chan struct{} {
+	number, _ := strconv.ParseInt(id, 10, 64) // Job has passed it
+	if j := s.liveJob(store.JobID(number)); j != nil {
+		return j.ended
+	}
+	ended := make(chan struct{})
+	close(ended)
+	return ended
+}
+
 // Jobs implements api.Backend.
 func (s *Service) Jobs(_ context.Context, q client.JobQuery) (page client.Page[client.Job], err error) {
 	before, err := parseCursor(q.Cursor)

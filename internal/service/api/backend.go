@@ -36,6 +36,8 @@ type Jobs interface {
 	Submit(ctx context.Context, s *Submission) (client.Job, error)
 	// Job returns client.NotFound for an id that is unknown or malformed.
 	Job(ctx context.Context, id string) (client.Job, error)
+	// Ended returns a channel that is closed once Job shows that the job has ended.
+	Ended(id string) <-chan struct{}
 	Jobs(ctx context.Context, q client.JobQuery) (client.Page[client.Job], error)
 	// Cancel leaves a job that has ended as it is.
 	Cancel(ctx context.Context, id string) (client.Job, error)

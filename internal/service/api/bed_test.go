@@ -76,6 +76,17 @@ func (f *fake) Job(_ context.Context, id string) (client.Job, error) {
 	return client.Job{}, client.Errorf(client.NotFound, "none")
 }
 
+// Ended takes any news for the end, after which a client asks again.
+func (f *fake) Ended(id string) <-chan struct{} {
+	defer f.locked()()
+	if f.jobs[f.index(id)].State.Ended() {
+		ended := make(chan struct{})
+		close(ended)
+		return ended
+	}
+	return f.news
+}
+
 func (f *fake) Jobs(_ context.Context, q client.JobQuery) (client.Page[client.Job], error) {
 	defer f.locked()()
 	others := func(j client.Job) bool { return cmp.Or(q.Owner, j.Owner) != j.Owner }

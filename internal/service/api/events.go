@@ -20,7 +20,7 @@ const (
 	eventStream = "text/event-stream"
 	heartbeat   = 15 * time.Second
 	eventBatch  = 500
-	// settle lets a burst of events gather, so that those who wait do not ask again for each.
+	// settle lets a burst of events gather, so that a stream does not ask again for each.
 	settle = 20 * time.Millisecond
 )
 
@@ -116,9 +116,12 @@ func (h *handlers) stream(ctx context.Context, w http.ResponseWriter, filter Eve
 		if _, errWrite := text.WriteTo(w); cmp.Or(err, errWrite, connection.Flush()) != nil {
 			return
 		}
-		if len(events) < filter.Limit && !h.await(ctx, news, heartbeat) {
+		if len(events) == filter.Limit {
+			continue
+		} else if !h.await(ctx, news, heartbeat) {
 			return
 		}
+		time.Sleep(settle)
 	}
 }
 
@@ -126,7 +129,6 @@ func (h *handlers) stream(ctx context.Context, w http.ResponseWriter, filter Eve
 func (h *handlers) await(ctx context.Context, news <-chan struct{}, longest time.Duration) bool {
 	select {
 	case <-news:
-		time.Sleep(settle)
 	case <-time.After(longest):
 	case <-h.closing.Done():
 		return false

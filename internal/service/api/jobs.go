@@ -81,13 +81,8 @@ type waitRequest struct {
 }
 
 func (h *handlers) wait(ctx context.Context, job client.Job, in *waitRequest) (client.Job, error) {
-	for until := time.Now().Add(time.Duration(in.Seconds * float64(time.Second))); ; {
-		news := h.backend.NextEvent()
-		job, err := h.backend.Job(ctx, job.ID)
-		if left := time.Until(until); err != nil || job.State.Ended() || left <= 0 || !h.await(ctx, news, left) {
-			return job, err
-		}
-	}
+	h.await(ctx, h.backend.Ended(job.ID), time.Duration(in.Seconds*float64(time.Second)))
+	return h.backend.Job(ctx, job.ID)
 }
 
 type amendRequest struct {
