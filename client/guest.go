@@ -21,6 +21,7 @@ const (
 	GuestRecycling GuestState = "recycling"
 	GuestAsleep    GuestState = "asleep"
 	GuestWaking    GuestState = "waking"
+	GuestDeleting  GuestState = "deleting"
 	GuestChanging  GuestState = "changing"
 	GuestBroken    GuestState = "broken"
 )
@@ -29,13 +30,13 @@ const (
 func GuestStates() []GuestState {
 	return []GuestState{
 		GuestStarting, GuestActive, GuestPaused, GuestSuspended, GuestStopped,
-		GuestRecycling, GuestAsleep, GuestWaking, GuestChanging, GuestBroken,
+		GuestRecycling, GuestAsleep, GuestWaking, GuestDeleting, GuestChanging, GuestBroken,
 	}
 }
 
 // Settled reports whether Spillway has finished what it was last asked to do with a VM in this state.
 func (s GuestState) Settled() bool {
-	return s != GuestStarting && s != GuestRecycling && s != GuestWaking
+	return s != GuestStarting && s != GuestRecycling && s != GuestWaking && s != GuestDeleting
 }
 
 // A Queue holds candidates for recycling.
@@ -67,7 +68,7 @@ type Guest struct {
 	Owner     string     `json:"owner,omitzero"`
 	Tags      []string   `json:"tags,omitzero"`
 	Addresses []string   `json:"addresses,omitzero"`
-	State     GuestState `json:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,changing,broken"`
+	State     GuestState `json:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,deleting,changing,broken"`
 	Since     time.Time  `json:"since,omitzero" doc:"When it came into that state"`
 	Host      string     `json:"host,omitzero" doc:"For admins"`
 
@@ -80,7 +81,7 @@ type Guest struct {
 	Place   int    `json:"place,omitzero" doc:"In its queue, from 1"`
 	Pinned  bool   `json:"pinned"`
 	Why     string `json:"why" doc:"Why it is a candidate, or is not"`
-	Trouble string `json:"trouble,omitzero" doc:"Why its last start, recycling or wake failed; the next attempt clears it"`
+	Trouble string `json:"trouble,omitzero" doc:"Why its last start, recycling, wake or deletion failed; the next attempt clears it"`
 
 	Suggested []Suggestion `json:"suggested,omitzero" doc:"Wakeups that would suit its pattern of use"`
 }
@@ -97,7 +98,7 @@ type GuestQuery struct {
 	Paging
 	Owner    string     `query:"owner" doc:"For admins; others see only their own VMs"`
 	Name     string     `query:"name" maxLength:"255" doc:"Part of the name, in any case"`
-	State    GuestState `query:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,changing,broken"`
+	State    GuestState `query:"state" enum:"starting,active,paused,suspended,stopped,recycling,asleep,waking,deleting,changing,broken"`
 	Queue    Queue      `query:"queue" enum:"explicit,implicit" doc:"Lists that queue, in its own order"`
 	Troubled bool       `query:"troubled" doc:"Only those that have a trouble"`
 }
@@ -128,6 +129,7 @@ type Machine struct {
 type GuestRequest struct {
 	Name string `json:"name" minLength:"1" maxLength:"63"`
 	Machine
+	Recyclable bool `json:"recyclable,omitzero" doc:"Without this it begins pinned, unless the operator has handed its project to CloudGC"`
 }
 
 // An Admission is a VM that has been given room.
@@ -167,6 +169,11 @@ func (c *Client) CreateGuest(ctx context.Context, g GuestRequest, key string) (A
 	return call[Admission](ctx, c, withJSON(http.MethodPost, "/guests", g).keyed(key))
 }
 
+// DeleteGuest begins to delete, with its disk, a VM that is asleep or was made by CreateGuest. In the end it is NotFound.
+func (c *Client) DeleteGuest(ctx context.Context, vm string) (Guest, error) {
+	return call[Guest](ctx, c, request{method: http.MethodDelete, path: guestPath(vm)})
+}
+
 // Pin keeps a VM from being recycled.
 func (c *Client) Pin(ctx context.Context, vm string) (Guest, error) { return c.order(ctx, vm, "pin") }
 
@@ -180,7 +187,7 @@ func (c *Client) Recycle(ctx context.Context, vm string) (Guest, error) {
 	return c.order(ctx, vm, "recycle")
 }
 
-// Wake begins to bring back a VM that is asleep.
+// Wake begins to have a VM running that is asleep or halted.
 func (c *Client) Wake(ctx context.Context, vm string) (Guest, error) { return c.order(ctx, vm, "wake") }
 
 func (c *Client) order(ctx context.Context, vm, verb string) (Guest, error) {

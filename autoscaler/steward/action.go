@@ -50,6 +50,12 @@ type Forget struct {
 	Server providers.Guest
 }
 
+// Discard deletes a VM, asleep or not, with all that is kept for it. The answer is Discarded.
+type Discard struct {
+	VM     string
+	Server providers.Guest
+}
+
 // Tend brings a loan to a goal, in place of any earlier one. The answer is Tended.
 type Tend struct {
 	Pool int
@@ -98,5 +104,6 @@ func (Recycle) action() {}
 func (Wake) action()    {}
 func (Prepare) action() {}
 func (Forget) action()  {}
+func (Discard) action() {}
 func (Tend) action()    {}
 func (Notice) action()  {}

@@ -16,7 +16,7 @@ func (s *Steward) create(r Create) (id string, err error) {
 		}
 	}
 	id = fmt.Sprintf("guest-%d", s.serial+1)
-	g := s.guests.put(id, &guest{Phase: starting, Order: &r, Guest: providers.Guest{
+	g := s.guests.put(id, &guest{Phase: starting, Order: &r, Pinned: r.Pinned, Guest: providers.Guest{
 		ID: id, Name: r.Name, Project: s.estate.project, Flavor: r.Flavor, Size: r.Size, State: providers.Changing, Since: s.now, InScope: true,
 	}})
 	if err := s.seatNewcomer(g); err != nil {

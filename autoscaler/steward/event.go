@@ -43,6 +43,12 @@ type Woken struct {
 	Gone bool
 }
 
+// Discarded answers Discard.
+type Discarded struct {
+	VM  string
+	Err error
+}
+
 // Found tells of a VM that sleeps as a snapshot, by the cloud's own record. It matters only if the
 // State that knew of it has been lost.
 type Found struct{ Server providers.Guest }
@@ -88,7 +94,11 @@ type Create struct {
 	Origin
 	Name string
 	Machine
+	Pinned bool
 }
+
+// Delete asks for the end of a VM that Spillway has created or put to sleep, and of its disk.
+type Delete struct{ VM string }
 
 // Pin keeps a VM from being recycled, or lets it be again.
 type Pin struct {
@@ -100,7 +110,11 @@ type Pin struct {
 type Sleep struct{ VM string }
 
 // Rouse asks that a VM be running.
-type Rouse struct{ VM, Why string }
+type Rouse struct {
+	VM, Why string
+	// ByCaller is set if somebody has only connected to it, which starts no VM that its owner halted.
+	ByCaller bool
+}
 
 // AddWakeup has some VMs, or those with a tag that its owner may act on, woken at regular times.
 type AddWakeup struct {
@@ -111,7 +125,7 @@ type AddWakeup struct {
 	Tag    string
 }
 
-// RemoveWakeup forgets a wakeup, and leaves its VMs as they are.
+// RemoveWakeup forgets a wakeup, and ends the stay of the VMs that have no other.
 type RemoveWakeup struct{ ID string }
 
 // AskLease asks for nodes together, for a time.
@@ -167,8 +181,9 @@ func (s *Steward) answer(r Request) (a Answer) {
 	case Sleep:
 		a.Err = s.withGuest(r.VM, s.sleep)
 	case Rouse:
-		s.monitor.Wanted(r.VM, s.now)
-		a.Err = s.withGuest(r.VM, func(g *guest) error { return s.rouse(g, wish{Why: r.Why}) })
+		a.Err = s.withGuest(r.VM, func(g *guest) error { return s.call(g, r) })
+	case Delete:
+		a.Err = s.withGuest(r.VM, s.delete)
 	case AddWakeup:
 		a.ID, a.Err = s.addWakeup(r)
 	case RemoveWakeup:
@@ -198,6 +213,8 @@ func (o Origin) repeats(earlier Origin) (bool, error) {
 func (Surveyed) event()     {}
 func (Recycled) event()     {}
 func (Woken) event()        {}
+func (Discarded) event()    {}
+func (Delete) event()       {}
 func (Found) event()        {}
 func (Stray) event()        {}
 func (Tended) event()       {}
@@ -213,6 +230,7 @@ func (ExtendLease) event()  {}
 func (ReleaseLease) event() {}
 
 func (Create) request()       {}
+func (Delete) request()       {}
 func (Pin) request()          {}
 func (Sleep) request()        {}
 func (Rouse) request()        {}

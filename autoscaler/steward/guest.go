@@ -19,6 +19,8 @@ const (
 	asleep    Phase = "asleep"
 	waking    Phase = "waking"
 	starting  Phase = "starting"
+	deleting  Phase = "deleting"
+	buried    Phase = "buried"    // it has been deleted, and an earlier survey may yet show it
 	stillborn Phase = "stillborn" // it could not be created, and is listed for a day to say why
 )
 
@@ -61,6 +63,11 @@ type wish struct {
 
 func (g *guest) leaving() bool { return g.Phase == checking || g.Phase == recycling }
 
+// halted reports whether its owner has paused, suspended or stopped it. A sleeper keeps the State that it left in.
+func (g *guest) halted() bool {
+	return g.State == providers.Stopped || g.State == providers.Paused || g.State == providers.Suspended
+}
+
 // mayGo reports whether the VM may be recycled once it is idle.
 func (g *guest) mayGo() bool { return g.InScope && !g.Pinned && !g.Locked && g.Unfit == "" }
 
@@ -68,12 +75,14 @@ func (g *guest) holdsRoom() bool {
 	switch g.Phase {
 	case asleep:
 		return g.returning
-	case stillborn:
+	case stillborn, buried:
 		return false
 	case starting:
 		return g.Launched
 	case waking:
 		return true
+	case deleting:
+		return !g.Launched && g.State != providers.Shelved
 	default:
 		return g.State != providers.Shelved
 	}
@@ -104,7 +113,7 @@ func (s *Steward) withGuest(id string, do func(*guest) error) error {
 }
 
 // visible keeps a sleeper in sight even if the operator has since narrowed the scope.
-func (g *guest) visible() bool { return g.InScope || g.Phase != awake }
+func (g *guest) visible() bool { return g.Phase != buried && (g.InScope || g.Phase != awake) }
 
 func (s *Steward) forget(g *guest) {
 	if g.Prepared != 0 {
@@ -131,10 +140,20 @@ func (s *Steward) pin(g *guest, pinned bool) error {
 	return nil
 }
 
+func (s *Steward) call(g *guest, r Rouse) error {
+	if r.ByCaller && g.halted() && g.Phase != waking && g.Wish == nil {
+		return conflict(fmt.Sprintf("%s was %s by its owner", g.Name, g.State))
+	}
+	s.monitor.Wanted(g.ID, s.now)
+	return s.rouse(g, wish{Why: r.Why})
+}
+
 func (s *Steward) rouse(g *guest, w wish) error {
 	switch {
 	case g.Phase == stillborn:
 		return conflict(g.Name + " was never created: " + g.Trouble)
+	case g.Phase == deleting:
+		return conflict(g.Name + " is being deleted")
 	case g.Phase == starting || g.Phase == waking || s.seats[g.ID] != nil:
 	case g.Wish != nil && !w.Booked:
 		g.Wish.From, g.Wish.tried = min(g.Wish.From, s.now), 0
@@ -165,7 +184,7 @@ func (s *Steward) serveGuests() {
 		case !g.holdsRoom():
 			s.seatSleeper(g)
 			seated++
-		case g.State == providers.Stopped || g.State == providers.Paused || g.State == providers.Suspended:
+		case g.halted():
 			s.launchWake(g, g.Wish.Why)
 		default:
 			g.Wish, s.unsaved = nil, true
@@ -236,6 +255,9 @@ func (s *Steward) woken(e Woken) {
 	g := s.guests.get(e.VM)
 	switch {
 	case g != nil && e.Gone:
+		if e.Err != nil {
+			s.tell(Warning, g, "is gone: "+e.Err.Error())
+		}
 		s.forget(g)
 		return
 	case g == nil || g.Phase != waking:

@@ -90,7 +90,7 @@ func (s *Steward) quotaLeft(project string) plan.Allowance {
 		}
 	}
 	for _, g := range s.guests.all() {
-		freed := g.Phase == stillborn || g.Phase == asleep && g.Deleted || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
+		freed := g.Phase == stillborn || g.Phase == buried || (g.Phase == asleep || g.Phase == deleting) && g.Deleted || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
 		take(g.Size, g.Project == project && (!freed || s.seats[g.ID] != nil))
 	}
 	if project != s.estate.project {

@@ -117,6 +117,8 @@ func (s *Steward) resume(g *guest) {
 	switch {
 	case g.Phase == recycling:
 		s.emit(g.recycle())
+	case g.Phase == deleting:
+		s.emit(Discard{g.ID, g.server()})
 	case g.Phase == waking:
 		s.emit(g.wake())
 	case (g.Phase == starting || g.Phase == stillborn) && g.Launched:

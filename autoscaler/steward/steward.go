@@ -88,6 +88,8 @@ func (s *Steward) Step(now float64, e Event) []Action {
 		s.recycled(e)
 	case Woken:
 		s.woken(e)
+	case Discarded:
+		s.discarded(e)
 	case Found:
 		s.found(e.Server)
 	case Stray:

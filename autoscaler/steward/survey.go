@@ -167,7 +167,7 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 		case s.guests.get(seen.ID) != nil: // the server that a VM was before its snapshot
 		case slices.ContainsFunc(reborn, func(g *guest) bool { return g.Name == seen.Name && g.Project == seen.Project }):
 		default:
-			s.see(s.guests.put(seen.ID, &guest{Guest: seen, Server: seen.ID}), seen)
+			s.see(s.guests.put(seen.ID, &guest{Guest: seen, Server: seen.ID, Pinned: seen.Ours != ""}), seen) // if ours, its record is lost
 			keys[seen.ID] = seen.ID
 		}
 	}
@@ -198,7 +198,9 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 		if seen.State == providers.Active { // its owner has brought it back, and the ghost must let go
 			s.launchWake(g, "its owner started it")
 		}
-	case starting, recycling, waking, stillborn:
+	case buried: // it is back from the cloud's recycle bin
+		g.Phase, g.Deleted, s.unsaved = awake, false, true
+	case starting, recycling, waking, deleting, stillborn:
 	}
 }
 
@@ -212,7 +214,7 @@ func (s *Steward) miss(g *guest) {
 		}
 	case g.Phase == asleep && !g.Deleted:
 		s.emit(Forget{g.ID, g.server()})
-	case g.Phase == stillborn && s.now > g.Settled+day:
+	case g.Phase == buried, g.Phase == stillborn && s.now > g.Settled+day:
 		s.forget(g)
 	}
 }

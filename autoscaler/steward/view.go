@@ -18,7 +18,7 @@ type GuestStatus struct {
 	providers.Guest
 	Server string // its id in the cloud
 	Owner  string
-	// Status is one of starting, recycling, asleep and waking, or else its State.
+	// Status is one of starting, recycling, asleep, waking and deleting, or else its State.
 	Status string
 	Pinned bool
 	// Place counts from 1 in its queue, and is 0 unless it is a candidate for recycling.
@@ -69,7 +69,9 @@ func (s *Steward) describe(g *guest) GuestStatus {
 		status.Status = string(waking)
 	}
 	if g.Phase == asleep || g.Phase == recycling {
-		status.Why = "it was recycled " + g.Why
+		if status.Why = "it was recycled " + g.Why; g.halted() {
+			status.Why += "; no connection wakes it, since it was " + string(g.State)
+		}
 	}
 	if !g.holdsRoom() {
 		status.Host = ""

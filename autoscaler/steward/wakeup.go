@@ -78,7 +78,20 @@ func (s *Steward) removeWakeup(id string) error {
 	if i < 0 {
 		return unknown("wakeup", id)
 	}
+	roll := roll{Steward: s}
+	held := roll.members(s.wakeups[i])
 	s.wakeups = slices.Delete(s.wakeups, i, i+1)
+	others := map[*guest]bool{}
+	for _, w := range s.wakeups {
+		for _, g := range roll.members(w) {
+			others[g] = true
+		}
+	}
+	for _, g := range held {
+		if !others[g] {
+			g.HeldUntil = 0
+		}
+	}
 	return nil
 }
 

@@ -110,7 +110,11 @@ func (f *purgeFlags) confirm(cmd *cobra.Command, answers *bufio.Scanner, found [
 	if listed := purge.Print(out, found) == nil; !listed || doomed == 0 || f.yes {
 		return f.yes
 	}
-	cmd.PrintErrf("Remove %s? [y/N] ", terminal.Count(doomed, "VM"))
+	return agrees(cmd, answers, "Remove "+terminal.Count(doomed, "VM")+"?")
+}
+
+func agrees(cmd *cobra.Command, answers *bufio.Scanner, question string) bool {
+	cmd.PrintErr(question, " [y/N] ")
 	if !answers.Scan() {
 		cmd.PrintErrln()
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 func guestCommand() *cobra.Command {
-	return group("vm", "List, create, pin, recycle and wake people's VMs in the private cloud",
-		listVMsCommand(), createVMCommand(), pinCommand(), unpinCommand(), recycleCommand(), wakeCommand())
+	return group("vm", "List, create, pin, recycle, wake and delete people's VMs in the private cloud",
+		listVMsCommand(), createVMCommand(), pinCommand(), unpinCommand(), recycleCommand(), wakeCommand(), deleteVMCommand())
 }
 
 func listVMsCommand() *cobra.Command {
@@ -80,12 +80,13 @@ func createVMCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	f.add(cmd)
+	recyclable := cmd.Flags().Bool("recyclable", false, "let it be shut down and put to sleep when it is idle and its room is needed")
 	return new(remoteFlags).command(cmd, func(ctx context.Context, r *remote, args []string) error {
 		machine, err := f.read(cmd)
 		if err != nil {
 			return err
 		}
-		made, err := r.CreateGuest(ctx, client.GuestRequest{Name: strings.TrimSpace(args[0]), Machine: machine}, f.once)
+		made, err := r.CreateGuest(ctx, client.GuestRequest{Name: strings.TrimSpace(args[0]), Machine: machine, Recyclable: *recyclable}, f.once)
 		if err != nil {
 			return err
 		} else if !f.wait {

@@ -12,9 +12,11 @@ import (
 	"github.com/spillway/spillway/internal/display/view"
 )
 
+type verb func(c *client.Client, ctx context.Context, vm string) (client.Guest, error)
+
 // An order is something that is done to each of several VMs.
 type order struct {
-	give func(c *client.Client, ctx context.Context, vm string) (client.Guest, error)
+	give verb
 	goal client.GuestState
 	wait bool
 }
@@ -35,7 +37,7 @@ func unpinCommand() *cobra.Command {
 
 func wakeCommand() *cobra.Command {
 	o := order{give: (*client.Client).Wake, goal: client.GuestActive}
-	cmd := &cobra.Command{Use: "wake VM...", Short: "Bring back VMs that are asleep", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{Use: "wake VM...", Short: "Start VMs that are asleep, stopped, paused or suspended", Args: cobra.MinimumNArgs(1)}
 	cmd.Flags().BoolVarP(&o.wait, "wait", "w", false, "wait until they are running")
 	return new(remoteFlags).completing(cmd, offerVMs, o.carryOut)
 }
@@ -69,35 +71,47 @@ func recycleCommand() *cobra.Command {
 	})
 }
 
-// carryOut finds every VM first, so that a slip in one name changes nothing. From then on, one
-// that fails does not stop the rest.
-func (o *order) carryOut(ctx context.Context, r *remote, names []string) (err error) {
-	found := make([]client.Guest, len(names))
+func (o *order) carryOut(ctx context.Context, r *remote, names []string) error {
+	found, err := findVMs(ctx, r, names)
+	if err != nil {
+		return err
+	}
+	given, faults := giveAll(ctx, r, found, o.give)
+	for i := 0; o.wait && i < len(given); i++ {
+		g := &given[i]
+		if *g, err = follow(ctx, r, "VM "+g.Name, g.ID, r.WaitForGuest); err != nil {
+			return errors.Join(faults, err)
+		}
+		faults = errors.Join(faults, reached(*g, o.goal))
+	}
+	if len(given) == 0 {
+		return faults
+	}
+	page := client.Page[client.Guest]{Items: given}
+	return errors.Join(faults, show(r, page, view.Guests(page)))
+}
+
+// findVMs comes before any order, so that a slip in one name changes nothing.
+func findVMs(ctx context.Context, r *remote, names []string) (found []client.Guest, err error) {
+	found = make([]client.Guest, len(names))
 	for i, name := range names {
 		if found[i], err = r.Guest(ctx, name); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	var given client.Page[client.Guest]
-	var faults []error
-	for _, g := range found {
-		if changed, err := o.give(r.Client, ctx, g.ID); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", g.Name, err))
+	return found, nil
+}
+
+// giveAll goes on past a VM that is refused.
+func giveAll(ctx context.Context, r *remote, guests []client.Guest, give verb) (given []client.Guest, faults error) {
+	for _, g := range guests {
+		if changed, err := give(r.Client, ctx, g.ID); err != nil {
+			faults = errors.Join(faults, fmt.Errorf("%s: %w", g.Name, err))
 		} else {
-			given.Items = append(given.Items, changed)
+			given = append(given, changed)
 		}
 	}
-	for i := 0; o.wait && i < len(given.Items); i++ {
-		g := &given.Items[i]
-		if *g, err = follow(ctx, r, "VM "+g.Name, g.ID, r.WaitForGuest); err != nil {
-			return errors.Join(append(faults, err)...)
-		}
-		faults = append(faults, reached(*g, o.goal))
-	}
-	if len(given.Items) > 0 {
-		faults = append(faults, show(r, given, view.Guests(given)))
-	}
-	return errors.Join(faults...)
+	return given, faults
 }
 
 // reached turns the state in which a VM has settled into the command's end.

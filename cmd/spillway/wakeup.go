@@ -89,7 +89,7 @@ func listWakeupsCommand() *cobra.Command {
 
 func removeWakeupCommand() *cobra.Command {
 	return new(remoteFlags).completing(&cobra.Command{
-		Use: "remove WAKEUP", Short: "Remove a wakeup, and leave its VMs as they are", Args: cobra.ExactArgs(1),
+		Use: "remove WAKEUP", Short: "Remove a wakeup; its VMs may then be recycled when they are idle", Args: cobra.ExactArgs(1),
 	}, offerWakeups, func(ctx context.Context, r *remote, args []string) error {
 		removed, err := r.RemoveWakeup(ctx, args[0])
 		if err != nil {

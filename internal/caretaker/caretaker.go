@@ -72,7 +72,8 @@ type Caretaker struct {
 	inbox   *mailbox.Mailbox[memo]
 	looks   *mailbox.Mailbox[string] // the servers to measure now
 	callers *mailbox.Mailbox[steward.Rouse]
-	calls   chan struct{} // holds a token for each step that is under way
+	gone    *mailbox.Mailbox[string] // the VMs that have ended since the last sweep
+	calls   chan struct{}            // holds a token for each step that is under way
 	// tried is closed after the first attempt at a survey, and ready after the first that worked.
 	tried, ready chan struct{}
 	version      atomic.Uint64
@@ -83,6 +84,7 @@ type Caretaker struct {
 	owners  map[string]string // the steward's own map
 	answer  steward.Answer
 	used    map[string]providers.Usage // by server
+	project string                     // the pool's
 
 	mu      sync.Mutex
 	errands map[string]*runner       // by VM
@@ -94,7 +96,7 @@ type Caretaker struct {
 func Open(o Options) (c *Caretaker, err error) {
 	c = &Caretaker{
 		Options: o, settings: o.Config.PrivateCloud, calls: make(chan struct{}, callsAtOnce),
-		inbox: mailbox.New[memo](), looks: mailbox.New[string](), callers: mailbox.New[steward.Rouse](),
+		inbox: mailbox.New[memo](), looks: mailbox.New[string](), callers: mailbox.New[steward.Rouse](), gone: mailbox.New[string](),
 		tried: make(chan struct{}), ready: make(chan struct{}), audits: make([]audit, len(o.Cloud.Lenders)),
 		owners: map[string]string{}, used: map[string]providers.Usage{},
 		errands: map[string]*runner{}, met: map[string]bool{}, loans: map[string]*steward.Tend{},
@@ -125,7 +127,7 @@ func (c *Caretaker) Start(ctx context.Context, loop Loop) {
 		}
 	})
 	c.tasks.Go(c.watch)
-	for _, chore := range []func(){c.answerCallers, c.findSleepers, c.auditRegularly, c.keepKnowledge} {
+	for _, chore := range []func(){c.answerCallers, c.findSleepers, c.auditRegularly, c.sweepRegularly, c.keepKnowledge} {
 		c.tasks.Go(func() {
 			if c.await(c.ctx, c.ready) == nil {
 				chore()

@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/steward/errand"
 	"github.com/spillway/spillway/internal/mailbox"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/recycle"
 )
 
@@ -124,9 +125,10 @@ func (r *runner) work(orders []steward.Action) bool {
 	}
 }
 
-// take recycles no VM whose callers would find nobody there.
+// take recycles no running VM whose callers would find nobody there. A halted one has none, and keeps
+// its floating IPs, unless the ghost has yet to give them back.
 func (r *runner) take(order steward.Action) bool {
-	if down, recycles := order.(steward.Recycle); recycles && !r.descends() {
+	if down, recycles := order.(steward.Recycle); recycles && !r.descends() && (down.Server.State == providers.Active || r.Haunted) {
 		if err := r.haunt(down.Server.ID); err != nil {
 			return r.c.tell(steward.Recycled{VM: down.VM, Err: fmt.Errorf("its floating IP could not be taken over: %w", err)}) == nil
 		}
@@ -165,6 +167,8 @@ func (r *runner) rest() bool {
 	if !r.spent() {
 		return r.save()
 	}
-	r.stored = record{}
+	if r.stored = (record{}); r.Errand.Passage.Step == recycle.Gone {
+		r.c.gone.Put(r.Errand.VM)
+	}
 	return r.c.insist("storing the steps of a VM", func() error { return r.c.Store.Commit(store.SetPaper(store.ErrandPaper, r.Errand.VM, nil)) })
 }

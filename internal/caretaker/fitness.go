@@ -27,7 +27,7 @@ func (w *watcher) examine(ctx context.Context, guests []providers.Guest) {
 	var due []*providers.Guest
 	for i := range guests {
 		g := &guests[i]
-		if g.InScope && g.State != providers.Shelved && len(g.Addresses) > 1 && time.Since(w.fitness[g.ID].at) > roundsPerExam*w.settings.Interval {
+		if g.InScope && g.State == providers.Active && len(g.Addresses) > 1 && time.Since(w.fitness[g.ID].at) > roundsPerExam*w.settings.Interval {
 			due = append(due, g)
 		}
 	}
@@ -43,11 +43,11 @@ func (w *watcher) examine(ctx context.Context, guests []providers.Guest) {
 	}
 }
 
-// markUnfit forgets the answers about VMs that have gone, or have other addresses now.
+// markUnfit forgets the answers about VMs that no longer run, or have other addresses now.
 func (w *watcher) markUnfit(guests []providers.Guest) {
 	valid := make(map[string]bool, len(w.fitness))
 	for i := range guests {
-		if g := &guests[i]; g.InScope && slices.Equal(w.fitness[g.ID].addresses, g.Addresses) {
+		if g := &guests[i]; g.InScope && g.State == providers.Active && slices.Equal(w.fitness[g.ID].addresses, g.Addresses) {
 			valid[g.ID], g.Unfit = true, cmp.Or(g.Unfit, w.fitness[g.ID].unfit)
 		}
 	}

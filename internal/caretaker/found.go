@@ -1,6 +1,7 @@
 package caretaker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -91,7 +92,7 @@ func (c *Caretaker) check(p *recycle.Passage) bool {
 func guestOf(id string, was *recycle.Config) providers.Guest {
 	g := providers.Guest{
 		ID: id, Name: was.Name, Project: was.Project, User: was.User, Tags: was.Tags, Flavor: was.FlavorName,
-		Size: jobs.Resources{CPUs: was.CPUs, Memory: was.Memory}, State: providers.Shelved, InScope: true,
+		Size: jobs.Resources{CPUs: was.CPUs, Memory: was.Memory}, State: cmp.Or(was.Was, providers.Active), InScope: true,
 	}
 	for _, port := range was.Ports {
 		for _, a := range port.Addresses {

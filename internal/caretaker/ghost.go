@@ -18,7 +18,7 @@ func (c *Caretaker) openGhost() error {
 	}
 	c.ghost = ghost.Open(ghost.Options{
 		Board: c.Cloud.Board, Records: records, Log: c.Log,
-		Wake: func(vm, why string) { c.callers.Put(steward.Rouse{VM: vm, Why: why}) },
+		Wake: func(vm, why string) { c.callers.Put(steward.Rouse{VM: vm, Why: why, ByCaller: true}) },
 		Save: func(_ context.Context, r ghost.Record) error {
 			if len(r.Posts) == 0 {
 				return c.Store.Commit(store.SetPaper(store.GhostPaper, r.VM, nil))

@@ -20,6 +20,18 @@ func (c *Caretaker) Offer(ctx context.Context, m *steward.Machine, standing bool
 	return err
 }
 
+// ListsOwnProject reports whether the operator has handed to CloudGC the project that new VMs are made in.
+func (c *Caretaker) ListsOwnProject(ctx context.Context) (bool, error) {
+	var own string
+	c.loop.Consult(func(func(steward.Event)) { own = c.project })
+	for _, project := range c.settings.Projects {
+		if id, err := c.Cloud.Estate.ProjectID(ctx, project); err != nil || id == own {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // Quote asks each paid pool that is not barred what it would rent to a lease that may burst, and
 // bars those that would rent nothing. The error says why, and is nil if any would.
 func (c *Caretaker) Quote(ctx context.Context, t *steward.Terms) (err error) {

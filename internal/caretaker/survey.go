@@ -105,6 +105,7 @@ func (w *watcher) survey(all bool) error {
 	owners, usage := w.resolveOwners(ctx), w.measure(guests)
 	w.loop.Consult(func(tell func(steward.Event)) {
 		maps.Copy(w.owners, owners)
+		w.project = survey.Project
 		w.noteUsage(usage)
 		tell(steward.Surveyed{Survey: survey, Usage: usage})
 		w.version.Add(1)

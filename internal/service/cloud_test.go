@@ -113,6 +113,66 @@ func TestTheGhostLetsGoOfAVMThatItsOwnerStartsOrDeletes(t *testing.T) {
 	})
 }
 
+func TestASleeperIsDeletedThroughRestartsAndMishaps(t *testing.T) {
+	for _, method := range []recycle.Method{recycle.ByShelving, recycle.BySnapshot} {
+		onBed(t, method, func(b *bed) {
+			vm, id := b.add("desk")
+			b.restart()
+			b.expectCode(b.DeleteGuest(b.Context(), id), client.Conflict, "delete it in the cloud itself")
+			got(b.Recycle(b.Context(), id))(b)
+			b.awaitState(id, client.GuestAsleep)
+			b.lab.SetMishaps(simulated.Mishaps{FailedCall: 0.2, LostReply: 0.2})
+			must(b.T, b.DeleteGuest(b.Context(), id))
+			b.await("it is gone", func() bool {
+				b.restart()
+				time.Sleep(time.Second)
+				guests, err := b.Guests(b.Context())
+				return err == nil && len(guests) == 0
+			})
+			b.awaitNothingOf(vm)
+		})
+	}
+}
+
+func TestASleeperWhoseSnapshotIsDeletedIsLetGo(t *testing.T) {
+	onBed(t, recycle.BySnapshot, func(b *bed) {
+		vm, id := b.add("desk")
+		b.restart()
+		got(b.Recycle(b.Context(), id))(b)
+		b.awaitState(id, client.GuestAsleep)
+		image := got(b.lab.Images(b.Context(), id))(b)[0].ID
+		must(b.T, b.lab.Seal(b.Context(), image, nil))
+		must(b.T, b.lab.DeleteImage(b.Context(), image))
+		b.awaitEvent("has lost its snapshot")
+		b.awaitNothingOf(vm)
+	})
+}
+
+func (b *bed) awaitNothingOf(vm simulated.VM) {
+	b.Helper()
+	b.lab.SetMishaps(simulated.Mishaps{})
+	b.await("its disk, port and floating IP are let go", func() bool {
+		disk, _ := vm.Disk()
+		return disk < 0 && b.board.points() == "" && len(b.lab.Strays())+len(got(b.lab.LoosePorts(b.Context()))(b)) == 0
+	})
+}
+
+func TestANewVMIsPinnedUnlessItsOwnerSaysOtherwise(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		b.restart()
+		for _, recyclable := range []bool{false, true} {
+			id := got(b.CreateGuest(b.Context(), ana, client.GuestRequest{Name: "new", Machine: machine, Recyclable: recyclable}))(b).Guest.ID
+			if g := b.awaitState(id, client.GuestActive); g.Pinned == recyclable {
+				b.Errorf("recyclable is %v, and the VM %+v", recyclable, g)
+			}
+			must(b.T, b.DeleteGuest(b.Context(), id))
+			if b.awaitState(id, ""); len(b.lab.Guests()) > 0 {
+				b.Errorf("the cloud still has %+v", b.lab.Guests())
+			}
+		}
+	})
+}
+
 func TestTheServiceStartsWhileItsCloudIsDown(t *testing.T) {
 	onBed(t, recycle.ByShelving, func(b *bed) {
 		_, id := b.add("desk")

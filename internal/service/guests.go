@@ -107,7 +107,16 @@ func (c *cloud) CreateGuest(ctx context.Context, o api.Origin, g client.GuestReq
 	if err != nil {
 		return client.Admission{}, err
 	}
-	return c.admit(ctx, "", steward.Create{Origin: originOf(o), Name: g.Name, Machine: machine})
+	listed, err := c.caretaker.ListsOwnProject(ctx)
+	if err != nil {
+		return client.Admission{}, c.explainCloud(err)
+	}
+	return c.admit(ctx, "", steward.Create{Origin: originOf(o), Name: g.Name, Machine: machine, Pinned: !listed && !g.Recyclable})
+}
+
+// DeleteGuest implements api.PrivateCloud.
+func (c *cloud) DeleteGuest(ctx context.Context, id string) error {
+	return c.ask(ctx, steward.Delete{VM: id}, nil)
 }
 
 // Pin implements api.PrivateCloud.

@@ -79,6 +79,10 @@ func (e *Estate) Do(ctx context.Context, id string, a recycle.Action) error {
 	switch a {
 	case recycle.Delete:
 		return o.deleteResident(ctx, id)
+	case recycle.Destroy:
+		if err = servers.Delete(ctx, o.Compute, id).Err; notFound(err) {
+			return nil
+		}
 	case recycle.Entrust:
 		return o.entrust(ctx, id)
 	case recycle.Unmark:

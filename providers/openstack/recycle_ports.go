@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
 	"github.com/spillway/spillway/providers/recycle"
@@ -27,6 +30,14 @@ type keptPort struct {
 	Server    string            `json:"device_id,omitempty"`
 	Kind      string            `json:"binding:vnic_type,omitempty"`
 	DNSName   string            `json:"dns_name,omitempty"`
+	Mark      string            `json:"description,omitempty"`
+	Created   time.Time         `json:"created_at,omitzero"`
+	Revision  int               `json:"revision_number,omitempty"`
+}
+
+// portMark is the description of a port that Nova made, and no longer knows that it is to delete.
+func (o *outlook) portMark() string {
+	return "Spillway deletes this port after its server (" + tag("installation ", o.installation) + ")"
 }
 
 func (c *Connection) keptPorts(ctx context.Context, filter url.Values) ([]keptPort, error) {
@@ -85,7 +96,58 @@ func (e *Estate) AssignPort(ctx context.Context, port, server string) error {
 	if err != nil {
 		return err
 	}
-	return explain("updating the port "+port, ports.Update(ctx, o.Network, port, ports.UpdateOpts{DeviceID: &server}).Err)
+	change := ports.UpdateOpts{DeviceID: &server}
+	if server == "" {
+		if novas, err := o.madeByNova(ctx, port); err != nil {
+			return err
+		} else if novas {
+			change.Description = new(o.portMark())
+		}
+	}
+	return explain("updating the port "+port, ports.Update(ctx, o.Network, port, change).Err)
+}
+
+// madeByNova goes by signs, since no API tells: such a port has no name or description, and is no older than its server.
+func (c *Connection) madeByNova(ctx context.Context, port string) (bool, error) {
+	list, err := c.keptPorts(ctx, url.Values{"id": {port}})
+	if err != nil || len(list) != 1 || list[0].Name != "" || list[0].Mark != "" || list[0].Server == "" {
+		return false, err
+	}
+	r, err := c.resident(ctx, list[0].Server)
+	return err == nil && !r.deleted() && !list[0].Created.Before(r.Created), err
+}
+
+func (e *Estate) loosePorts(ctx context.Context, filter url.Values) (*outlook, []keptPort, error) {
+	o, err := e.outlook(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	filter.Set("description", o.portMark())
+	list, err := o.keptPorts(ctx, filter)
+	return o, slices.DeleteFunc(list, func(p keptPort) bool { return p.Mark != o.portMark() || p.Server != "" || p.Name != "" }), err
+}
+
+// LoosePorts implements recycle.Cloud. An owner keeps one by giving it a name.
+func (e *Estate) LoosePorts(ctx context.Context) (loose []recycle.Port, _ error) {
+	_, list, err := e.loosePorts(ctx, url.Values{})
+	for _, p := range list {
+		loose = append(loose, recycle.Port{ID: p.ID, Network: p.Network, MAC: p.MAC})
+	}
+	return loose, err
+}
+
+// DeleteLoosePort implements recycle.Cloud.
+func (e *Estate) DeleteLoosePort(ctx context.Context, port string) error {
+	o, list, err := e.loosePorts(ctx, url.Values{"id": {port}})
+	if err != nil || len(list) != 1 {
+		return err
+	}
+	unchanged := &gophercloud.RequestOpts{MoreHeaders: map[string]string{"If-Match": fmt.Sprint("revision_number=", list[0].Revision)}}
+	_, err = o.Network.Delete(ctx, o.Network.ServiceURL("ports", port), unchanged) //nolint:bodyclose // gophercloud does
+	if notFound(err) || gophercloud.ResponseCodeIs(err, http.StatusPreconditionFailed) {
+		return nil
+	}
+	return explain("deleting the port "+port, err)
 }
 
 // CreatePort implements recycle.Cloud.
@@ -98,6 +160,9 @@ func (e *Estate) CreatePort(ctx context.Context, project string, p recycle.Port)
 		Name: p.Name, Project: project, Network: p.Network, MAC: p.MAC, Pairs: p.Pairs,
 		// Neutron would fill in its defaults for null.
 		Addresses: append([]recycle.Address{}, p.Addresses...), Groups: append([]string{}, p.Groups...),
+	}
+	if p.Name == "" {
+		port.Mark = o.portMark()
 	}
 	if p.Unguarded {
 		port.Guarded = new(false)

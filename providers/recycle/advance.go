@@ -66,7 +66,7 @@ var steps = map[Step]func(*turn) error{
 	Sealing: (*turn).seal, Releasing: (*turn).release, Deleting: (*turn).delete,
 	Asleep:  func(t *turn) error { return t.method().watch(t) },
 	Waking:  func(t *turn) error { return t.method().wake(t) },
-	Tidying: (*turn).tidy, Scrapping: (*turn).scrap,
+	Tidying: (*turn).tidy, Scrapping: (*turn).scrap, Ending: (*turn).end,
 	Undoing: (*turn).undo, Restarting: (*turn).restart, Repausing: (*turn).repause, Clearing: (*turn).clear,
 	Awake: func(*turn) error { return nil }, Gone: func(*turn) error { return nil },
 }
@@ -80,6 +80,8 @@ func (t *turn) step() error {
 		return t.to(Undoing)
 	case t.Step == Asleep && t.Goal == ToWake:
 		return t.to(Waking)
+	case t.Step == Asleep && t.Goal == ToEnd:
+		return t.to(Ending)
 	default:
 		return step(t)
 	}
@@ -121,9 +123,9 @@ func (t *turn) retreat() Step {
 	switch {
 	case t.descending():
 		return Undoing
-	case t.Step == Restarting, t.Step == Repausing:
+	case t.Step == Restarting, t.Step == Repausing, t.Step == Ending && t.Was == "":
 		return Clearing
-	case t.Step == Waking:
+	case t.Step == Waking, t.Step == Ending:
 		return Scrapping
 	case t.Step == Entrusting:
 		return Asleep

@@ -10,8 +10,8 @@ import (
 	"github.com/spillway/spillway/providers/simulated"
 )
 
-// TestChaos mixes failed calls, lost replies, crashes before a store, a lost database, changes of
-// mind and a meddling owner. No write is ever lost, and when the trouble ends the VM wakes and
+// TestChaos mixes failed calls, lost replies, crashes before a store, a lost database, sweeps,
+// changes of mind and a meddling owner. No write is ever lost, and when the trouble ends the VM wakes and
 // nothing is left over.
 func TestChaos(t *testing.T) {
 	seeds := uint64(400)
@@ -60,6 +60,9 @@ func (c *chaos) step() {
 	_ = c.vm.Write() // whenever it can be done
 	if c.oneIn(15) {
 		c.meddle()
+	}
+	if c.oneIn(5) {
+		_, _ = recycle.Sweep(context.Background(), c.cloud, nil) // it meets mishaps too
 	}
 	switch g, exists := c.vm.Guest(); {
 	case c.oneIn(150) && c.p.Step != recycle.Tidying: // which might leave its mark on the server, and no more

@@ -119,3 +119,15 @@ func asleepAs(m recycle.Method) providers.GuestState {
 	}
 	return ""
 }
+
+func (l *lab) sweep() {
+	l.t.Helper()
+	_, err := recycle.Sweep(context.Background(), l.cloud, nil)
+	l.must(err)
+}
+
+func (l *lab) loosePorts() int {
+	ports, err := l.LoosePorts(context.Background())
+	l.must(err)
+	return len(ports)
+}

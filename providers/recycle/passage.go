@@ -8,10 +8,12 @@
 //	                              └ locking → snapshotting → sealing → releasing → deleting ┘
 //	asleep → waking ┬ tidying → awake
 //	                └ scrapping → asleep
+//	asleep or awake → ending → gone
 //	a failure on the way down: undoing → restarting → repausing → clearing → awake
 //
 // Two rules keep a disk safe. A server is deleted only while it is stopped and locked, and has a
 // sealed image with its present stamp. A sealed image is unsealed only while a server has its disk.
+// Only ending, which the owner asks for, is free of both.
 package recycle
 
 import "github.com/spillway/spillway/providers"
@@ -35,6 +37,7 @@ const (
 	ToWake    Goal = "wake"
 	ToPrepare Goal = "prepare"
 	ToStay    Goal = "stay"
+	ToEnd     Goal = "end"
 )
 
 // A Step is how far a passage has come.
@@ -46,7 +49,7 @@ const (
 	Asleep Step = "asleep"
 	// Prepared is stopped, and has a snapshot that is up to date.
 	Prepared Step = "prepared"
-	// Awake is in its owner's hands, and Gone was deleted by somebody else. Both are final.
+	// Awake is in its owner's hands, and Gone has been deleted. Both are final.
 	Awake Step = "awake"
 	Gone  Step = "gone"
 )
@@ -71,6 +74,7 @@ const (
 	Restarting   Step = "restarting"
 	Repausing    Step = "repausing"
 	Clearing     Step = "clearing"
+	Ending       Step = "ending"
 )
 
 // A Passage is the record of one VM's way to sleep and back. A VM has at most one at a time.
@@ -150,7 +154,7 @@ func (p Passage) Cancel() Passage {
 func (p Passage) Done() bool {
 	switch p.Step {
 	case Asleep:
-		return p.Goal != ToWake
+		return p.Goal != ToWake && p.Goal != ToEnd
 	case Prepared:
 		return p.Goal == ToPrepare
 	default:

@@ -251,11 +251,29 @@ func TestAnImageInUseIsRemovedLater(t *testing.T) {
 		t.Fatalf("the wake ended as %+v", p)
 	}
 	l.cloud = l.Private
-	found, err := recycle.Found(t.Context(), l, l.now)
-	if l.must(err); len(found) != 1 {
-		t.Fatalf("found %+v", found)
+	l.sweep()
+	l.expect(recycle.Passage{}, "", providers.Active)
+}
+
+func TestAVMThatWokeFromASnapshotTakesItsPortWithIt(t *testing.T) {
+	l := newLab(t, 1, simulated.Site{}, providers.Active)
+	l.finish(l.finish(recycle.Sleep(l.guest(), recycle.BySnapshot)).Wake(""))
+	l.owner(recycle.Delete)
+	before := l.loosePorts()
+	if l.sweep(); before != 1 || l.loosePorts() != 0 {
+		t.Errorf("%d ports were loose, and %d are", before, l.loosePorts())
 	}
-	l.expect(l.finish(found[0]), recycle.Gone, providers.Active)
+}
+
+func TestEndingSparesASleeperThatHasBeenLockedOrBroughtBack(t *testing.T) {
+	for _, meddle := range []func(*lab){func(l *lab) { l.owner(recycle.Lock) }, func(l *lab) { l.must(l.vm.Unshelve()) }} {
+		l := newLab(t, 1, simulated.Site{}, providers.Active)
+		p := l.finish(recycle.Sleep(l.guest(), recycle.ByShelving))
+		meddle(l)
+		if wantErr(t, l.finish(p.End()), recycle.ErrChanged); l.guest().ID == "" {
+			t.Error("the server was deleted")
+		}
+	}
 }
 
 func TestARollbackLeavesAloneWhatTheOwnerHasStarted(t *testing.T) {

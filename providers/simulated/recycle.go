@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -65,7 +66,7 @@ func (c *Private) Do(_ context.Context, id string, a recycle.Action) error {
 		switch {
 		case err == nil:
 			return c.act(s, a, recycle.Us)
-		case a == recycle.Delete || a == recycle.Unmark || a == recycle.Entrust:
+		case a == recycle.Delete || a == recycle.Destroy || a == recycle.Unmark || a == recycle.Entrust:
 			return nil
 		default:
 			return err
@@ -199,6 +200,28 @@ func (c *Private) CreatePort(_ context.Context, _ string, p recycle.Port) error 
 			return fmt.Errorf("%w: %s is in use", errConflict, p.MAC)
 		}
 		c.ports[p.MAC] = &port{id: p.MAC, address: p.Addresses[0].IP}
+		return nil
+	})
+}
+
+// LoosePorts implements recycle.Cloud. Every port here is of the cloud's making.
+func (c *Private) LoosePorts(context.Context) ([]recycle.Port, error) {
+	return call(c, func() (loose []recycle.Port, _ error) {
+		for _, id := range slices.Sorted(maps.Keys(c.ports)) {
+			if c.ports[id].server == "" {
+				loose = append(loose, recycle.Port{ID: id, MAC: id})
+			}
+		}
+		return loose, nil
+	})
+}
+
+// DeleteLoosePort implements recycle.Cloud.
+func (c *Private) DeleteLoosePort(_ context.Context, id string) error {
+	return c.change(func() error {
+		if p := c.ports[id]; p != nil && p.server == "" {
+			delete(c.ports, id)
+		}
 		return nil
 	})
 }

@@ -133,7 +133,8 @@ func (c *Private) act(s *server, a recycle.Action, by recycle.Holder) error {
 	case a == recycle.Unmark:
 		s.succeeds = ""
 	case a == recycle.Entrust:
-	case a == recycle.Delete:
+	case a == recycle.Delete || a == recycle.Destroy:
+		s.machine.deleted = s.machine.deleted || a == recycle.Destroy
 		c.after(s, c.site.Times.Delete, func() { c.remove(s) })
 	case idle && isTurn && s.State == turn.from:
 		c.turn(s, a, turn.to)

@@ -36,6 +36,8 @@ func For(a steward.Action) (vm string, ok bool) {
 		return a.VM, true
 	case steward.Forget:
 		return a.VM, true
+	case steward.Discard:
+		return a.VM, true
 	}
 	return "", false
 }
@@ -124,6 +126,15 @@ func (e *Errand) begin(method recycle.Method) bool {
 		default:
 			*p = recycle.Prepare(order.Server.ID)
 		}
+	case steward.Discard:
+		switch {
+		case !e.atRest():
+			return p.Goal == recycle.ToEnd // the order is a repeat
+		case p.Step == recycle.Asleep:
+			*p = p.End()
+		default:
+			*p = recycle.End(order.Server.ID)
+		}
 	case steward.Forget:
 		if !open && p.Step != recycle.Gone { // a repeat must not bring its record back
 			*p = recycle.Shelved(order.Server.ID)
@@ -142,9 +153,14 @@ func (e *Errand) outcome() steward.Event {
 		return steward.Recycled{VM: e.VM, Err: cmp.Or(p.Err(), steward.ErrCalledOff)}
 	case steward.Wake:
 		return steward.Woken{VM: e.VM, Server: p.Server, Err: p.Err(), Gone: p.Step == recycle.Gone}
+	case steward.Discard:
+		if p.Step == recycle.Gone {
+			return steward.Discarded{VM: e.VM}
+		}
+		return steward.Discarded{VM: e.VM, Err: cmp.Or(p.Err(), recycle.ErrChanged)}
 	case steward.Forget:
 		if p.Step == recycle.Gone {
-			return steward.Woken{VM: e.VM, Gone: true}
+			return steward.Woken{VM: e.VM, Gone: true, Err: p.Err()}
 		}
 	}
 	return nil

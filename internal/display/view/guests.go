@@ -76,6 +76,11 @@ func Admission(a client.Admission) *terminal.Page {
 	p.Row("id", g.ID)
 	p.Row("flavor", g.Flavor+", "+size(g))
 	p.Row("rung", rung(a.Rung, a.Reason))
+	if g.Pinned {
+		p.Row("recycling", "never, until `spillway vm unpin`")
+	} else {
+		p.Row("recycling", "when it is idle and its room is needed, unless you `spillway vm pin` it")
+	}
 	rowIfAny(p, "host", g.Host)
 	rowIfAny(p, "addresses", strings.Join(g.Addresses, ", "))
 	return p

@@ -37,6 +37,9 @@ type Guests interface {
 	Guests(ctx context.Context) ([]client.Guest, error)
 	// CreateGuest returns once the VM has room, under an id that Guests lists and that stays valid.
 	CreateGuest(ctx context.Context, o Origin, g client.GuestRequest) (client.Admission, error)
+	// DeleteGuest gives client.Conflict for a VM that Spillway has neither created nor put to sleep. Once it
+	// has succeeded, Guests no longer lists the VM.
+	DeleteGuest(ctx context.Context, id string) error
 	Pin(ctx context.Context, id string, pinned bool) (client.Guest, error)
 	// Recycle takes a VM whether it is idle or not, and leaves one that is asleep or on its way as it
 	// is. It gives client.Conflict, with the reason, for one that must not be recycled.

@@ -62,7 +62,7 @@ func TestAnothersVMsWakeupsAndLeasesLookLikeNone(t *testing.T) {
 	before := must(astro.Guests(ctx, client.GuestQuery{}))
 	archive := must(astro.Guest(ctx, "archive")).ID
 	requests := map[string][]string{
-		archive:  {"GET /guests/%s", "POST /guests/%s/pin", "POST /guests/%s/unpin", "POST /guests/%s/recycle", "POST /guests/%s/wake"},
+		archive:  {"GET /guests/%s", "POST /guests/%s/pin", "POST /guests/%s/unpin", "POST /guests/%s/recycle", "POST /guests/%s/wake", "DELETE /guests/%s"},
 		"reborn": {"POST /guests/%s/pin"},
 		"solver": {"POST /guests/%s/wake", `POST /wakeups {"cron": "@daily", "vms": ["notebook", "%s"]}`},
 		"1":      {"DELETE /wakeups/%s", "GET /leases/%s", `POST /leases/%s/extend {"by": "1h"}`, "POST /leases/%s/release"},

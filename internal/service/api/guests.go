@@ -31,6 +31,11 @@ func (h *handlers) addGuests() {
 	}, h.createGuest)
 	addCloud(h, route{id: "get-guest", method: http.MethodGet, path: "/guests/{vm}", summary: "Get a person's VM"},
 		h.ofGuest(func(_ context.Context, g client.Guest) (client.Guest, error) { return g, nil }))
+	addCloud(h, route{id: "delete-guest", method: http.MethodDelete, path: "/guests/{vm}", summary: "Begin to delete a VM and its disk", audited: true},
+		h.ofGuest(func(ctx context.Context, g client.Guest) (client.Guest, error) {
+			g.State, g.Trouble = client.GuestDeleting, ""
+			return g, h.cloud.DeleteGuest(ctx, g.ID)
+		}))
 	order := func(verb, summary string, do func(context.Context, client.Guest) (client.Guest, error)) {
 		addCloud(h, route{id: verb + "-guest", method: http.MethodPost, path: "/guests/{vm}/" + verb, summary: summary, audited: true}, h.ofGuest(do))
 	}

@@ -52,6 +52,7 @@ func (c *Cloud) place(o api.Origin, next int) (int, error) {
 func (c *Cloud) Guests(context.Context) ([]client.Guest, error) {
 	defer c.locked()()
 	seen := slices.Clone(c.guests)
+	c.guests = slices.DeleteFunc(c.guests, func(g client.Guest) bool { return g.State == client.GuestDeleting })
 	for i := range c.guests {
 		switch g := &c.guests[i]; {
 		case g.State == client.GuestRecycling:
@@ -77,6 +78,7 @@ func (c *Cloud) CreateGuest(_ context.Context, o api.Origin, g client.GuestReque
 	} else if i == len(c.guests) {
 		c.guests = append(c.guests, client.Guest{
 			ID: guestID(i), Name: g.Name, Owner: o.User.Name, State: client.GuestStarting, Host: "host-01", Flavor: g.Flavor, CPUs: 2, Memory: 4 << 30,
+			Pinned: !g.Recyclable,
 		})
 	}
 	return client.Admission{Guest: c.guests[i], Rung: client.RungRecycle, Reason: "it takes the room of archive on host-01"}, nil
@@ -84,6 +86,17 @@ func (c *Cloud) CreateGuest(_ context.Context, o api.Origin, g client.GuestReque
 
 func (c *Cloud) guest(id string) *client.Guest {
 	return &c.guests[slices.IndexFunc(c.guests, func(g client.Guest) bool { return g.ID == id })]
+}
+
+// DeleteGuest implements api.PrivateCloud.
+func (c *Cloud) DeleteGuest(_ context.Context, id string) error {
+	defer c.locked()()
+	g := c.guest(id)
+	if g.State != client.GuestAsleep {
+		return client.Errorf(client.Conflict, "it was not put to sleep")
+	}
+	g.State = client.GuestDeleting
+	return nil
 }
 
 // Pin implements api.PrivateCloud.
