@@ -54,7 +54,7 @@ func (h *harvest) gather() error {
 	if len(h.declared.Outputs) > 0 {
 		return nil
 	}
-	if len(h.given) == 0 && h.isEmpty() {
+	if h.empty = len(h.given) == 0 && h.isEmpty(); h.empty {
 		return nil
 	}
 	if err := h.walk(h.touched(), "."); err != nil {

@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,6 +32,7 @@ type Sandbox struct {
 	folders  []string          // among those, parents first
 	date     time.Time         // of every input, so that none looks newer than another
 	handedIn bool
+	empty    bool // it was given nothing, and has left nothing
 }
 
 // A given is something that the task found when it started.
@@ -46,15 +46,12 @@ func (s *Space) Open(ctx context.Context, stage *wire.Stage, declared *fingerpri
 	b := &Sandbox{courier: courier{s, stage.Ticket, new(meter)}, declared: declared, given: map[string]*given{}}
 	err := s.make()
 	if err == nil {
-		b.Dir = filepath.Join(s.dir, strconv.FormatInt(s.made.Add(1), 10))
-		b.Log, err = b.Dir+".log", os.Mkdir(b.Dir, 0o700)
-	}
-	if err == nil {
-		b.root, err = os.OpenRoot(b.Dir)
+		b.root, err = s.blanks.take()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("has no directory on its worker: %w", err)
 	}
+	b.Dir, b.Log = b.root.Name(), b.root.Name()+".log"
 	if err := b.fill(ctx, stage); err != nil {
 		b.Close()
 		return nil, blame("could not get its inputs", err)
@@ -72,7 +69,9 @@ func blame(what string, err error) error {
 // Close removes the directory. After a success, it keeps the untouched inputs for another attempt.
 func (b *Sandbox) Close() {
 	_ = b.root.Close()
-	if unix.Rmdir(b.Dir) != nil && (!b.handedIn || !b.leave()) {
+	if b.empty {
+		b.space.blanks.giveBack(b.Dir)
+	} else if !b.handedIn || !b.leave() {
 		removeAll(b.Dir)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
@@ -32,8 +31,8 @@ type Space struct {
 	lock       *flock.Flock
 	cache      *cache
 	spares     spares
-	folderMode uint32       // of one that has just been made
-	made       atomic.Int64 // sandboxes
+	blanks     blanks
+	folderMode uint32 // of one that has just been made
 }
 
 // NewSpace returns a Space under parent, for a worker that dials hub through client.
@@ -55,6 +54,7 @@ func (s *Space) create() (err error) {
 	if s.dir, err = os.MkdirTemp(s.parent, spacePrefix); err != nil {
 		return err
 	}
+	s.blanks.parent = s.dir
 	s.lock, s.cache = flock.New(s.dir, flock.SetFlag(os.O_RDONLY)), newCache(filepath.Join(s.dir, "cache"))
 	if err := s.lock.Lock(); err != nil {
 		return err
@@ -91,6 +91,7 @@ func (s *Space) Home() string { return filepath.Join(s.dir, "home") }
 
 // Close removes everything. No Sandbox may be open.
 func (s *Space) Close() {
+	s.blanks.close()
 	if s.lock != nil {
 		removeAll(s.dir)
 		_ = s.lock.Close()
@@ -99,7 +100,7 @@ func (s *Space) Close() {
 
 // removeAll also removes the folders that a task has made read-only. The rest waits for the VM's end.
 func removeAll(dir string) {
-	if os.RemoveAll(dir) == nil {
+	if unix.Rmdir(dir) == nil || os.RemoveAll(dir) == nil {
 		return
 	}
 	root, err := os.OpenRoot(filepath.Dir(dir))
