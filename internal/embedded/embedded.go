@@ -87,6 +87,7 @@ func control(ctx context.Context, o Options, state *store.Store, claim *store.Cl
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
+	set.Warm()
 	set.Serve(slog.New(slog.DiscardHandler))
 	c, err := controller.Start(ctx, controller.Config{
 		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: state, Tag: claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,

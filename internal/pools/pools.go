@@ -56,6 +56,7 @@ type Set struct {
 	identity *certs.Identity // nil for a run on this machine alone
 	doors    []*door
 	programs *bootstrap.Programs
+	warm     *local.Provider
 
 	undertakers []func(needed bool)
 	callbacks   map[string]string // by pool
@@ -145,6 +146,14 @@ func (s *Set) Check() (err error) {
 	return err
 }
 
+// Warm is for a caller who expects work. If the first pool is this machine, its first worker loads meanwhile.
+func (s *Set) Warm() {
+	if p, ok := s.Pools[0].Provider.(*local.Provider); ok && p.Boot == 0 {
+		s.warm = p
+		p.Warm()
+	}
+}
+
 // Serve begins to answer workers.
 func (s *Set) Serve(log *slog.Logger) {
 	for _, d := range s.doors {
@@ -160,6 +169,9 @@ func (s *Set) Close() {
 	}
 	for _, d := range s.doors {
 		d.close()
+	}
+	if s.warm != nil {
+		s.warm.Close()
 	}
 	if s.Slurm != nil {
 		s.Slurm.Close()

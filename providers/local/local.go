@@ -12,9 +12,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -39,7 +39,8 @@ type Provider struct {
 	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
 	GPUs *gpu.Set
 
-	tidy sync.Map // by VM: a function that returns, once it has ended, when its process is reaped and its GPUs are free
+	standby atomic.Pointer[func() *process]
+	tidy    sync.Map // by VM: a function that returns, once it has ended, when its process is reaped and its GPUs are free
 }
 
 // A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
@@ -53,46 +54,46 @@ type Ticket struct {
 // Start implements providers.Provider.
 func (p *Provider) Start(_ context.Context, r providers.Request) error {
 	ticket := Ticket{Join: r.Join, NotBefore: time.Now().Add(p.Boot), Patience: p.Patience}
-	file, err := p.console(r.Name).create()
+	vm := record{Type: r.Type.Name}
+	worker, err := p.boot(p.console(r.Name), &vm, int(r.Type.GPUs))
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer file.Close()
-
-	worker := exec.Command(p.Worker[0], p.Worker[1:]...)
-	worker.Stderr = file
-	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the controller to act on
-	vm, freeGPUs := record{Type: r.Type.Name}, func() {}
-	if r.Type.GPUs > 0 {
-		visible, free, ok := p.GPUs.Take(int(r.Type.GPUs))
-		if !ok {
-			return fmt.Errorf("%w: %s leaves too few GPUs free for a %s", providers.ErrNoCapacity, gpu.Variable, r.Type.Name)
-		}
-		worker.Env, vm.GPUs, freeGPUs = append(os.Environ(), gpu.Variable+"="+visible), visible, free
+	defer worker.console.Close()
+	p.tidy.Store(r.Name, func() { <-worker.reaped })
+	// The ticket goes last, so a worker that is not on record never works.
+	vm.PID = worker.Pid
+	if err := json.NewEncoder(worker.console).Encode(vm); err != nil {
+		return errors.Join(err, worker.lifeline.Close())
 	}
-	lifeline, err := worker.StdinPipe()
-	if err == nil {
-		err = worker.Start()
+	return json.NewEncoder(worker.lifeline).Encode(ticket)
+}
+
+// boot returns a process for a VM, and notes its GPUs.
+func (p *Provider) boot(c console, vm *record, gpus int) (worker *process, err error) {
+	if gpus == 0 {
+		if worker = p.promote(c); worker != nil {
+			return worker, nil
+		}
+	}
+	file, err := c.create()
+	if err != nil {
+		return nil, err
+	}
+	if gpus == 0 {
+		worker, err = p.launch(file, nil, func() {})
+	} else if visible, free, ok := p.GPUs.Take(gpus); ok {
+		vm.GPUs = visible
+		worker, err = p.launch(file, append(os.Environ(), gpu.Variable+"="+visible), free)
+	} else {
+		err = fmt.Errorf("%w: %s leaves too few GPUs free for a %s", providers.ErrNoCapacity, gpu.Variable, vm.Type)
 	}
 	if err != nil {
-		freeGPUs()
-		return fmt.Errorf("starting a worker: %w", err)
+		_ = file.Close()
 	}
-	reaped := make(chan struct{})
-	p.tidy.Store(r.Name, func() { <-reaped })
-	go func() {
-		defer close(reaped)
-		_ = worker.Wait() // its console tells how it ended
-		freeGPUs()
-	}()
-	// The ticket goes last, so a worker that is not on record never works.
-	vm.PID = worker.Process.Pid
-	if err := json.NewEncoder(file).Encode(vm); err != nil {
-		return errors.Join(err, lifeline.Close())
-	}
-	return json.NewEncoder(lifeline).Encode(ticket)
+	return worker, err
 }
 
 // Stop implements providers.Provider.
@@ -146,7 +147,7 @@ func (p *Provider) each(visit func(name string, vm record)) error {
 	for _, entry := range entries {
 		if vm, alive, err := p.console(entry.Name()).read(); err != nil {
 			return err
-		} else if alive {
+		} else if alive && entry.Name() != standbyName {
 			visit(entry.Name(), vm)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/providers"
@@ -44,6 +45,34 @@ func TestInheritedGPUsAreNotGivenOutAgain(t *testing.T) {
 	}
 	if err := errors.Join(next.Stop(ctx, "second"), next.Stop(ctx, "first"), next.Start(ctx, second), next.Stop(ctx, "second")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAWarmWorkerIsNoVMUntilItIsAskedFor(t *testing.T) {
+	ctx, launches := t.Context(), filepath.Join(t.TempDir(), "launches")
+	pool := &local.Provider{Dir: t.TempDir(), Worker: []string{"sh", "-c", `echo >>"$0"; read -r ticket; echo joined >&2; exec cat`, launches}}
+	pool.Warm()
+	defer pool.Close()
+	for _, err := os.Stat(launches); err != nil; _, err = os.Stat(launches) {
+		time.Sleep(time.Millisecond)
+	}
+	if listed, err := pool.List(ctx); len(listed) > 0 || err != nil {
+		t.Errorf("before any request the pool has %v (%v)", listed, err)
+	}
+	if err := pool.Start(ctx, providers.Request{Name: "first"}); err != nil {
+		t.Fatal(err)
+	}
+	for words := ""; words != "joined\n"; words, _ = pool.Console(ctx, "first") {
+		time.Sleep(time.Millisecond)
+	}
+	if lines, _ := os.ReadFile(launches); len(lines) != 1 {
+		t.Errorf("%d processes were started for one VM", len(lines))
+	}
+	pool.Warm()
+	pool.Close()
+	err := pool.Stop(ctx, "first")
+	if left, _ := os.ReadDir(pool.Dir); len(left) > 0 || err != nil {
+		t.Errorf("%v is left (%v)", left, err)
 	}
 }
 

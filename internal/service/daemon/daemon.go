@@ -74,6 +74,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer set.Close()
+	set.Warm()
 	private, err := set.PrivateCloud(ctx)
 	if err != nil {
 		return err
