@@ -5,10 +5,12 @@ package sandbox
 import (
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -68,13 +70,14 @@ func (s *Space) create() (err error) {
 }
 
 // removeAbandoned clears up after workers that were killed. A space has its cache only once it is locked.
+// Where many workers share a folder, each looks at a sample.
 func removeAbandoned(parent string) {
+	const sample = 16
 	entries, _ := os.ReadDir(parent) // making a space there will fail too
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), spacePrefix) {
-			continue
-		}
-		dir := filepath.Join(parent, entry.Name())
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() || !strings.HasPrefix(e.Name(), spacePrefix) })
+	inUse := 0
+	for _, i := range rand.Perm(len(entries)) {
+		dir := filepath.Join(parent, entries[i].Name())
 		if _, err := os.Stat(filepath.Join(dir, "cache")); err != nil {
 			continue
 		}
@@ -82,6 +85,8 @@ func removeAbandoned(parent string) {
 		if free, _ := lock.TryLock(); free {
 			removeAll(dir)
 			_ = lock.Close()
+		} else if inUse++; inUse == sample {
+			return
 		}
 	}
 }
