@@ -40,11 +40,11 @@ func HTTPClient(pin string) *http.Client {
 		secure: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: patience}).DialContext,
 			TLSClientConfig: pinned(pin), TLSHandshakeTimeout: patience,
-			MaxIdleConnsPerHost: idle, IdleConnTimeout: time.Minute,
+			MaxIdleConnsPerHost: idle, IdleConnTimeout: time.Minute, ExpectContinueTimeout: patience,
 		},
 		plain: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: patience, Control: onlyLoopback}).DialContext,
-			MaxIdleConnsPerHost: idle, IdleConnTimeout: time.Minute,
+			MaxIdleConnsPerHost: idle, IdleConnTimeout: time.Minute, ExpectContinueTimeout: patience,
 		},
 	}
 	return &http.Client{

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,18 +27,11 @@ const (
 )
 
 // stores reaches pools' stores, which have certificates of their own and never see a ticket.
-var stores = manyAtOnce(http.DefaultClient)
-
-func manyAtOnce(client *http.Client) *http.Client {
-	transport, ok := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport)
-	if !ok {
-		return client
-	}
-	transport = transport.Clone()
+var stores = sync.OnceValue(func() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 8 * transfersAtOnce
-	transport.ExpectContinueTimeout = 2 * longestPause
 	return &http.Client{Transport: transport}
-}
+})
 
 // errAway means that the service is restarting or out of reach, which a worker outlasts.
 var errAway = errors.New("the service is away")
@@ -141,7 +134,7 @@ func askStore(ctx context.Context, method string, part wire.Part, body *io.Secti
 	if err != nil {
 		return err
 	}
-	response, err := stores.Do(request)
+	response, err := stores().Do(request)
 	if err != nil {
 		return fmt.Errorf("reaching the pool's store: %w", withoutURL(err))
 	}

@@ -43,7 +43,7 @@ func NewSpace(parent, hub string, client *http.Client) (*Space, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Space{service: &url.URL{Scheme: strings.Replace(u.Scheme, "ws", "http", 1), Host: u.Host}, client: manyAtOnce(client), parent: parent}
+	s := &Space{service: &url.URL{Scheme: strings.Replace(u.Scheme, "ws", "http", 1), Host: u.Host}, client: client, parent: parent}
 	s.make = sync.OnceValue(s.create)
 	return s, nil
 }
