@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"bufio"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -19,7 +21,9 @@ import (
 // ErrMismatch means that content is not what its size and hash say.
 var ErrMismatch = errors.New("the content does not match its size and hash")
 
-var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+const bufferSize = 512 << 10
+
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
 
 // ModeOf returns "" for what is neither a file nor a folder.
 func ModeOf(info fs.FileInfo) Mode {
@@ -89,14 +93,29 @@ func (f *File) Measure(tree fs.FS) error {
 }
 
 func digest(to io.Writer, from io.Reader) (int64, Hash, error) {
-	buffer := buffers.Get().(*[256 << 10]byte)
+	buffer := buffers.Get().(*bufio.Writer)
 	defer buffers.Put(buffer)
+	defer buffer.Reset(nil)
 	hash := sha256.New()
-	size, err := io.CopyBuffer(io.MultiWriter(to, hash), struct{ io.Reader }{from}, buffer[:]) // a file's WriteTo would allocate
-	if size == 0 {
+	buffer.Reset(hashing{to, hash})
+	size, err := buffer.ReadFrom(from)
+	if err = cmp.Or(err, buffer.Flush()); size == 0 {
 		return 0, Hash{}, err
 	}
 	return size, Hash(hash.Sum(nil)), err
+}
+
+// hashing takes about as long as writing, so for a full buffer the two are done side by side.
+type hashing struct{ to, hash io.Writer }
+
+func (h hashing) Write(p []byte) (int, error) {
+	if len(p) < bufferSize || h.to == io.Discard {
+		return io.MultiWriter(h.hash, h.to).Write(p)
+	}
+	var hashed sync.WaitGroup
+	defer hashed.Wait()
+	hashed.Go(func() { _, _ = h.hash.Write(p) }) // which never fails
+	return h.to.Write(p)
 }
 
 // Copy streams f's content, and fails with ErrMismatch if it turns out to be something else.

@@ -103,6 +103,8 @@ func (a *Attempt) serveContent(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer content.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
 	_, _ = io.Copy(w, content) // the worker sees if it is cut short
 	return nil
 }
