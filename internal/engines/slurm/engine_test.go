@@ -63,7 +63,7 @@ func TestTheQueueIsNotSearchedWhileALodgerRuns(t *testing.T) {
 func TestAJobThatIsRequeuedAfterItsEndIsSentBack(t *testing.T) {
 	m, _ := stillNode()
 	l := &lodger{m: m, id: "7", since: time.Now()}
-	m.lodgers[l.attempt], m.host.known[l.id] = l, true
+	m.lodgers[l.attempt], m.host.paid[l.id] = l, true
 	for i, state := range []cluster.State{cluster.Pending, cluster.Running, cluster.Failed, cluster.Pending} {
 		unwanted, strays := m.e.compare([]cluster.Job{{Number: l.id, State: state, Reservation: m.name}}, time.Now())
 		if len(unwanted) > 0 || slices.Contains(strays, l.id) != (i == 3) {
@@ -78,5 +78,25 @@ func TestANodeThatSlurmKeepsRefusingToOpenFails(t *testing.T) {
 	m.noteResumption(&cluster.Node{States: []string{"drain", "invalid_reg"}}, errors.New("invalid node state"))
 	if heard.failure == nil || !strings.Contains(heard.failure.Error(), "drain+invalid_reg") {
 		t.Errorf("the failure is %v", heard.failure)
+	}
+}
+
+func TestNoJobRunsOnANodeUnfunded(t *testing.T) {
+	for name, befall := range map[string]func(*machine){
+		"in use":                 func(*machine) {},
+		"leaving":                func(m *machine) { m.dismiss() },
+		"adopted":                func(m *machine) { m.stranger = true; clear(m.host.paid) },
+		"that the job once left": func(m *machine) { (&lodger{m: m, id: "2"}).leave("") },
+	} {
+		m, _ := stillNode()
+		m.host.paid["1"] = true
+		befall(m)
+		unwanted, _ := m.e.compare([]cluster.Job{
+			{Number: "1", State: cluster.Running, Reservation: m.name, AdminComment: "the site's " + m.name},
+			{Number: "2", State: cluster.Running, Reservation: m.name, AdminComment: m.name + "0"},
+		}, time.Now())
+		if !slices.Equal(unwanted, []string{"2"}) {
+			t.Errorf("on a node %s, the jobs %q are to be canceled", name, unwanted)
+		}
 	}
 }

@@ -23,8 +23,9 @@ type host struct {
 	equipped      bool           // it has the key, so its slurmd may register at any moment
 	opening, open bool
 	refusals      int // by Slurm, to open it
-	// known has the jobs of others that may be on the node, and funded is when the last of them must end.
-	known  map[string]bool
+	// paid has the jobs of others that were let onto the node, as false once they have left.
+	// funded is when the last of them must end.
+	paid   map[string]bool
 	funded time.Time
 	news   chan struct{} // for its agent, that funded has changed
 	busy   bool          // its agent last said that such a job runs

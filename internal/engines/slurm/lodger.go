@@ -29,7 +29,7 @@ type lodger struct {
 
 func (m *machine) lodge(t *engines.Task) {
 	l := &lodger{m: m, attempt: t.Attempt, id: t.Command}
-	m.lodgers[l.attempt], m.host.known[l.id] = l, true
+	m.lodgers[l.attempt], m.host.paid[l.id] = l, true
 	if until := time.Now().Add(t.Timeout); until.After(m.host.funded) {
 		m.host.funded = until
 		select {
@@ -62,7 +62,7 @@ func (e *Engine) steer(id, node string, funded time.Duration) error {
 	if err := e.cluster.Invite(e.ctx, node, queue[i].User); err != nil {
 		return err
 	}
-	return e.cluster.Steer(e.ctx, id, node)
+	return e.cluster.Steer(e.ctx, &queue[i], node)
 }
 
 // compare takes the job, if it names a node's reservation, from a listing that was begun at some time.
@@ -70,18 +70,24 @@ func (l *lodger) compare(job *cluster.Job, began time.Time) {
 	switch {
 	case l.since.IsZero() || l.since.After(began):
 	case job == nil && l.began, job != nil && job.State.Ended() && job.Nodes == l.m.name:
-		l.end("") // how it fared is its owner's business
+		l.leave("") // how it fared is its owner's business
 	case job == nil || job.State.Ended() || job.Reservation != l.m.name:
-		l.end("did not start on its node")
+		l.leave("did not start on its node")
 	case !job.State.Waits():
 		l.began = true
 	case l.evicted || time.Since(l.since) > startWithin:
 		l.since, l.evicted, l.began = time.Time{}, true, false
 		l.m.e.errand(func() func() {
-			_ = l.m.e.cluster.Steer(l.m.e.ctx, l.id, "") // the next listing shows what came of it
+			_ = l.m.e.cluster.SendBack(l.m.e.ctx, l.id) // the next listing shows what came of it
 			return func() { l.since = time.Now() }
 		})
 	}
+}
+
+// leave is for a job that is seen to be off the node, so that its money goes back.
+func (l *lodger) leave(failure string) {
+	l.m.host.paid[l.id] = false
+	l.end(failure)
 }
 
 func (l *lodger) end(failure string) {
@@ -92,12 +98,13 @@ func (l *lodger) end(failure string) {
 }
 
 // tolerates is false for a job that has named the node's reservation by itself, since no budget
-// covers that. What an adopted node has, the last controller let on.
+// covers that. One that only waits is sent back instead, if it was once let on or the node is leaving.
 func (m *machine) tolerates(job *cluster.Job) bool {
-	if m.unlisted || m.stranger {
-		m.host.known[job.ID()] = true
+	if (m.unlisted || m.stranger) && job.WasSteered(m.name) { // by the last controller
+		m.host.paid[job.ID()] = true
 	}
-	return m.dismissed || m.host.known[job.ID()]
+	paid, known := m.host.paid[job.ID()]
+	return paid || !job.State.AtWork() && (known || m.dismissed)
 }
 
 // isStray is true for a job that waits for the node with no money set aside, as one does that is

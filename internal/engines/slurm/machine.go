@@ -45,7 +45,7 @@ func newMachine(p *Pool, name string, l engines.Listener, adopted bool) *machine
 		slots: map[string]*slot{}, holders: map[autoscaler.Attempt]*slot{}, lodgers: map[autoscaler.Attempt]*lodger{},
 	}
 	if p.Cloud != nil {
-		m.host = &host{known: map[string]bool{}, news: make(chan struct{}, 1)}
+		m.host = &host{paid: map[string]bool{}, news: make(chan struct{}, 1)}
 	}
 	return m
 }

@@ -119,7 +119,7 @@ func (e *Engine) removeNode(ctx context.Context, name string, silent bool, gone 
 		}
 		err = e.cluster.Cancel(ctx, t.slots)
 		for _, id := range t.steered {
-			err = errors.Join(err, e.cluster.Steer(ctx, id, ""))
+			err = errors.Join(err, e.cluster.SendBack(ctx, id))
 		}
 		switch occupied = nil; {
 		case len(t.atWork) > 0 && !gone():

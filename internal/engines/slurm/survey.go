@@ -103,7 +103,7 @@ func (e *Engine) tidy(unwanted, strays []string) {
 	e.running.Go(func() {
 		_ = e.cluster.Cancel(e.ctx, unwanted)
 		for _, id := range strays {
-			_ = e.cluster.Steer(e.ctx, id, "")
+			_ = e.cluster.SendBack(e.ctx, id)
 		}
 	})
 }

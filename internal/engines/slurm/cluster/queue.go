@@ -46,6 +46,7 @@ type Job struct {
 	Partitions    []string
 	Nodes         string // that it has, as a host list
 	Reservation   string
+	AdminComment  string         // which its owner cannot change
 	Need          jobs.Resources // on all its nodes together
 	// Particular is set if it asks for several nodes, certain nodes, a feature or a licence.
 	Particular bool
@@ -79,6 +80,7 @@ func jobColumns() []column[Job] {
 		{"Partition", func(j *Job, s string) { j.Partitions = strings.Split(s, ",") }},
 		{"NodeList", func(j *Job, s string) { j.Nodes = s }},
 		{"Reservation", func(j *Job, s string) { j.Reservation = s }},
+		{"admin_comment", func(j *Job, s string) { j.AdminComment = s }},
 		{"tres-alloc", func(j *Job, s string) { j.Need = parseTRES(s) }},
 		{"tres-per-node", func(j *Job, s string) { j.Need.GPUs = max(j.Need.GPUs, parseGPUs(s)) }},
 		{"NumNodes", func(j *Job, s string) { j.Particular = number(s) > 1 }},
@@ -115,7 +117,22 @@ func (c *Cluster) Cancel(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// Steer makes a waiting job run in a reservation or, given "", wherever it could before.
-func (c *Cluster) Steer(ctx context.Context, id, reservation string) error {
-	return c.control(ctx, "update", "JobId="+id, "ReservationName="+reservation)
+// Steer makes a waiting job run in a reservation. It adds the name to the job's AdminComment, which
+// tells the job from one whose owner has named the reservation.
+func (c *Cluster) Steer(ctx context.Context, job *Job, reservation string) error {
+	comment := job.AdminComment
+	if !job.WasSteered(reservation) {
+		comment = strings.TrimSpace(comment + " " + reservation)
+	}
+	return c.control(ctx, "update", "JobId="+job.ID(), "ReservationName="+reservation, "AdminComment="+comment)
+}
+
+// WasSteered reports whether Steer has ever sent the job to a reservation.
+func (j *Job) WasSteered(reservation string) bool {
+	return slices.Contains(strings.Fields(j.AdminComment), reservation)
+}
+
+// SendBack lets a waiting job run wherever it could before it was steered.
+func (c *Cluster) SendBack(ctx context.Context, id string) error {
+	return c.control(ctx, "update", "JobId="+id, "ReservationName=")
 }

@@ -13,10 +13,10 @@ import (
 func TestAQueueIsReadWhateverItsJobsAreCalled(t *testing.T) {
 	const name = "x|y\n9|N/A|fake|root|RUNNING"
 	rows := [][]string{
-		{"7", "N/A", name, "ada", "PENDING", "ReqNodeNotAvail, May be reserved for other job", "0", "4294901758", "batch,long", "", "(null)",
+		{"7", "N/A", name, "ada", "PENDING", "ReqNodeNotAvail, May be reserved for other job", "0", "4294901758", "batch,long", "", "(null)", "(null)",
 			"cpu=2,mem=1.50G,node=1,billing=2", "gres:gpu:a100:2", "1", "", "(null)", "(null)", "1-02:03:04", "1798898142", "N/A", "1798901741",
 			"afterok:5(unfulfilled),afterany:6_*(unfulfilled),after:4+10(unfulfilled),singleton(unfulfilled)"},
-		{"8", "3", "wide", "bob", "FAILED", "NonZeroExitCode", "32512", "1", "batch", "n[1-2]", "maint",
+		{"8", "3", "wide", "bob", "FAILED", "NonZeroExitCode", "32512", "1", "batch", "n[1-2]", "maint", "a b",
 			"cpu=64,mem=500M,node=2,gres/gpu=1,gres/gpu:a100=1", "N/A", "2", "", "(null)", "(null)", "UNLIMITED", "N/A", "NONE", "N/A", "(null)"},
 	}
 	out := strings.Join(rows[0], "|MARK") + "|MARK\n" + strings.Join(rows[1], "|MARK") + "|MARK\n"
@@ -27,7 +27,8 @@ func TestAQueueIsReadWhateverItsJobsAreCalled(t *testing.T) {
 		Eligible: time.Unix(1798898142, 0), Deadline: time.Unix(1798901741, 0), After: []string{"5", "6"},
 	}, {
 		Number: "8", Index: "3", Name: "wide", User: "bob", State: Failed, Reason: "NonZeroExitCode", ExitCode: 127, Priority: 1,
-		Partitions: []string{"batch"}, Nodes: "n[1-2]", Reservation: "maint", Need: jobs.Resources{CPUs: 64, GPUs: 1, Memory: 500 << 20}, Particular: true,
+		Partitions: []string{"batch"}, Nodes: "n[1-2]", Reservation: "maint", AdminComment: "a b",
+		Need: jobs.Resources{CPUs: 64, GPUs: 1, Memory: 500 << 20}, Particular: true,
 	}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
