@@ -117,9 +117,24 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	}
 }
 
+func TestOnlyAdminsSpendWithoutALimitUnlessOneIsStated(t *testing.T) {
+	none := math.Inf(1)
+	for text, want := range map[string][3]float64{ // for ada, another user and an admin
+		"default_budget: 5":   {100, 100, none},
+		"default_budget: 500": {500, 500, none},
+		"service: {spending_limit: 10, spending_limits: {Ada: $0}}": {0, 10, 10},
+		"service: {spending_limit: Unlimited}":                      {none, none, none},
+		"service: {spending_limits: {ada: unlimited}}":              {none, 100, none},
+	} {
+		c := mustLoad(t, text)
+		if got := [3]float64{c.LimitOf("ada", false), c.LimitOf("bob", false), c.LimitOf("grace", true)}; got != want {
+			t.Errorf("%s gives the limits %v, want %v", text, got, want)
+		}
+	}
+}
+
 func TestServiceSettings(t *testing.T) {
-	s := mustLoad(t, "service: {keep_jobs: 7d, spending_limit: 10, spending_limits: {Imaging: $0}}").Service
-	if s.KeepJobs != 7*24*time.Hour || *s.LimitOf("imaging") != 0 || *s.LimitOf("other") != 10 {
+	if s := mustLoad(t, "service: {keep_jobs: 7d}").Service; s.KeepJobs != 7*24*time.Hour {
 		t.Errorf("got %+v", s)
 	}
 	for settings, want := range map[string]string{

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"math"
 	"net"
 	"path/filepath"
 	"strconv"
@@ -22,19 +23,37 @@ type Service struct {
 	KeepJobs time.Duration
 	// OrphanAfter is how long a local worker carries on with no service.
 	OrphanAfter time.Duration
-	// Limit caps the spending of each user who is not in Limits.
+	// Limit caps the spending of each user who is not in Limits. It may be infinite.
 	Limit  *float64
 	Limits map[string]float64
 }
 
 func usualService() Service { return Service{KeepJobs: 30 * 24 * time.Hour, OrphanAfter: time.Hour} }
 
-// LimitOf returns a user's spending limit, or nil if there is none.
-func (s *Service) LimitOf(user string) *float64 {
-	if limit, own := s.Limits[user]; own {
-		return &limit
+// usualLimit is what a user may spend until the operator has decided that.
+const usualLimit = 100
+
+// LimitOf returns a user's spending limit, which is infinite if there is none. Unless one is
+// stated an admin has none, and anyone else has enough for a job with the default budget.
+func (c *Config) LimitOf(user string, admin bool) float64 {
+	switch limit, own := c.Service.Limits[user]; {
+	case own:
+		return limit
+	case c.Service.Limit != nil:
+		return *c.Service.Limit
+	case admin:
+		return math.Inf(1)
+	case c.DefaultBudget != nil:
+		return max(usualLimit, *c.DefaultBudget)
 	}
-	return s.Limit
+	return usualLimit
+}
+
+func parseLimit(text string) (float64, error) {
+	if strings.EqualFold(text, "unlimited") {
+		return math.Inf(1), nil
+	}
+	return units.ParseMoney(text)
 }
 
 func (c *Config) readService(n yamlfile.Node) error {
@@ -53,7 +72,7 @@ func (c *Config) readService(n yamlfile.Node) error {
 		"webhook":         yamlfile.Set(&s.Webhook, yamlfile.Verbatim),
 		"keep_jobs":       yamlfile.Set(&s.KeepJobs, parseSpan),
 		"orphan_after":    yamlfile.Set(&s.OrphanAfter, parseSpan),
-		"spending_limit":  yamlfile.SetOptional(&s.Limit, units.ParseMoney),
+		"spending_limit":  yamlfile.SetOptional(&s.Limit, parseLimit),
 		"spending_limits": s.readLimits,
 	}
 	if err := fields.Decode(n, "the service"); err != nil {
@@ -78,7 +97,7 @@ func (s *Service) readLimits(n yamlfile.Node) error {
 		if value.IsNull() {
 			return key.Errorf("the spending limit of %s needs an amount", user)
 		}
-		if err := yamlfile.Set(&limit, units.ParseMoney)(value); err != nil {
+		if err := yamlfile.Set(&limit, parseLimit)(value); err != nil {
 			return err
 		}
 		s.Limits[user] = limit

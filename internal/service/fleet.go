@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/spillway/spillway/client"
@@ -28,8 +29,8 @@ func (s *Service) Summary(_ context.Context, owner string) (sum client.Summary, 
 		all.Total, all.Waiting, all.Running = all.Total+t.Total, all.Waiting+t.Waiting, all.Running+t.Running
 		all.Done, all.Failed, all.Skipped = all.Done+t.Done, all.Failed+t.Failed, all.Skipped+t.Skipped
 	}
-	if owner != "" {
-		sum.Limit = s.config.Service.LimitOf(owner)
+	if limit := s.config.LimitOf(owner, false); owner != "" && !math.IsInf(limit, 1) { // an admin's summary is of everyone
+		sum.Limit = &limit
 	}
 	return sum, nil
 }

@@ -49,7 +49,7 @@ func (c *cloud) CreateLease(ctx context.Context, o api.Origin, asked api.LeaseTe
 		}
 		defer unlock()
 		ctx = context.WithoutCancel(ctx) // a caller who hangs up must not end the lock early
-		if err := c.allowLease(r.Owner, *r.Budget, 0); err != nil && !c.repeats(r.Origin) {
+		if err := c.allowLease(r.Owner, r.Admin, *r.Budget, 0); err != nil && !c.repeats(r.Origin) {
 			return none, err
 		}
 	}
@@ -81,8 +81,8 @@ func (c *cloud) repeats(o steward.Origin) (found bool) {
 }
 
 // allowLease checks a budget, of which a lease holds some already. The owner's lock must be held until it is on disk.
-func (c *cloud) allowLease(owner string, budget, held float64) error {
-	left, err := c.leftToSpend(owner, 0)
+func (c *cloud) allowLease(owner string, admin bool, budget, held float64) error {
+	left, err := c.leftToSpend(owner, admin, 0)
 	if left = math.Max(left, 0) + held; err == nil && budget > left+moneySlack {
 		return overLimit("lease", owner, budget, left)
 	}
@@ -132,7 +132,7 @@ func (c *cloud) ExtendLease(ctx context.Context, id string, e api.Extension) (l 
 	if l, err = c.Lease(ctx, id); err == nil && !l.State.Over() {
 		err = c.allowSpan("a lease's duration, with its extensions,", l.Duration+e.By.Seconds(), e.ByAdmin)
 		if err == nil && e.Budget != nil {
-			err = c.allowLease(l.Owner, *e.Budget, *cmp.Or(l.Budget, new(0.0)))
+			err = c.allowLease(l.Owner, e.ByAdmin, *e.Budget, *cmp.Or(l.Budget, new(0.0)))
 		}
 	}
 	if err != nil {

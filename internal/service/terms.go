@@ -112,14 +112,14 @@ const moneySlack = 1e-9
 
 func overLimit(what, owner string, budget, left float64) error {
 	return client.Errorf(client.CannotMeet, "a budget of %s is more than the spending limit of %s allows: "+
-		"after the last 30 days' bills and the budgets of live jobs and leases, this %s may have %s",
+		"after the last 30 days' bills and the budgets of live jobs and leases, this %s may have %s; the operator sets spending_limits",
 		units.FormatMoney(budget), owner, what, units.FormatMoney(math.Floor(left*100+moneySlack)/100))
 }
 
 // allowance is the largest budget that a job may have. Budgets are hard caps, so a limit that
 // covers those of all live jobs cannot be overspent. A live job may always keep what it has.
 func (s *Service) allowance(sub *store.Submission) (float64, error) {
-	left, err := s.leftToSpend(sub.View.Owner, sub.Run.Job)
+	left, err := s.leftToSpend(sub.View.Owner, sub.Admin, sub.Run.Job)
 	held := 0.0
 	if sub.View.Budget != nil && !sub.View.State.Ended() {
 		held = *sub.View.Budget
@@ -128,11 +128,11 @@ func (s *Service) allowance(sub *store.Submission) (float64, error) {
 }
 
 // leftToSpend is what a user's limit leaves after all of their leases and jobs, but for one job.
-func (s *Service) leftToSpend(owner string, except store.JobID) (float64, error) {
-	limit := s.config.Service.LimitOf(owner)
-	if limit == nil {
-		return math.Inf(1), nil
+func (s *Service) leftToSpend(owner string, admin bool, except store.JobID) (float64, error) {
+	limit := s.config.LimitOf(owner, admin)
+	if math.IsInf(limit, 1) {
+		return limit, nil
 	}
 	spent, promised, err := s.state.Spending(owner, time.Now().Add(-limitWindow), except)
-	return *limit - spent - promised, err
+	return limit - spent - promised, err
 }
