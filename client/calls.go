@@ -73,6 +73,11 @@ func (c *Client) Cancel(ctx context.Context, id string) (Job, error) {
 	return call[Job](ctx, c, request{method: http.MethodPost, path: jobPath(id) + "/cancel"})
 }
 
+// Release lets an ended job expire, although it has outputs.
+func (c *Client) Release(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, request{method: http.MethodPost, path: jobPath(id) + "/release", once: true})
+}
+
 // Retry runs what an ended job has not done, on its old terms as amended.
 func (c *Client) Retry(ctx context.Context, id string, a Amendment) (Job, error) {
 	r := withJSON(http.MethodPost, jobPath(id)+"/retry", a)

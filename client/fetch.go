@@ -45,9 +45,11 @@ type fetch struct {
 }
 
 // Fetch brings a job's outputs into dir, each one verified, and none outside it. It passes over
-// those that are there already, so it can be repeated.
+// those that are there already, so it can be repeated. Once its owner has all the outputs of an
+// ended job, it is released.
 func (c *Client) Fetch(ctx context.Context, id, dir string, o FetchOptions) (Fetched, error) {
-	if _, err := c.Job(ctx, id); err != nil {
+	job, err := c.Job(ctx, id)
+	if err != nil {
 		return Fetched{}, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -65,7 +67,17 @@ func (c *Client) Fetch(ctx context.Context, id, dir string, o FetchOptions) (Fet
 	if err = f.all(ctx, o); f.done.Replaced > 0 && f.aside != "" {
 		f.done.Kept = filepath.Join(dir, f.aside)
 	}
+	if err == nil && len(o.Paths) == 0 && job.State.Ended() && job.Released.IsZero() {
+		c.releaseOwn(ctx, job)
+	}
 	return f.done, err
+}
+
+// releaseOwn takes no notice of errors, since the job is then only kept for longer.
+func (c *Client) releaseOwn(ctx context.Context, job Job) {
+	if caller, err := c.Summary(ctx); err == nil && caller.User.Name == job.Owner {
+		_, _ = c.Release(ctx, job.ID)
+	}
 }
 
 func (f *fetch) all(ctx context.Context, o FetchOptions) error {

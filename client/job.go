@@ -37,6 +37,7 @@ type Job struct {
 	Tasks     TaskCounts `json:"tasks"`
 	Submitted time.Time  `json:"submitted"`
 	Finish    time.Time  `json:"finish,omitzero" doc:"When the job ended, or is expected to"`
+	Released  time.Time  `json:"released,omitzero" doc:"When its owner fetched or gave up its outputs. Until then, a job that has any is kept"`
 	AtRisk    bool       `json:"at_risk" doc:"The job may miss its deadline"`
 
 	Spent    float64 `json:"spent" doc:"The bill so far"`

@@ -32,6 +32,20 @@ func fetchCommand() *cobra.Command {
 	return f.jobCommand(cmd, f.fetch)
 }
 
+func releaseCommand() *cobra.Command {
+	return new(remoteFlags).jobCommand(&cobra.Command{
+		Use:   "release JOB",
+		Short: "Let an ended job expire without fetching its outputs",
+		Args:  cobra.ExactArgs(1),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		job, err := r.Release(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return r.showJob(ctx, job)
+	})
+}
+
 func (f *fetchFlags) fetch(ctx context.Context, r *remote, args []string) error {
 	ctx, release := interruptible(ctx) // so that no partial file is left
 	defer release()

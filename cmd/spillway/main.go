@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	section("Jobs, with no service:", exampleCommand(), inspectCommand(), planCommand(), runCommand(),
 		simulateCommand(), convertCommand(), exportCommand())
 	section("Jobs on a service:", submitCommand(), statusCommand(), waitCommand(), logsCommand(), whyCommand(),
-		cancelCommand(), retryCommand(), amendCommand(), fetchCommand(), eventsCommand(), dashboardCommand())
+		cancelCommand(), retryCommand(), amendCommand(), fetchCommand(), releaseCommand(), eventsCommand(), dashboardCommand())
 	section("The private cloud:", guestCommand(), wakeupCommand(), leaseCommand(), overbookCommand())
 	section("Setting up and operating:", initCommand(), doctorCommand(), purgeCommand(), serveCommand(),
 		backupCommand(), tokenCommand(), auditCommand())

@@ -153,7 +153,7 @@ pools:
 	l.Accept("budget: 4" + lab.GatedJob)
 }
 
-func TestAnExpiredJobLeavesNoFiles(t *testing.T) {
+func TestAJobExpiresOnlyOnceFetchedAndLeavesNoFiles(t *testing.T) {
 	t.Parallel()
 	l := lab.Open(t, lab.Pool(1, 1)+"service: {keep_jobs: 1s}")
 	count := func() (files int) {
@@ -167,9 +167,20 @@ func TestAnExpiredJobLeavesNoFiles(t *testing.T) {
 		}
 		return files
 	}
-	l.Accept("tasks: [{id: a, run: echo a | tee out, outputs: [out]}, {id: b, needs: [a], run: until test -e LAB/go; do sleep 0.05; done}]")
+	id := l.Accept("tasks: [{id: a, run: echo a | tee out, outputs: [out]}, {id: b, needs: [a], run: until test -e LAB/go; do sleep 0.05; done}]")
 	l.Await("an output and a log", func() bool { return count() == 2 })
+	fetch := func(paths ...string) {
+		t.Helper()
+		_, err := l.Fetch(l.Ctx, id, l.Dir, client.FetchOptions{Paths: paths})
+		l.Must(err)
+	}
+	fetch() // too early to count
 	l.Write("go", "")
+	l.ExpectEnd(id, client.JobDone)
+	fetch("out") // and not known to be all
+	later := l.Accept("tasks: [{id: a, run: 'true'}]")
+	l.Await("a job with no outputs to expire", func() bool { _, err := l.Job(l.Ctx, later); return client.CodeOf(err) == client.NotFound })
+	fetch()
 	l.Await("them to expire", func() bool { return count() == 0 })
 }
 

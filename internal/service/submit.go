@@ -88,7 +88,7 @@ func link(job *jobs.Job, inputs manifest.Manifest) (*workflow.Graph, error) {
 // launch records a new run of a job, together with another change, and has it planned.
 func (s *Service) launch(sub *store.Submission, g *workflow.Graph, with store.Change) error {
 	view := &sub.View
-	view.State, view.Why, view.Finish, view.AtRisk = client.JobPlanning, "", time.Time{}, false
+	view.State, view.Why, view.Finish, view.Released, view.AtRisk = client.JobPlanning, "", time.Time{}, time.Time{}, false
 	view.Tasks = client.TaskCounts{Total: g.Tasks(), Done: view.Tasks.Done, Waiting: g.Tasks() - view.Tasks.Done}
 	if err := s.state.Commit(store.Together(with, s.state.AddRun(sub))); err != nil {
 		return err

@@ -43,6 +43,9 @@ func Job(job client.Job, failed []client.Task) *terminal.Page {
 	} else if !job.Finish.IsZero() {
 		p.Row("finish", "expected "+moment(job.Finish)+", after "+took)
 	}
+	if !job.Released.IsZero() {
+		p.Row("released", moment(job.Released))
+	}
 	if !job.Deadline.IsZero() {
 		p.Row("deadline", moment(job.Deadline))
 	}

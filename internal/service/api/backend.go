@@ -46,6 +46,8 @@ type Jobs interface {
 	Retry(ctx context.Context, id string, a Amendment) (client.Job, error)
 	// Amend gives client.Conflict for a job that has ended.
 	Amend(ctx context.Context, id string, a Amendment) (client.Job, error)
+	// Release gives client.Conflict for a job that is live.
+	Release(ctx context.Context, id string) (client.Job, error)
 	// Why explains a task or, if that is "", the job: its risk, and each paid VM.
 	Why(ctx context.Context, id, task string) ([]string, error)
 	Timeline(ctx context.Context, id string) (*timeline.Timeline, error)

@@ -101,6 +101,8 @@ func (f *fake) Cancel(_ context.Context, id string) (client.Job, error) {
 	return *job, nil
 }
 
+func (f *fake) Release(ctx context.Context, id string) (client.Job, error) { return f.Job(ctx, id) }
+
 func (f *fake) Amend(_ context.Context, id string, a Amendment) (client.Job, error) {
 	defer f.locked()()
 	job := &f.jobs[f.index(id)]

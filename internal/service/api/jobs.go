@@ -33,6 +33,10 @@ func (h *handlers) addJobs() {
 		ofJob(h, func(ctx context.Context, job client.Job, _ *JobPath) (client.Job, error) {
 			return h.backend.Cancel(ctx, job.ID)
 		}))
+	add(h, route{id: "release-job", method: http.MethodPost, path: "/jobs/{id}/release", summary: "Let an ended job expire with its outputs", audited: true},
+		ofJob(h, func(ctx context.Context, job client.Job, _ *JobPath) (client.Job, error) {
+			return h.backend.Release(ctx, job.ID)
+		}))
 	add(h, route{id: "explain-job", method: http.MethodGet, path: "/jobs/{id}/why", summary: "Explain a job or one of its tasks"}, ofJob(h, h.why))
 	add(h, route{id: "get-timeline", method: http.MethodGet, path: "/jobs/{id}/timeline", summary: "Get the data of a job's Gantt chart"},
 		ofJob(h, func(ctx context.Context, job client.Job, _ *JobPath) (*timeline.Timeline, error) {
