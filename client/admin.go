@@ -8,15 +8,23 @@ type Token struct {
 	User    User      `json:"user"`
 	Note    string    `json:"note,omitzero"`
 	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero" doc:"Absent if it never does"`
 	Revoked time.Time `json:"revoked,omitzero"`
 	Secret  string    `json:"token,omitzero" doc:"The token itself, shown only when it is made"`
 }
 
+// Expired reports whether the token's time is up.
+func (t Token) Expired() bool { return !t.Expires.IsZero() && time.Now().After(t.Expires) }
+
+// NeverExpires as a TokenRequest's Expires asks for a token that is good until it is revoked.
+const NeverExpires = "never"
+
 // A TokenRequest asks for a new token.
 type TokenRequest struct {
-	User string `json:"user"`
-	Role Role   `json:"role,omitzero" enum:"user,admin" doc:"user, if absent"`
-	Note string `json:"note,omitzero" maxLength:"200"`
+	User    string `json:"user"`
+	Role    Role   `json:"role,omitzero" enum:"user,admin" doc:"user, if absent"`
+	Note    string `json:"note,omitzero" maxLength:"200"`
+	Expires string `json:"expires,omitzero" doc:"A span from now, a date and time in RFC 3339, or never; 90d, if absent"`
 }
 
 // An AuditEntry records a request that asked for a change, or that was turned away.

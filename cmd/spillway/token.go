@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,18 +21,24 @@ func createTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create USER",
 		Short:   "Make a token, and print it this once (admins only)",
-		Example: "  spillway token create ada --note laptop\n  spillway token create grace --role admin",
+		Example: "  spillway token create ada --note laptop\n  spillway token create grace --role admin --expires 7d",
 		Args:    cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar((*string)(&request.Role), "role", string(client.RoleUser), "the token's `role`: user or admin")
 	cmd.Flags().StringVar(&request.Note, "note", "", "a `text` to know the token by")
+	cmd.Flags().Func("expires", "end the token after this `time`, at this date and time, or never (default 90d)", func(text string) (err error) {
+		if request.Expires = text; !strings.EqualFold(text, client.NeverExpires) {
+			request.Expires, err = withZone(text)
+		}
+		return err
+	})
 	return new(remoteFlags).command(cmd, func(ctx context.Context, r *remote, args []string) error {
 		request.User, request.Role = args[0], client.Role(strings.ToLower(string(request.Role)))
 		token, err := r.CreateToken(ctx, request)
 		if err != nil {
 			return err
 		}
-		r.note(fmt.Sprintf("made %s token %s for %s, to set as SPILLWAY_TOKEN; it is not shown again", token.User.Role, token.ID, token.User.Name))
+		r.note(view.TokenMade(token))
 		var page terminal.Page
 		page.Line(token.Secret)
 		return show(r, token, &page)

@@ -18,8 +18,9 @@ type TokenHash = [sha256.Size]byte
 // AddToken records a new token.
 func AddToken(token client.Token, hash TokenHash) Change {
 	return func(t *tx) error {
-		return t.exec("INSERT INTO tokens (id, hash, user, role, note, created) VALUES (?, ?, ?, ?, ?, ?)",
-			token.ID, hash[:], token.User.Name, string(token.User.Role), token.Note, token.Created.UnixNano())
+		expires := sql.NullInt64{Int64: token.Expires.UnixNano(), Valid: !token.Expires.IsZero()}
+		return t.exec("INSERT INTO tokens (id, hash, user, role, note, created, expires) VALUES (?, ?, ?, ?, ?, ?, ?)",
+			token.ID, hash[:], token.User.Name, string(token.User.Role), token.Note, token.Created.UnixNano(), expires)
 	}
 }
 
@@ -34,16 +35,13 @@ func (s *Store) Tokens() (map[TokenHash]client.Token, error) {
 	return tokens, s.each(func(row *sql.Rows) error {
 		var token client.Token
 		var hash []byte
-		var revoked sql.NullInt64
-		err := row.Scan(&token.ID, &hash, &token.User.Name, &token.User.Role, &token.Note, (*moment)(&token.Created), &revoked)
-		if revoked.Valid {
-			token.Revoked = time.Unix(0, revoked.Int64)
-		}
+		err := row.Scan(&token.ID, &hash, &token.User.Name, &token.User.Role, &token.Note,
+			(*moment)(&token.Created), (*moment)(&token.Expires), (*moment)(&token.Revoked))
 		var key TokenHash
 		copy(key[:], hash)
 		tokens[key] = token
 		return err
-	}, "SELECT id, hash, user, role, note, created, revoked FROM tokens")
+	}, "SELECT id, hash, user, role, note, created, expires, revoked FROM tokens")
 }
 
 // AddAudit adds to the audit trail, and drops the entries that have expired.

@@ -96,12 +96,21 @@ func Fetched(f client.Fetched, dir string) *terminal.Page {
 // Size writes a number of bytes.
 func Size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
+// TokenMade goes with a new token's secret.
+func TokenMade(t client.Token) string {
+	until := "it is revoked"
+	if !t.Expires.IsZero() {
+		until = moment(t.Expires)
+	}
+	return fmt.Sprintf("made %s token %s for %s, to set as SPILLWAY_TOKEN; it is good until %s, and is not shown again", t.User.Role, t.ID, t.User.Name, until)
+}
+
 // Tokens lists tokens, without their secrets.
 func Tokens(tokens ...client.Token) *terminal.Page {
 	p := new(terminal.Page)
-	p.Row("id", "user", "role", "created", "revoked", "note")
+	p.Row("id", "user", "role", "created", "expires", "revoked", "note")
 	for _, t := range tokens {
-		p.Row(t.ID, t.User.Name, string(t.User.Role), moment(t.Created), moment(t.Revoked), t.Note)
+		p.Row(t.ID, t.User.Name, string(t.User.Role), moment(t.Created), moment(t.Expires), moment(t.Revoked), t.Note)
 	}
 	return p
 }

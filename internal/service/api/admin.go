@@ -2,8 +2,10 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/spillway/spillway/client"
 )
@@ -17,7 +19,11 @@ func (h *handlers) addAdmin() {
 		id: "create-token", method: http.MethodPost, path: "/tokens", summary: "Make a token for a user",
 		admin: true, audited: true, status: http.StatusCreated,
 	}, func(ctx context.Context, in *struct{ Body client.TokenRequest }) (client.Token, error) {
-		token, err := h.tokens.Create(in.Body)
+		expires, err := parseExpiry(in.Body.Expires, time.Now())
+		if err != nil {
+			return client.Token{}, client.Errorf(client.BadInput, "expires: %v", err)
+		}
+		token, err := h.tokens.Create(in.Body, expires)
 		callOf(ctx).concerns(token)
 		return token, err
 	})
@@ -37,6 +43,21 @@ func (h *handlers) addAdmin() {
 				return h.state.Audit(strings.ToLower(q.User), before, limit)
 			})
 		})
+}
+
+// parseExpiry returns the zero time for never.
+func parseExpiry(text string, now time.Time) (time.Time, error) {
+	const usualLife, longestLife = 90 * 24 * time.Hour, 100 * 365 * 24 * time.Hour
+	if text == "" {
+		return now.Add(usualLife), nil
+	} else if strings.EqualFold(text, client.NeverExpires) {
+		return time.Time{}, nil
+	}
+	at, err := parseMoment(text, now)
+	if at.Sub(now) > longestLife {
+		return time.Time{}, errors.New("that is over a century away: write never")
+	}
+	return at, err
 }
 
 // concerns notes a token for the audit trail. What the caller sent is left out: it may be a secret.

@@ -82,6 +82,8 @@ func (h *handlers) turnAway(w http.ResponseWriter, r *http.Request, c *call) {
 	switch {
 	case !c.token.Revoked.IsZero():
 		why = "the token has been revoked"
+	case c.token.Expired():
+		why = "the token has expired: an admin can make another with `spillway token create`"
 	case auth.IsSession(c.secret):
 		why = "the service has restarted since you signed in"
 	case c.secret != "":

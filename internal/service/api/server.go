@@ -124,7 +124,7 @@ func (s *Server) announce() (withdraw func() error, err error) {
 	secret, _, _ := strings.Cut(last.Token, ".")
 	address := client.Address{Server: s.URL(), Token: secret + "." + s.Pin()}
 	if _, good := s.tokens.Check(secret); !good {
-		token, err := s.tokens.Create(client.TokenRequest{User: localUser, Role: client.RoleAdmin, Note: "in the state directory"})
+		token, err := s.tokens.Create(client.TokenRequest{User: localUser, Role: client.RoleAdmin, Note: "in the state directory"}, time.Time{})
 		if err != nil {
 			return nil, err
 		}

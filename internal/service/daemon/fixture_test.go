@@ -85,7 +85,7 @@ func (b *bed) populate() (s seen) {
 	ctx := b.ctx
 	s.Admin = unpinned(must(client.LastAnnounced(filepath.Join(b.dir, "state"))).Token)
 	admin := b.as(s.Admin)
-	s.User = unpinned(must(admin.CreateToken(ctx, client.TokenRequest{User: "ada", Note: "laptop"})).Secret)
+	s.User = unpinned(must(admin.CreateToken(ctx, client.TokenRequest{User: "ada", Note: "laptop", Expires: client.NeverExpires})).Secret)
 	revoked := must(admin.CreateToken(ctx, client.TokenRequest{User: "bob"}))
 	s.Revoked = unpinned(revoked.Secret)
 	must(admin.RevokeToken(ctx, revoked.ID))

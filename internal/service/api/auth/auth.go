@@ -51,17 +51,17 @@ func (t *Tokens) Check(token string) (client.Token, bool) {
 	t.mutex.RLock()
 	defer t.mutex.RUnlock()
 	found, known := t.byHash[t.resolve(token)]
-	return found, known && found.Revoked.IsZero()
+	return found, known && found.Revoked.IsZero() && !found.Expired()
 }
 
-// Create makes a token. Only this result holds its Secret.
-func (t *Tokens) Create(r client.TokenRequest) (client.Token, error) {
+// Create makes a token, which is good until some time unless that is zero. Only this result holds its Secret.
+func (t *Tokens) Create(r client.TokenRequest, expires time.Time) (client.Token, error) {
 	user := client.User{Name: strings.ToLower(strings.TrimSpace(r.User)), Role: cmp.Or(r.Role, client.RoleUser)}
 	if !isName(user.Name) {
 		return client.Token{}, client.Errorf(client.BadInput,
 			"%.100q cannot name a user: use up to %d letters, digits and . _ @ -, starting with a letter or digit", r.User, longestName)
 	}
-	token := client.Token{ID: strings.ToLower(rand.Text()[:idLength]), User: user, Note: r.Note, Created: time.Now()}
+	token := client.Token{ID: strings.ToLower(rand.Text()[:idLength]), User: user, Note: r.Note, Created: time.Now(), Expires: expires}
 	secret := secretPrefix + rand.Text()
 	if err := t.state.Commit(store.AddToken(token, hashOf(secret))); err != nil {
 		return client.Token{}, err
