@@ -14,7 +14,7 @@ const ownPrefix = ".spillway"
 // stateEntries are what Spillway keeps in a state directory, which may hold its user's files too.
 var stateEntries = []string{
 	"state.db", "state.db.new", "state.db-wal", "state.db-shm", "service.json", "service.json.new", "tls-key.pem", "tls-cert.pem",
-	"files", "logs", "owners", "machine", "open.lock", "use.lock", "files.lock", "address.lock",
+	"files", "logs", "owners", "machine", "origin.json", "open.lock", "use.lock", "files.lock", "address.lock",
 }
 
 // isOwn reports whether a path is in or among Spillway's own files, which hold secrets and other users' data.

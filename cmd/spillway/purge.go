@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/display/terminal"
 	"github.com/spillway/spillway/internal/pools/purge"
+	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs"
 )
 
@@ -84,6 +86,13 @@ func (f *purgeFlags) findStates(cfg *config.Config) error {
 	if len(given) == 0 || len(f.Installations) > 0 {
 		service, _ := client.StateDir() // there may be none
 		f.States = append(f.States, service, stateFolder, filepath.Join(filepath.Dir(cfg.Path), stateFolder))
+	}
+	for _, dir := range f.States { // a copy's VMs may be in use by its original
+		original, err := store.Original(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		f.States = append(f.States, original)
 	}
 	var seen []os.FileInfo
 	var missing error

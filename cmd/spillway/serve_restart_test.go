@@ -155,10 +155,22 @@ func TestABackupOfARunningServiceCanBeServed(t *testing.T) {
 			t.Errorf("a backup to %s gave %v", place, exit)
 		}
 	}
+	refused := func(state, why string) {
+		t.Helper()
+		said, err := exec.CommandContext(l.Ctx, "spillway", "serve", "--listen", l.Listen, "--state", l.Path(state)).CombinedOutput()
+		if err == nil || !strings.Contains(string(said), why) {
+			t.Errorf("serving %s gave %v: %s", state, err, said)
+		}
+	}
+	refused("copy", "already running")
+	l.Must(l.Command("backup", "far").Run())
+	l.Write("far/origin.json", `{"machine": "elsewhere.invalid", "dir": "/var/lib/spillway"}`)
+	refused("far", "elsewhere.invalid")
 	l.Stop(syscall.SIGTERM)
-	l.Must(os.RemoveAll(l.State))
 	l.State = l.Path("copy")
 	l.Start()
+	refused("state", "already running")
+	l.Must(os.RemoveAll(l.Path("state")))
 	l.FinishGated(live)
 	_, err := l.Fetch(l.Ctx, done, l.Dir, client.FetchOptions{})
 	l.Must(err)

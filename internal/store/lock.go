@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 
 	"github.com/spillway/spillway/internal/fingerprint"
 )
@@ -23,8 +22,9 @@ type Claim struct {
 	// Tag marks the owner's VMs. It never changes, and no other owner or installation has it.
 	Tag string
 	// Dir is for the owner's own files.
-	Dir  string
-	lock *flock.Flock
+	Dir      string
+	lock     *flock.Flock
+	original *Claim // of which this one is a copy, or nil
 }
 
 // Claim locks out other processes that name the same owner.
@@ -42,11 +42,11 @@ func (s *Store) Claim(owner string) (*Claim, error) {
 // in it, and the copy must not take the original's VMs for its own. A directory that is moved keeps
 // its inode, and so its VMs.
 func (s *Store) ClaimJob(source string) (*Claim, error) {
-	var dir unix.Stat_t
-	if err := unix.Stat(s.dir, &dir); err != nil {
-		return nil, fmt.Errorf("state directory %s: %w", s.dir, err)
+	here, err := placeOf(s.dir)
+	if err != nil {
+		return nil, err
 	}
-	return s.Claim(fmt.Sprintf("%d:%s", dir.Ino, source))
+	return s.Claim(fmt.Sprintf("%d:%s", here.Inode, source))
 }
 
 // ClaimTag claims the owner with a tag, and does not open the database. The error is fs.ErrNotExist
@@ -66,7 +66,12 @@ func (c *Claim) take() (*Claim, error) {
 }
 
 // Close gives up the claim.
-func (c *Claim) Close() error { return c.lock.Close() }
+func (c *Claim) Close() error {
+	if c.original != nil {
+		return errors.Join(c.original.Close(), c.lock.Close())
+	}
+	return c.lock.Close()
+}
 
 // joinMachine takes a shared lock on a directory, unless another machine is using it. SQLite's
 // write-ahead log needs shared memory, which a network file system does not give.

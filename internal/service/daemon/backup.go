@@ -41,7 +41,7 @@ func Backup(ctx context.Context, from, to string) error {
 	if err := state.CopyDatabase(ctx, partial); err != nil {
 		return fmt.Errorf("copying the database: %w", err)
 	}
-	for _, name := range []string{certs.KeyFile, certs.CertFile, "files", "logs"} {
+	for _, name := range []string{certs.KeyFile, certs.CertFile, store.OriginFile, "files", "logs"} {
 		if err := copyTree(ctx, from, partial, name); err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func Run(ctx context.Context, o Options) error {
 	defer state.Close()
 	claim, err := claimState(state)
 	if errors.Is(err, store.ErrClaimed) {
-		return fmt.Errorf("a service is already running on the state directory %s: stop it first, or use another --state", o.State)
+		return fmt.Errorf("a service is already running on the state directory %s, or on its original or a copy of it: stop it first, or use another --state", o.State)
 	} else if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func listen(o Options, state *store.Store) (server *api.Server, err error) {
 func claimState(state *store.Store) (*store.Claim, error) {
 	const patience, pause = 2 * time.Second, 20 * time.Millisecond
 	for began := time.Now(); ; time.Sleep(pause) {
-		if claim, err := state.Claim(claimant); !errors.Is(err, store.ErrClaimed) || time.Since(began) > patience {
+		if claim, err := state.ClaimWithCopies(claimant); !errors.Is(err, store.ErrClaimed) || time.Since(began) > patience {
 			return claim, err
 		}
 	}

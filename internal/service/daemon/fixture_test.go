@@ -69,6 +69,7 @@ func TestAddFixture(t *testing.T) {
 	check(t, daemon.Backup(b.ctx, filepath.Join(dir, "state"), state))
 	check(t, os.Remove(filepath.Join(state, certs.KeyFile)))
 	check(t, os.Remove(filepath.Join(state, certs.CertFile)))
+	check(t, os.Remove(filepath.Join(state, store.OriginFile)))
 	write(t, filepath.Join(kept, seenFile), string(must(json.MarshalIndent(seen, "", " "))))
 
 	name := fmt.Sprintf("database-%d-files-%d.zip", store.Format(), staging.Format)
