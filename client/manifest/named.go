@@ -39,6 +39,17 @@ func Reads(t *jobs.Task) iter.Seq[string] {
 				return
 			}
 		}
+		for name := range Mentions(t) {
+			if filepath.IsLocal(name) && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Mentions yields the words of a task's command and image that may be files for it to read, in its folder or not.
+func Mentions(t *jobs.Task) iter.Seq[string] {
+	return func(yield func(string) bool) {
 		for name, use := range paths(t) {
 			if use == read && !yield(name) {
 				return
@@ -51,6 +62,9 @@ func Reads(t *jobs.Task) iter.Seq[string] {
 func names(t *jobs.Task) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name, use := range paths(t) {
+			if !filepath.IsLocal(name) {
+				continue
+			}
 			if around := path.Dir(name); use != overwritten && !yield(name) || around != "." && !yield(around) {
 				return
 			}
@@ -77,13 +91,13 @@ func useAfter(operator string) use {
 	return read
 }
 
-// paths yields each word of a task that may be a path in the job's folder. A guess that is wrong
+// paths yields each word of a task that may be a path. A guess that is wrong
 // only finds nothing, so this need not be a whole shell.
 func paths(t *jobs.Task) iter.Seq2[string, use] {
 	return func(yield func(string, use) bool) {
 		more, folder, previous := true, "", ""
 		offer := func(name string, how use) {
-			if name = path.Clean(name); more && name != "." && filepath.IsLocal(name) {
+			if name = path.Clean(name); more && name != "." {
 				more = yield(name, how)
 			}
 		}

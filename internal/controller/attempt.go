@@ -96,7 +96,7 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	}
 	if r := a.result; r != nil {
 		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)
-		record.Reason = r.Failure
+		record.Reason, record.Marks = r.Failure, r.Marks
 		if a.files != nil {
 			record.Context = history.Staged
 		}

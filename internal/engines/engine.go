@@ -97,6 +97,8 @@ type Result struct {
 	Usage    sla.Usage `cbor:",omitzero"`
 	// Files sums up the inputs as the task found them and the outputs as it left them.
 	Files fingerprint.Sum
+	// Marks are those of the other files that its command named.
+	Marks fingerprint.Marks `cbor:",omitempty"`
 	// HandedIn tells that a staged attempt has stored some files.
 	HandedIn bool `cbor:",omitempty"`
 	// Moved is what staging has shown of the bandwidths.

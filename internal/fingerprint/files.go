@@ -66,6 +66,10 @@ type stamp struct {
 	changed int64
 }
 
+func stampOf(path string, stat *unix.Stat_t) stamp {
+	return stamp{path, stat.Ino, stat.Size, stat.Ctim.Nano()}
+}
+
 type recentSum struct {
 	sum   Sum
 	until time.Time
@@ -146,7 +150,7 @@ func (r *Reader) folder(path string) Sum {
 }
 
 func (r *Reader) file(path string, stat *unix.Stat_t) Sum {
-	key := stamp{path, stat.Ino, stat.Size, stat.Ctim.Nano()}
+	key := stampOf(path, stat)
 	if known, ok := r.files.Load(key); ok {
 		return known.(Sum)
 	}

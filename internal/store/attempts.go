@@ -22,15 +22,16 @@ type Attempt struct {
 	Reason   string // why it failed
 	// Key sums up the task as written, and Context the files and variables that it met.
 	Key, Context fingerprint.Sum
+	Marks        fingerprint.Marks
 }
 
 // AddAttempt records an attempt of a run.
 func AddAttempt(run *Run, a *Attempt) Change {
 	return func(t *tx) error {
-		return t.exec(`INSERT INTO attempts (job, run, task, number, vm, started, elapsed, outcome, exit_code, key, context, node, again, reason)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		return t.exec(`INSERT INTO attempts (job, run, task, number, vm, started, elapsed, outcome, exit_code, key, context, node, again, reason, marks)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			int64(run.Job), run.ID, a.Task, a.Number, a.VM, a.Started.UnixNano(), int64(a.Elapsed),
-			string(a.Outcome), a.ExitCode, a.Key[:], a.Context[:], a.Node, a.Again, a.Reason)
+			string(a.Outcome), a.ExitCode, a.Key[:], a.Context[:], a.Node, a.Again, a.Reason, []byte(a.Marks))
 	}
 }
 
@@ -75,6 +76,7 @@ type Success struct {
 	Started      time.Time
 	Elapsed      time.Duration
 	Key, Context fingerprint.Sum
+	Marks        fingerprint.Marks
 }
 
 // Successes calls visit for each of a job's standing results, from the earliest.
@@ -82,14 +84,14 @@ func (s *Store) Successes(job JobID, visit func(Success)) error {
 	return s.each(func(row *sql.Rows) error {
 		var r Success
 		var key, context sql.RawBytes
-		if err := row.Scan(&r.ID, &r.Node, &r.VM, (*moment)(&r.Started), &r.Elapsed, &key, &context); err != nil {
+		if err := row.Scan(&r.ID, &r.Node, &r.VM, (*moment)(&r.Started), &r.Elapsed, &key, &context, (*[]byte)(&r.Marks)); err != nil {
 			return err
 		}
 		copy(r.Key[:], key)
 		copy(r.Context[:], context)
 		visit(r)
 		return nil
-	}, "SELECT id, node, vm, started, elapsed, key, context FROM attempts WHERE job = ? AND outcome = ? ORDER BY id", job, trace.Done)
+	}, "SELECT id, node, vm, started, elapsed, key, context, marks FROM attempts WHERE job = ? AND outcome = ? ORDER BY id", job, trace.Done)
 }
 
 // Revoke removes results that no longer stand.

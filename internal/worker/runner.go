@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/fingerprint"
 	"github.com/spillway/spillway/internal/worker/container"
@@ -66,6 +67,7 @@ func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
 	result := &engines.Result{Attempt: task.Attempt, ExitCode: -1}
 	log := &taskLog{path: task.Log}
 	inputs := r.sums.Inputs(&task.Files)
+	marks := r.sums.Watch(&task.Files, manifest.Mentions(&jobs.Task{Run: task.Command, Env: task.Env, Image: task.Image}))
 	outputs, err := prepareOutputs(&task.Files)
 	if err == nil {
 		began := time.Now()
@@ -81,7 +83,7 @@ func (r *runner) run(ctx context.Context, task *engines.Task) *engines.Result {
 		return result
 	}
 	outputs.commit()
-	result.Files = inputs.Plus(r.sums.Outputs(&task.Files))
+	result.Files, result.Marks = inputs.Plus(r.sums.Outputs(&task.Files)), marks()
 	return result
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/fingerprint"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/workflow"
@@ -21,6 +22,7 @@ type Resumption struct {
 type Result struct {
 	id      int64
 	Context fingerprint.Sum
+	marks   fingerprint.Marks
 	Node    workflow.Node // that the task had then
 }
 
@@ -34,15 +36,18 @@ type Judge func(n workflow.Node, t *Task, was Result) bool
 func (c *Catalog) InPlace() Judge {
 	var files fingerprint.Reader
 	return func(_ workflow.Node, t *Task, was Result) bool {
-		return was.Context != Staged &&
-			(c.graph.Job().DoneStaysDone || was.Context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))))
+		if was.Context == Staged || c.graph.Job().DoneStaysDone {
+			return was.Context != Staged
+		}
+		return was.Context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))) &&
+			!files.Edited(&t.Files, manifest.Mentions(&t.Task), was.marks)
 	}
 }
 
 // Resume checks a job's stored results against its tasks and files as they are now.
 func (c *Catalog) Resume(ctx context.Context, s *store.Store, job store.JobID, unchanged Judge) (r Resumption, err error) {
 	var stored pile[Result]
-	err = s.Successes(job, func(s store.Success) { stored.add(s.Key, Result{s.ID, s.Context, s.Node}) })
+	err = s.Successes(job, func(s store.Success) { stored.add(s.Key, Result{s.ID, s.Context, s.Marks, s.Node}) })
 	if err != nil || len(stored.entries) == 0 {
 		return r, err
 	}
