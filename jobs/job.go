@@ -16,6 +16,9 @@ type Job struct {
 	Tasks []Task
 	// InferNeeds makes a task depend on whichever task writes a file that it reads.
 	InferNeeds bool
+	// Strict makes a command fail when one of its lines does, or a program in a pipeline.
+	// Otherwise, as in the shell, only the last counts.
+	Strict bool
 	// DoneStaysDone makes a resumed run keep a finished task's result even if its files or the
 	// environment have changed. It is for workflows that clean up after themselves.
 	DoneStaysDone bool

@@ -33,7 +33,7 @@ func (c *Controller) runTask(run autoscaler.RunTask) {
 	a.log = LogFile(j.run.Logs, a.task.ID, run.Attempt)
 	c.attempts[run.Attempt] = a
 	task := &engines.Task{
-		Attempt: run.Attempt, Command: a.task.Run, Env: environment(&a.task.Task, run),
+		Attempt: run.Attempt, Command: a.task.Run, Strict: j.entry.Graph.Job().Strict, Env: environment(&a.task.Task, run),
 		Files: a.task.Files, GPUs: a.task.GPUs, Timeout: a.task.Timeout, Log: a.log, Image: a.task.Image,
 		Claim: engines.Claim{
 			Owner: j.entry.Owner, Resources: a.task.Resources, VM: a.vm.offer.Type.Resources,

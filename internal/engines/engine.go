@@ -63,6 +63,7 @@ type Held struct {
 type Task struct {
 	Attempt autoscaler.Attempt
 	Command string // for /bin/sh
+	Strict  bool   `cbor:",omitempty"` // as in jobs.Job
 	Env     []jobs.Var
 	Files   fingerprint.Files // Files.Dir is also the working directory
 	GPUs    int32

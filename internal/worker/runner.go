@@ -107,11 +107,15 @@ func (r *runner) execute(ctx context.Context, task *engines.Task, environ []stri
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
+	command := task.Command
+	if task.Strict {
+		command = strictly(command)
+	}
 	if task.Image == "" {
-		return r.supervise(ctx, task, ways(task.Command), overlay(environ, env), log, usage)
+		return r.supervise(ctx, task, ways(command), overlay(environ, env), log, usage)
 	}
 	launch, err := container.Prepare(&container.Task{
-		Image: task.Image, Command: task.Command, Dir: task.Files.Dir, Mounts: outside(task), Env: env, GPUs: devices,
+		Image: task.Image, Command: command, Dir: task.Files.Dir, Mounts: outside(task), Env: env, GPUs: devices,
 	})
 	if err != nil {
 		return -1, err

@@ -45,7 +45,7 @@ func (r *reader) read(file *source.File) (*jobs.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.job.InferNeeds, r.job.Dir, r.task.CPUs, r.taken = true, source.Folder(file.Path), 1, new(atomic.Int64)
+	r.job.InferNeeds, r.job.Strict, r.job.Dir, r.task.CPUs, r.taken = true, true, source.Folder(file.Path), 1, new(atomic.Int64)
 	var head []yamlfile.Node
 	if err := r.fieldsOfJob(&head).Decode(root, "a job"); err != nil {
 		return nil, err
@@ -77,6 +77,7 @@ func (r *reader) fieldsOfJob(tasks *[]yamlfile.Node) yamlfile.Fields {
 		"policy":          yamlfile.Set(&job.Terms.Policy, sla.ParsePolicy),
 		"min_mips":        yamlfile.Set(&job.Terms.MinMIPS, units.ParseNumber),
 		"infer_needs":     yamlfile.Set(&job.InferNeeds, yamlfile.Bool),
+		"strict":          yamlfile.Set(&job.Strict, yamlfile.Bool),
 		"done_stays_done": yamlfile.Set(&job.DoneStaysDone, yamlfile.Bool),
 		"obstacles":       r.addObstacles,
 		"limits":          r.readLimits,

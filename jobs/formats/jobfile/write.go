@@ -101,6 +101,9 @@ func jobNode(job *jobs.Job, dir string) *yaml.Node {
 	m.text("policy", string(job.Terms.Policy))
 	m.nonZero("min_mips", job.Terms.MinMIPS)
 	m.add("infer_needs", boolean(job.InferNeeds))
+	if !job.Strict {
+		m.add("strict", boolean(false))
+	}
 	m.flag("done_stays_done", job.DoneStaysDone)
 	limits := newMapping(0)
 	for _, group := range slices.Sorted(maps.Keys(job.Limits)) {

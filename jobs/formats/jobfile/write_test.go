@@ -85,7 +85,8 @@ func drawTask(t *rapid.T) jobs.Task {
 func drawJob(t *rapid.T, dir string) *jobs.Job {
 	amount := rapid.Float64Range(0, math.MaxInt32)
 	return &jobs.Job{
-		Name: anyText.Draw(t, "name"), Dir: dir, InferNeeds: rapid.Bool().Draw(t, "infer"), DoneStaysDone: rapid.Bool().Draw(t, "stays"),
+		Name: anyText.Draw(t, "name"), Dir: dir, InferNeeds: rapid.Bool().Draw(t, "infer"), Strict: rapid.Bool().Draw(t, "strict"),
+		DoneStaysDone: rapid.Bool().Draw(t, "stays"),
 		Terms: sla.Terms{
 			Policy: rapid.SampledFrom([]sla.Policy{"", sla.Cost, sla.Workflow}).Draw(t, "policy"),
 			Deadline: rapid.SampledFrom([]sla.Deadline{
