@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,12 +65,6 @@ func cancelCommand() *cobra.Command {
 }
 
 func addAmendment(cmd *cobra.Command, terms *client.Amendment) {
-	cmd.Flags().Func("deadline", "finish within this `time` from now, or by this date and time, or none", func(text string) (err error) {
-		if terms.Deadline = text; strings.EqualFold(text, client.NoDeadline) {
-			return nil
-		}
-		terms.Deadline, err = withZone(text)
-		return err
-	})
+	addMoment(cmd, &terms.Deadline, "deadline", "finish within this `time` from now, or by this day and time, or none", client.NoDeadline)
 	addBudget(cmd, &terms.Budget)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/sla"
 )
 
 // group returns a command that only holds others.
@@ -51,17 +53,27 @@ func addOnce(cmd *cobra.Command, key *string) {
 	cmd.Flags().StringVar(key, "once", "", "do this only once for this `text`: a repeat gives what the first one made")
 }
 
-// addMoment adds a flag that is a span from now, or a date and time.
-func addMoment(cmd *cobra.Command, value *string, name, usage string) {
+// addMoment adds a flag that is a span from now, a day and time, or one of some words.
+func addMoment(cmd *cobra.Command, value *string, name, usage string, words ...string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*value, err = withZone(text)
+		if *value = text; !slices.Contains(words, strings.ToLower(text)) {
+			*value, err = withZone(text, units.ParseDeadline)
+		}
 		return err
 	})
 }
 
-// withZone spells out the zone of a date and time, since the service may be in another. A span stays as it is.
-func withZone(text string) (string, error) {
-	moment, err := units.ParseDeadline(text)
+// addStart is addMoment for when something is to begin.
+func addStart(cmd *cobra.Command, value *string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*value, err = withZone(text, units.ParseStart)
+		return err
+	})
+}
+
+// withZone spells out the date and zone of a moment, since the service may be in another. A span stays as it is.
+func withZone(text string, parse func(string) (sla.Deadline, error)) (string, error) {
+	moment, err := parse(text)
 	if moment.At.IsZero() {
 		return text, err
 	}

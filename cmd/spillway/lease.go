@@ -37,7 +37,7 @@ func createLeaseCommand() *cobra.Command {
 	flags.IntVar(&l.Nodes, "nodes", 1, "boot this `many` VMs, all or none")
 	flags.StringVar(&l.Duration, "duration", "", "run them for this `time`")
 	addMoment(cmd, &l.Deadline, "deadline", "end within this `time` from now, or by this date and time")
-	addMoment(cmd, &l.At, "at", "start after this `time` from now, or at this date and time")
+	addStart(cmd, &l.At, "at", "start after this `time` from now, or at this date and time")
 	flags.BoolVar(&l.Now, "now", false, "start at once, or be refused")
 	flags.BoolVar(&l.Preemptible, "preemptible", false, "let it be suspended and resumed, which keeps disks but not memory")
 	addBudget(cmd, &l.Budget)

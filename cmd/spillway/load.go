@@ -53,7 +53,7 @@ func (f *jobFlags) addSlots(cmd *cobra.Command) {
 
 // addTerms adds --deadline, --budget and --policy.
 func (f *jobFlags) addTerms(cmd *cobra.Command) {
-	cmd.Flags().Func("deadline", "finish within this `time`, such as 2h, or by this date and time", func(text string) (err error) {
+	cmd.Flags().Func("deadline", "finish within this `time`, such as 2h, or by a moment such as friday or '2030-01-31 9am'", func(text string) (err error) {
 		f.terms.Deadline, err = units.ParseDeadline(text)
 		return err
 	})

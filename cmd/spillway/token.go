@@ -26,12 +26,7 @@ func createTokenCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar((*string)(&request.Role), "role", string(client.RoleUser), "the token's `role`: user or admin")
 	cmd.Flags().StringVar(&request.Note, "note", "", "a `text` to know the token by")
-	cmd.Flags().Func("expires", "end the token after this `time`, at this date and time, or never (default 90d)", func(text string) (err error) {
-		if request.Expires = text; !strings.EqualFold(text, client.NeverExpires) {
-			request.Expires, err = withZone(text)
-		}
-		return err
-	})
+	addMoment(cmd, &request.Expires, "expires", "end the token after this `time`, at this day and time, or never (default 90d)", client.NeverExpires)
 	return new(remoteFlags).command(cmd, func(ctx context.Context, r *remote, args []string) error {
 		request.User, request.Role = args[0], client.Role(strings.ToLower(string(request.Role)))
 		token, err := r.CreateToken(ctx, request)

@@ -18,9 +18,15 @@ var (
 	zoneLayouts  = []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07"}
 )
 
-// ParseDeadline reads a span from submission, or a date with a time of day. The time is in this
-// machine's zone unless Z, UTC, an offset or a name such as Europe/Paris follows it.
-func ParseDeadline(text string) (sla.Deadline, error) {
+// ParseDeadline reads a span from submission, or a day with a time, which is 17:00 if it is left out.
+// The day is a date, a weekday, today or tomorrow. The time is in this machine's zone unless Z, UTC,
+// an offset or a name such as Europe/Paris follows it.
+func ParseDeadline(text string) (sla.Deadline, error) { return parseWhen(text, "17:00") }
+
+// ParseStart is ParseDeadline for when something is to begin, so a day must come with its time.
+func ParseStart(text string) (sla.Deadline, error) { return parseWhen(text, "") }
+
+func parseWhen(text, usualClock string) (sla.Deadline, error) {
 	span, spanErr := ParseDuration(text)
 	if spanErr == nil {
 		if span == 0 {
@@ -29,7 +35,15 @@ func ParseDeadline(text string) (sla.Deadline, error) {
 		return sla.Deadline{After: span}, nil
 	}
 	moment, zone := cutZone(text, time.Local)
-	switch readings := readMoment(moment, zone); {
+	moment, err := spellOutDay(moment, usualClock, time.Now().In(zone))
+	if err != nil {
+		return sla.Deadline{}, err
+	}
+	readings := readMoment(moment, zone)
+	if readings == nil {
+		readings = readMoment(moment+" "+usualClock, zone)
+	}
+	switch {
 	case len(readings) == 1:
 		return sla.Deadline{At: readings[0]}, nil
 	case len(readings) > 1:
@@ -37,10 +51,10 @@ func ParseDeadline(text string) (sla.Deadline, error) {
 	case len(readMoment(moment+" 00:00", zone)) > 0:
 		return sla.Deadline{}, fmt.Errorf("%q has no time of day: write it like 2030-01-31 17:00", text)
 	case strings.Count(text, ":") == 1 && len(moment) <= len("00:00"):
-		return sla.Deadline{}, fmt.Errorf("%w, or give a date with the time", spanErr)
+		return sla.Deadline{}, fmt.Errorf("%w, or give a day with the time", spanErr)
 	}
 	return sla.Deadline{}, fmt.Errorf("%q is not a deadline: write a span like 2h, or a moment like "+
-		"2030-01-31 17:00, with any zone as UTC, +01:00 or Europe/Paris", text)
+		"friday 9am or 2030-01-31 17:00, with any zone as UTC, +01:00 or Europe/Paris", text)
 }
 
 // ParseMoment reads a date, spelled as in a deadline, in a zone unless it names its own. With no time

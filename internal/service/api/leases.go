@@ -110,7 +110,7 @@ func leaseTerms(asked client.LeaseRequest) (LeaseTerms, error) {
 	case by:
 		terms.Kind, terms.When = client.LeaseByDeadline, f.moment("deadline", asked.Deadline)
 	case at:
-		terms.Kind, terms.When = client.LeaseAt, f.moment("at", asked.At)
+		terms.Kind, terms.When = client.LeaseAt, f.start("at", asked.At)
 	case asked.Now:
 		terms.Kind = client.LeaseNow
 	default:

@@ -65,6 +65,13 @@ func (f *form) moment(field, text string) time.Time {
 	return at
 }
 
+// start is a moment whose day must come with its time.
+func (f *form) start(field, text string) time.Time {
+	_, err := units.ParseStart(text)
+	f.check(field, err)
+	return f.moment(field, text)
+}
+
 func (f *form) name(text string) {
 	if text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		f.check("name", errors.New("it cannot hold a control character, or start or end with a space"))

@@ -1,0 +1,49 @@
+package units
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// fillers are the words that people put around a day and a time, as in "by Friday at 5pm".
+var fillers = []string{"BY", "ON", "AT", "THIS"}
+
+// cutDay takes a day that is named, such as FRIDAY or TOMORROW, out of a moment. It returns how many
+// days after today that is, and whether a week later will do if its time has passed.
+func cutDay(moment string, today time.Weekday) (days int, weekly bool, rest string, found bool) {
+	words := slices.DeleteFunc(strings.Fields(moment), func(word string) bool { return slices.Contains(fillers, word) })
+	for i, word := range words {
+		rest = strings.Join(slices.Concat(words[:i], words[i+1:]), " ")
+		if days := slices.Index([]string{"TODAY", "TOMORROW"}, word); days >= 0 {
+			return days, false, rest, true
+		}
+		for day := range time.Saturday + 1 {
+			if len(word) >= len("MON") && strings.HasPrefix(strings.ToUpper(day.String()), word) {
+				return int(day+7-today) % 7, true, rest, true
+			}
+		}
+	}
+	return 0, false, "", false
+}
+
+// spellOutDay turns a named day into a date. A weekday is the next on which the time is still to come.
+// Any other moment is returned as it is.
+func spellOutDay(moment, usualClock string, now time.Time) (string, error) {
+	days, weekly, clock, found := cutDay(moment, now.Weekday())
+	if !found {
+		return moment, nil
+	}
+	if strings.Contains(clock, "NEXT") {
+		return "", fmt.Errorf(`"next" may mean this week or the one after: leave it out for %s, or write the date`,
+			now.AddDate(0, 0, days).Format(time.DateOnly))
+	}
+	clock = strings.NewReplacer("NOON", "12:00", "MIDNIGHT", "23:59:59").Replace(clock)
+	on := func(days int) string { return now.AddDate(0, 0, days).Format(time.DateOnly) + " " }
+	if at := readMoment(on(days)+cmp.Or(clock, usualClock), now.Location()); weekly && at != nil && at[0].Before(now) {
+		days += 7
+	}
+	return strings.TrimSpace(on(days) + clock), nil
+}
