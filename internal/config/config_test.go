@@ -126,7 +126,7 @@ func TestOnlyAdminsSpendWithoutALimitUnlessOneIsStated(t *testing.T) {
 		"service: {spending_limit: Unlimited}":                      {none, none, none},
 		"service: {spending_limits: {ada: unlimited}}":              {none, 100, none},
 	} {
-		c := mustLoad(t, text)
+		c := mustLoad(t, text+"\npools: [{name: p, provider: local, types: [{name: t, cpus: 1}]}]")
 		if got := [3]float64{c.LimitOf("ada", false), c.LimitOf("bob", false), c.LimitOf("grace", true)}; got != want {
 			t.Errorf("%s gives the limits %v, want %v", text, got, want)
 		}
