@@ -19,6 +19,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // Prefix starts the path of every call.
@@ -99,13 +101,13 @@ func (r request) keyed(key string) request {
 
 // poll asks until an answer is final.
 func poll[T any](ctx context.Context, ask func() (T, error), final func(T) bool) (T, error) {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		answer, err := ask()
 		if err != nil || final(answer) {
 			return answer, err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return answer, err
+		if !pause.For(ctx, delay) {
+			return answer, ctx.Err()
 		}
 	}
 }
@@ -122,7 +124,7 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 		return Errorf(BadInput, "an id cannot be empty, or only dots")
 	}
 	var since time.Time
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		err := c.try(ctx, r, read)
 		if err == nil || ctx.Err() != nil || !c.mayRepeat(r, err) {
 			return err
@@ -135,8 +137,8 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 		if time.Since(since) >= c.Patience {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !pause.For(ctx, delay) {
+			return ctx.Err()
 		}
 	}
 }
@@ -254,14 +256,5 @@ func readError(response *http.Response) error {
 	return &Error{
 		Status: response.StatusCode, Code: CodeFor(response.StatusCode),
 		Detail: fmt.Sprintf("%s answered %s: %s", response.Request.URL.Host, response.Status, line),
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

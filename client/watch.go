@@ -7,6 +7,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // FromNow makes Watch pass over all that has happened so far.
@@ -22,8 +24,8 @@ func (c *Client) Watch(ctx context.Context, job string, after int64, take func(E
 		if err != nil {
 			return err
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
-			return err
+		if !pause.For(ctx, pollEvery) {
+			return ctx.Err()
 		}
 	}
 }

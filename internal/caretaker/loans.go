@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/autoscaler/steward/errand"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // roundsPerAudit is how many surveys there are for each search for loans that no lease has.
@@ -71,7 +72,7 @@ func (c *Caretaker) auditRegularly() {
 		c.tasks.Go(func() {
 			doing := "the search of pool " + c.Config.Cloud.Pools[pool].Name + " for VMs that no lease has"
 			for goesOn := true; goesOn; {
-				goesOn = c.insist(doing, func() error { return c.audit(c.ctx, pool, true) }) && c.sleep(roundsPerAudit*c.settings.Interval)
+				goesOn = c.insist(doing, func() error { return c.audit(c.ctx, pool, true) }) && pause.For(c.ctx, roundsPerAudit*c.settings.Interval)
 			}
 		})
 	}

@@ -78,13 +78,3 @@ func (c *Caretaker) insist(doing string, try func() error) bool {
 		}
 	}
 }
-
-// sleep reports whether the caretaker goes on.
-func (c *Caretaker) sleep(d time.Duration) bool {
-	select {
-	case <-c.ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

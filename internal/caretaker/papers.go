@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const keepKnowledgeEvery = 10 * time.Minute
@@ -152,7 +153,7 @@ func (c *Caretaker) loadKnowledge() (known steward.Knowledge) {
 }
 
 func (c *Caretaker) keepKnowledge() {
-	for c.sleep(keepKnowledgeEvery) {
+	for pause.For(c.ctx, keepKnowledgeEvery) {
 		c.saveKnowledge()
 	}
 }

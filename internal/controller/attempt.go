@@ -16,6 +16,7 @@ import (
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/internal/store/history"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/units"
 )
 
 // An attempt is one that the Scaler has started and not yet ended.
@@ -92,7 +93,7 @@ func (c *Controller) recordAttempt(ended autoscaler.AttemptEnded) {
 	delete(c.attempts, ended.Attempt)
 	record := &store.Attempt{
 		Task: a.task.ID, Node: ended.Task, Again: ended.Again, Number: ended.Number, VM: a.vm.name, Key: a.task.Key, Outcome: ended.Outcome,
-		Started: c.epoch.Add(seconds(ended.Start)), Elapsed: seconds(ended.End - ended.Start), ExitCode: -1,
+		Started: c.epoch.Add(units.Seconds(ended.Start)), Elapsed: units.Seconds(ended.End - ended.Start), ExitCode: -1,
 	}
 	if r := a.result; r != nil {
 		record.Elapsed, record.ExitCode, record.Context = r.Elapsed, r.ExitCode, a.task.Context(r.Files)

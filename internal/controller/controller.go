@@ -20,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/mailbox"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 )
 
@@ -159,7 +160,7 @@ func (c *Controller) loop() {
 		c.restoreIfReady()
 		if wake := c.scaler.NextWake(); wake != alarmAt {
 			alarmAt = wake
-			alarm.Reset(seconds(min(wake-c.now(), time.Hour.Seconds())) + time.Microsecond)
+			alarm.Reset(units.Seconds(min(wake-c.now(), time.Hour.Seconds())) + time.Microsecond)
 		}
 	}
 }
@@ -184,8 +185,6 @@ func (c *Controller) round() {
 }
 
 func (c *Controller) now() float64 { return time.Since(c.epoch).Seconds() }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func (c *Controller) step(e autoscaler.Event) { c.stepAt(c.now(), e) }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // longestSetup is how long a VM that is in touch may take to join.
@@ -27,15 +27,13 @@ func start(ctx context.Context, provider providers.Provider, r providers.Request
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	const tries = 4
-	for try, pause := 1, 2*firstRetry; ; try, pause = try+1, 2*pause {
+	for try, delay := 1, 2*firstRetry; ; try, delay = try+1, 2*delay {
 		err := provider.Start(ctx, r)
 		if try == tries || !errors.Is(err, providers.ErrThrottled) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, pause.Jittered(delay)) {
 			return err
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }

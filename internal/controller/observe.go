@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/autoscaler"
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -35,7 +36,7 @@ func (c *Controller) Time(t float64) time.Time {
 	if math.IsNaN(t) || math.Abs(t) > century {
 		return time.Time{}
 	}
-	return c.epoch.Add(seconds(t))
+	return c.epoch.Add(units.Seconds(t))
 }
 
 // Seconds is the inverse of Time.

@@ -110,9 +110,9 @@ func (c *Controller) checkVMs() {
 		switch away := time.Since(v.awaySince); {
 		case v.joined && away > patience:
 			c.lose(v, autoscaler.Vanished, "no contact for "+units.FormatDuration(away.Seconds()))
-		case !v.joined && !v.stirring() && away > patience+bootMargin*seconds(c.config.Gauge.LongestBoot(v.offer)):
+		case !v.joined && !v.stirring() && away > patience+bootMargin*units.Seconds(c.config.Gauge.LongestBoot(v.offer)):
 			c.noteFault(v, v.silence(away))
-		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery+seconds(v.offer.Pool.Boot)/searchesPerBoot)+c.surveys[v.offer.PoolIndex].backoff:
+		case time.Since(c.surveys[v.offer.PoolIndex].began) > min(away/2, searchEvery+units.Seconds(v.offer.Pool.Boot)/searchesPerBoot)+c.surveys[v.offer.PoolIndex].backoff:
 			c.survey(v.offer.PoolIndex)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -222,17 +223,15 @@ func (c *Controller) confirmStop(v *vm) {
 
 // insistOnStop tries until the VM is gone or the controller gives up, and calls setback after each failure.
 func (c *Controller) insistOnStop(provider providers.Provider, name string, setback func()) error {
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		err := stop(c.calls, provider, name)
 		if err == nil {
 			return nil
 		}
 		c.config.Notify(Warning(err.Error()))
 		setback()
-		select {
-		case <-c.calls.Done():
+		if !pause.For(c.calls, delay) {
 			return fmt.Errorf("%w; it may still exist, and the next run of this job removes it", err)
-		case <-time.After(pause):
 		}
 	}
 }

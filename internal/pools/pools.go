@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spillway/spillway/internal/certs"
 	"github.com/spillway/spillway/internal/config"
@@ -25,6 +24,7 @@ import (
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/internal/worker/bootstrap"
 	"github.com/spillway/spillway/jobs"
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/gpu"
 	"github.com/spillway/spillway/providers/local"
@@ -119,7 +119,7 @@ func Open(ctx context.Context, o Options) (s *Set, err error) {
 func (s *Set) local(pool *providers.Pool, gpus *gpu.Set) (providers.Provider, error) {
 	p := &local.Provider{
 		Dir:    filepath.Join(s.options.Claim.Dir, "pool-"+url.PathEscape(pool.Name)),
-		Worker: []string{s.self, "worker"}, Boot: seconds(pool.Boot), GPUs: gpus,
+		Worker: []string{s.self, "worker"}, Boot: units.Seconds(pool.Boot), GPUs: gpus,
 	}
 	if s.options.Lasting {
 		p.Patience = s.options.Config.Service.OrphanAfter
@@ -129,8 +129,6 @@ func (s *Set) local(pool *providers.Pool, gpus *gpu.Set) (providers.Provider, er
 	}
 	return p, nil
 }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // Check returns a *jobs.Error for each pool that can start no VM, or run no task for whoever runs Spillway.
 func (s *Set) Check() (err error) {

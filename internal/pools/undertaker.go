@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/openstack"
 )
@@ -41,7 +42,7 @@ type Will struct {
 func (s *Set) hireUndertaker(pool *providers.Pool, backend *config.Backend) (part func(needed bool), err error) {
 	o := s.options
 	will := Will{
-		Settings: openstack.Settings(backend.OpenStack), Owner: s.ownerOf(pool), SelfDestruct: seconds(pool.SelfDestruct),
+		Settings: openstack.Settings(backend.OpenStack), Owner: s.ownerOf(pool), SelfDestruct: units.Seconds(pool.SelfDestruct),
 		Register: filepath.Join(o.Claim.Dir, "will-"+url.PathEscape(pool.Name)), Seal: rand.Text(),
 	}
 	text, err := json.Marshal(will)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -32,10 +33,8 @@ func (s *Service) keepHouse(ctx context.Context) {
 			s.journal.warn("the state directory can be written again")
 		}
 		failing = trouble != nil
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, diskLookEvery) {
 			return
-		case <-time.After(diskLookEvery):
 		}
 	}
 }

@@ -106,6 +106,9 @@ func parseClock(text string) (time.Duration, error) {
 	return ParseDuration(parts[0] + "d" + parts[1] + "h" + parts[2] + "m" + parts[3] + "s")
 }
 
+// Seconds turns the core's measure of time into the clock's.
+func Seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
 // FormatDuration writes seconds in at most two units, such as 4.2s, 1m30s, 2h or 3d4h.
 // An infinite span is "never".
 func FormatDuration(seconds float64) string {

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // Settings say where and how a pool's VMs are made. Every one is optional.
@@ -100,10 +101,8 @@ func (p *Provider) Region() string { return p.aws.Region }
 
 // pause waits between two looks at something that EC2 has yet to show.
 func (p *Provider) pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
+	if !pause.For(ctx, p.settings.Lag/15) {
 		return fmt.Errorf("waiting for EC2 to show the instance: %w", ctx.Err())
-	case <-time.After(p.settings.Lag / 15):
-		return nil
 	}
+	return nil
 }

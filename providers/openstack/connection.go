@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
@@ -14,6 +13,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 	"golang.org/x/time/rate"
+
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // Microversion is that of the compute API, from the Stein release. It has tags inside the create
@@ -132,7 +133,7 @@ func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
 func waitOutThrottling(ctx context.Context, refusal *gophercloud.ErrUnexpectedResponseCode, _ error, failures uint) error {
 	seconds, _ := strconv.Atoi(refusal.ResponseHeader.Get("Retry-After")) // 0 if it is not stated
 	asked := time.Duration(seconds) * time.Second
-	if asked > longestBackoff || sleep(ctx, asked+backoff(failures)) != nil {
+	if asked > longestBackoff || !pause.For(ctx, asked+backoff(failures)) {
 		return *refusal
 	}
 	return nil
@@ -140,15 +141,14 @@ func waitOutThrottling(ctx context.Context, refusal *gophercloud.ErrUnexpectedRe
 
 // repeatRead leaves writes alone: a repeated create makes a second server.
 func repeatRead(ctx context.Context, method, _ string, _ *gophercloud.RequestOpts, err error, failures uint) error {
-	if method != http.MethodGet || refused(err) || failures >= retries || sleep(ctx, backoff(failures)) != nil {
+	if method != http.MethodGet || refused(err) || failures >= retries || !pause.For(ctx, backoff(failures)) {
 		return err
 	}
 	return nil
 }
 
 func backoff(failures uint) time.Duration {
-	half := firstBackoff << failures / 4
-	return half + rand.N(half)
+	return pause.Jittered(firstBackoff << failures / 2)
 }
 
 // all returns the items of every page, or none.

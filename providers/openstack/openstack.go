@@ -11,6 +11,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // Settings say where a pool's servers run and what they boot. All may be left out.
@@ -113,21 +114,12 @@ func (c *cached[T]) replace(stale T, fetch func() (T, error)) (T, error) {
 // poll calls look, less and less often, until it is done or fails.
 func poll(ctx context.Context, look func() (done bool, err error)) error {
 	const first, longest = 100 * time.Millisecond, 2 * time.Second
-	for pause := first; ; pause = min(2*pause, longest) {
+	for delay := first; ; delay = min(2*delay, longest) {
 		if done, err := look(); done || err != nil {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !pause.For(ctx, delay) {
+			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
+	"github.com/spillway/spillway/providers/pause"
 	"github.com/spillway/spillway/providers/recycle"
 )
 
@@ -129,8 +130,8 @@ func (e *Estate) Boot(ctx context.Context, from recycle.Image, host string) (str
 // be at. A twin would fail for want of the ports, and could unplug them as it did.
 func (e *Estate) earlierBoot(ctx context.Context, from recycle.Image) (id string, err error) {
 	const longestCreate = 10 * time.Second
-	if err := sleep(ctx, time.Until(e.p.born.Add(longestCreate))); err != nil {
-		return "", err
+	if !pause.For(ctx, time.Until(e.p.born.Add(longestCreate))) {
+		return "", ctx.Err()
 	}
 	found, err := e.Successors(ctx, from.Server, from.ID)
 	if err != nil || len(found) == 0 {

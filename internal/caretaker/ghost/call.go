@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -42,7 +43,7 @@ func (g *Ghost) serve(listener net.Listener) {
 			case errors.Is(err, net.ErrClosed):
 				return
 			case err != nil: // as when there are too many open files
-				pause(g.ctx, redialPause)
+				pause.For(g.ctx, redialPause)
 			default:
 				g.pickUp(call{conn: conn.(*net.TCPConn), from: addressOf(conn.RemoteAddr()), to: addressOf(conn.LocalAddr())})
 			}
@@ -149,7 +150,7 @@ func (g *Ghost) hold(line context.Context, c call) *net.TCPConn {
 		if booted {
 			break
 		}
-		pause(ctx, redialPause)
+		pause.For(ctx, redialPause)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // A Record is all that has to be stored about one VM.
@@ -98,7 +99,7 @@ func Open(o Options) *Ghost {
 	g.o.Records = nil
 	trouble := g.mend("")
 	g.tasks.Go(func() {
-		for pause(g.ctx, mendEvery) {
+		for pause.For(g.ctx, mendEvery) {
 			trouble = g.mend(trouble)
 		}
 	})
@@ -195,14 +196,4 @@ func finding(subject, detail string, err error) providers.Finding {
 		detail = ""
 	}
 	return providers.Finding{Subject: subject, Detail: detail, Err: err}
-}
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -148,13 +148,3 @@ func loadKey(path string) ([]byte, error) {
 	}
 	return key, err
 }
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
-}

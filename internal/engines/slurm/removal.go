@@ -10,6 +10,7 @@ import (
 
 	"github.com/spillway/spillway/internal/engines/slurm/cluster"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -124,7 +125,7 @@ func (e *Engine) removeNode(ctx context.Context, name string, silent bool, gone 
 		switch occupied = nil; {
 		case len(t.atWork) > 0 && !gone():
 			occupied, cleared = fmt.Errorf("%w: %s", errOccupied, strings.Join(t.atWork, ", ")), time.Now()
-			if !pause(ctx, occupiedEvery) {
+			if !pause.For(ctx, occupiedEvery) {
 				return occupied
 			}
 			continue

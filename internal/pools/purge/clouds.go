@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/ec2"
 	"github.com/spillway/spillway/providers/openstack"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // A Cloud is a project, or an account's region, in which to look.
@@ -41,10 +42,8 @@ func (h Holding) destroy(ctx context.Context, name string) error {
 		if gone, err := h.Lender.Destroy(ctx, name); gone || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, time.Second/2) {
 			return ctx.Err()
-		case <-time.After(time.Second / 2):
 		}
 	}
 }

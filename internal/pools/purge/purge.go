@@ -15,6 +15,7 @@ import (
 
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -92,14 +93,12 @@ func Run(ctx context.Context, o Options) ([]VM, error) {
 	if declined || len(p.Clouds) == 0 {
 		return p.vms, err
 	}
-	pause := o.Settle - time.Since(began)
-	if pause > 0 {
-		o.Waiting(pause)
+	delay := o.Settle - time.Since(began)
+	if delay > 0 {
+		o.Waiting(delay)
 	}
-	select {
-	case <-ctx.Done():
+	if !pause.For(ctx, delay) {
 		return p.vms, errors.Join(err, ctx.Err())
-	case <-time.After(pause):
 	}
 	_, second := p.round(ctx)
 	return p.vms, errors.Join(err, second)

@@ -85,7 +85,7 @@ type waitRequest struct {
 }
 
 func (h *handlers) wait(ctx context.Context, job client.Job, in *waitRequest) (client.Job, error) {
-	h.await(ctx, h.backend.Ended(job.ID), time.Duration(in.Seconds*float64(time.Second)))
+	h.await(ctx, h.backend.Ended(job.ID), units.Seconds(in.Seconds))
 	return h.backend.Job(ctx, job.ID)
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -44,10 +46,8 @@ func Await(ctx context.Context, address string, every time.Duration) (Notice, er
 		if notice, ok := ask(ctx, client); ok {
 			return notice, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, every) {
 			return Notice{}, ctx.Err()
-		case <-time.After(every):
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // After a listing, slurmctld is left alone for restShare times as long as that took, within these bounds.
@@ -34,10 +36,8 @@ func (c *census[T]) get(ctx context.Context) ([]T, error) {
 	if c.began.After(asked) {
 		return c.rows, c.err
 	}
-	select {
-	case <-ctx.Done():
+	if !pause.For(ctx, time.Until(c.next)) {
 		return nil, ctx.Err()
-	case <-time.After(time.Until(c.next)):
 	}
 	began := time.Now()
 	rows, err := c.take(ctx)

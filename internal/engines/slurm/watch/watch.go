@@ -15,6 +15,8 @@ import (
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/engines/slurm/cluster"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/units"
+	"github.com/spillway/spillway/providers/pause"
 	"github.com/spillway/spillway/workflow"
 )
 
@@ -62,10 +64,7 @@ func Run(ctx context.Context, o Options) {
 		if err := w.look(ctx); err != nil && ctx.Err() == nil {
 			w.warn("trouble", "%v", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(lookEvery):
-		}
+		pause.For(ctx, lookEvery)
 	}
 }
 
@@ -110,7 +109,7 @@ func (w *watcher) boot() time.Duration {
 			longest = max(longest, pool.Boot)
 		}
 	}
-	return time.Duration(longest * float64(time.Second))
+	return units.Seconds(longest)
 }
 
 // compare returns the demands that the controller does not have, and the tasks that it should not have.

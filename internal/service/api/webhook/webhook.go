@@ -14,6 +14,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -80,7 +81,7 @@ func (h *Hook) Run(ctx context.Context) {
 		delivered, err := h.catchUp(ctx)
 		if err != nil && ctx.Err() == nil {
 			h.log.Error("the webhook cannot follow the events", "error", err)
-			sleep(ctx, longestPause)
+			pause.For(ctx, longestPause)
 		} else if delivered == 0 {
 			select {
 			case <-news:
@@ -111,7 +112,7 @@ func (h *Hook) deliver(ctx context.Context, e client.Event) error {
 	if err != nil {
 		return err
 	}
-	for pause := time.Second; ; pause = min(2*pause, longestPause) {
+	for delay := time.Second; ; delay = min(2*delay, longestPause) {
 		again, err := h.post(ctx, body)
 		if err == nil {
 			return nil
@@ -123,7 +124,7 @@ func (h *Hook) deliver(ctx context.Context, e client.Event) error {
 		if !again {
 			return nil
 		}
-		sleep(ctx, pause)
+		pause.For(ctx, delay)
 	}
 }
 
@@ -144,11 +145,4 @@ func (h *Hook) post(ctx context.Context, body []byte) (again bool, _ error) {
 	}
 	passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 	return passing, fmt.Errorf("it answered %s", response.Status)
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
