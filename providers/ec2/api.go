@@ -3,6 +3,7 @@ package ec2
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -55,23 +56,27 @@ func collect[In, Out, Options, Item any](
 	}
 }
 
+// memoLife lets a service that runs for months follow an image that is patched or replaced.
+const memoLife = time.Hour
+
 // A memo keeps what has been looked up, so that a burst of launches asks once. Failures are not kept.
 type memo[V any] struct {
 	mu     sync.Mutex
 	values map[string]V
+	until  time.Time
 }
 
 func (m *memo[V]) get(key string, lookUp func() (V, error)) (V, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if time.Now().After(m.until) {
+		m.values, m.until = map[string]V{}, time.Now().Add(memoLife)
+	}
 	if v, ok := m.values[key]; ok {
 		return v, nil
 	}
 	v, err := lookUp()
 	if err == nil {
-		if m.values == nil {
-			m.values = map[string]V{}
-		}
 		m.values[key] = v
 	}
 	return v, err

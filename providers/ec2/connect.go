@@ -54,7 +54,7 @@ func connect(ctx context.Context, s Settings) (aws.Config, error) {
 	shared, _ := accounts.LoadOrStore(account{aws.ToString(cfg.BaseEndpoint), cfg.Region, s.Profile}, newBuckets())
 	cfg.APIOptions = append(cfg.APIOptions, func(stack *middleware.Stack) error {
 		// After the retry loop, so that every attempt is counted, and before signing, which dates it.
-		return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("Pace", shared.(*buckets).pace), "Retry", middleware.After)
+		return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("Pace", shared.(buckets).pace), "Retry", middleware.After)
 	})
 	return cfg, nil
 }
@@ -95,24 +95,21 @@ func (c *credentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 // EC2 throttles an account in a region, so the pools there share their buckets.
 type account struct{ endpoint, region, profile string }
 
-var accounts sync.Map // account → *buckets
+var accounts sync.Map // account → buckets
 
-// buckets mirror those in the EC2 Developer Guide's "Request throttling".
-type buckets struct{ launch, terminate, read *rate.Limiter }
+// buckets mirror those in the EC2 Developer Guide's "Request throttling", by call. Reads share that of "".
+type buckets map[string]*rate.Limiter
 
-func newBuckets() *buckets {
-	return &buckets{rate.NewLimiter(LaunchRate, LaunchBurst), rate.NewLimiter(5, 100), rate.NewLimiter(20, 100)}
+func newBuckets() buckets {
+	return buckets{
+		"RunInstances": rate.NewLimiter(LaunchRate, LaunchBurst), "StartInstances": rate.NewLimiter(LaunchRate, LaunchBurst),
+		"StopInstances": rate.NewLimiter(5, 50), "TerminateInstances": rate.NewLimiter(5, 100),
+		"CreateTags": rate.NewLimiter(10, 100), "": rate.NewLimiter(20, 100),
+	}
 }
 
-func (b *buckets) pace(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-	bucket := b.read
-	switch awsmiddleware.GetOperationName(ctx) {
-	case "RunInstances":
-		bucket = b.launch
-	case "TerminateInstances":
-		bucket = b.terminate
-	}
-	if bucket.Wait(ctx) != nil {
+func (b buckets) pace(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	if cmp.Or(b[awsmiddleware.GetOperationName(ctx)], b[""]).Wait(ctx) != nil {
 		err := cmp.Or(ctx.Err(), fmt.Errorf("%w: too many calls are waiting for their turn", providers.ErrThrottled))
 		return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 	}

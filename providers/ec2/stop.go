@@ -60,7 +60,7 @@ func (p *Provider) terminate(ctx context.Context, id string, seen time.Time) err
 	}
 }
 
-// Console implements providers.Provider.
+// Console implements providers.Remote.
 func (p *Provider) Console(ctx context.Context, name string) (string, error) {
 	err := p.look(ctx, name)
 	known, _ := p.ledger.about(name)
