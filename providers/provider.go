@@ -65,6 +65,7 @@ type Remote interface {
 type Finding struct {
 	Subject string // such as "credentials" or "image"
 	Detail  string // what was found
+	Off     bool   // nothing is wrong, but Detail tells of something that cannot be had
 	Err     error  // what is wrong and what to change, or nil
 }
 

@@ -117,6 +117,7 @@ func extendLeaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "extend LEASE TIME",
 		Short:   "Lengthen a lease, if no promise to another would be broken",
+		Long:    "Extend lengthens a lease, if no promise to another would be broken. Its deadline moves by as much, unless one is given.",
 		Example: "  spillway lease extend 7 30m\n  spillway lease extend 7 4h --deadline 2d",
 		Args:    cobra.ExactArgs(2),
 	}

@@ -24,7 +24,11 @@ func (p *Pool) checkPrivateCloud(ctx context.Context, cfg *config.Config) {
 		findings = append(findings, private.Meter.Check(ctx, survey.Guests))
 	}
 	for _, f := range append(findings, ghost.Check(ctx, private.Board)...) {
-		p.note(f.Subject, f.Detail, f.Err)
+		if f.Off {
+			p.add(f.Subject, Off, f.Detail)
+		} else {
+			p.note(f.Subject, f.Detail, f.Err)
+		}
 	}
 	owners := cfg.PrivateCloud.Owners
 	for _, project := range slices.Sorted(maps.Keys(owners)) {

@@ -10,9 +10,10 @@ import (
 // A Verdict is how a check came out.
 type Verdict string
 
-// A Warning is no reason not to run.
+// Only Failed is a reason not to run. Off is for a feature that the cloud or the configuration leaves out.
 const (
 	OK      Verdict = "ok"
+	Off     Verdict = "off"
 	Warning Verdict = "warning"
 	Failed  Verdict = "failed"
 )

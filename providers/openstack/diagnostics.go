@@ -27,6 +27,8 @@ type Diagnostics struct {
 
 	mu   sync.Mutex // held through a measurement, so that readings are in order
 	last map[string]reading
+	// closedUntil spares a cloud that keeps its diagnostics from a member, which is no fault.
+	closedUntil time.Time
 }
 
 var _ providers.Meter = (*Diagnostics)(nil)
@@ -52,6 +54,9 @@ func (d *Diagnostics) Measure(ctx context.Context, guests []providers.Guest) (us
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if time.Now().Before(d.closedUntil) {
+		return nil, nil
+	}
 	oldest := unixSeconds(time.Now()) - readingLife
 	maps.DeleteFunc(d.last, func(_ string, r reading) bool { return r.at < oldest })
 	var running []*providers.Guest
@@ -78,10 +83,19 @@ func (d *Diagnostics) Measure(ctx context.Context, guests []providers.Guest) (us
 			d.last[id], worked = r, true
 		}
 	}
-	if worked {
+	switch {
+	case worked:
 		return usage, nil
+	case c.keptFromMember(err):
+		d.closedUntil = time.Now().Add(time.Hour)
+		return nil, nil
+	default:
+		return nil, err
 	}
-	return nil, err
+}
+
+func (c *Connection) keptFromMember(err error) bool {
+	return errors.Is(err, providers.ErrConfig) && !c.isAdmin()
 }
 
 var errNotRunning = errors.New("the server is not running")

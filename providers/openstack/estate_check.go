@@ -18,8 +18,8 @@ import (
 	"github.com/spillway/spillway/providers/recycle"
 )
 
-// Check says what recycling and overbooking can do on this cloud, and changes nothing. What is merely
-// off is a detail, and what the scope asks for and cannot have is an error.
+// Check says what recycling and overbooking can do on this cloud, and changes nothing. What the
+// scope asks for and cannot have is an error.
 func (e *Estate) Check(ctx context.Context) []providers.Finding {
 	survey, err := e.Survey(ctx)
 	if err != nil {
@@ -29,10 +29,10 @@ func (e *Estate) Check(ctx context.Context) []providers.Finding {
 	if err != nil {
 		return []providers.Finding{{Subject: "estate", Err: err}}
 	}
-	findings := []providers.Finding{{Subject: "role", Detail: "not admin, so jobs run within the project's quota: overbooking and the " +
-		"choice of hosts are off, other projects' VMs cannot be seen, and only the snapshot method makes room"}}
+	findings := []providers.Finding{{Subject: "hosts", Off: true, Detail: "without the admin role, jobs run within the project's quota: there is no " +
+		"overbooking or choice of hosts, other projects' VMs cannot be seen, and only recycling: {method: snapshot} makes room"}}
 	if o.isAdmin() {
-		findings = []providers.Finding{{Subject: "role", Detail: "admin"}, checkHosts(survey.Hosts), checkRatios(survey.Hosts)}
+		findings = []providers.Finding{checkHosts(survey.Hosts), checkRatios(survey.Hosts)}
 	}
 	findings = append(findings, checkScope(survey.Guests))
 	if e.scope.Method != recycle.BySnapshot && o.isAdmin() {
@@ -55,24 +55,24 @@ func checkHosts(hosts []providers.Host) providers.Finding {
 }
 
 func checkRatios(hosts []providers.Host) providers.Finding {
-	counts, cramped, stretched := map[string]int{}, false, false
+	counts, roomy, cramped, stretched := map[string]int{}, false, false, false
 	for _, h := range hosts {
 		cpu, memory := float64(h.Ceiling.CPUs)/float64(h.Physical.CPUs), float64(h.Ceiling.Memory)/float64(h.Physical.Memory)
 		counts[fmt.Sprintf("%g for cores and %g for memory", math.Round(cpu*100)/100, math.Round(memory*100)/100)]++
-		cramped, stretched = cramped || cpu <= 1, stretched || memory > 1
+		roomy, cramped, stretched = roomy || cpu > 1, cramped || cpu <= 1, stretched || memory > 1
 	}
 	var parts []string
 	for _, ratios := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, ratios+" on "+english.Plural(counts[ratios], "host", ""))
 	}
-	parts = append(parts, "Spillway stays under them and never changes them")
+	parts = []string{"Nova's allocation ratios, which Spillway stays under and never changes, are " + strings.Join(parts, ", and ")}
 	if cramped {
-		parts = append(parts, "for overbooking, set cpu_allocation_ratio = 4.0 in the hosts' nova.conf")
+		parts = append(parts, "to allow it, set cpu_allocation_ratio = 4.0 in the hosts' nova.conf")
 	}
 	if stretched {
 		parts = append(parts, "to keep others from overbooking memory, set ram_allocation_ratio = 1.0")
 	}
-	return providers.Finding{Subject: "allocation ratios", Detail: strings.Join(parts, "; ")}
+	return providers.Finding{Subject: "overbooking", Off: !roomy, Detail: strings.Join(parts, "; ")}
 }
 
 func checkScope(guests []providers.Guest) providers.Finding {
@@ -91,7 +91,10 @@ func checkScope(guests []providers.Guest) providers.Finding {
 		return providers.Finding{Subject: "scope", Err: misconfigured("the snapshot method must log in to each VM's project: "+
 			"use a password, and run openstack role add --user USER --project PROJECT admin for %s", choices(slices.Collect(maps.Keys(lacking))))}
 	}
-	detail := fmt.Sprintf("%d of %s", inScope, english.Plural(len(guests), "VM", ""))
+	detail := fmt.Sprintf("%d of %s may be recycled", inScope, english.Plural(len(guests), "VM", ""))
+	if inScope == 0 {
+		detail += ": private_cloud's projects and tags say which, besides those of `vm create`"
+	}
 	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
 		detail += fmt.Sprintf("; %d unfit, as %s", reasons[reason], reason)
 	}
@@ -141,8 +144,8 @@ func (d *Diagnostics) Check(ctx context.Context, guests []providers.Guest) provi
 		}
 		switch r := c.read(ctx, &guests[i]); {
 		case errors.Is(r.err, errNotRunning):
-		case errors.Is(r.err, providers.ErrConfig) && !c.isAdmin():
-			return providers.Finding{Subject: subject, Detail: "closed to this user, so no running VM is ever found idle: " +
+		case c.keptFromMember(r.err):
+			return providers.Finding{Subject: subject, Off: true, Detail: "closed to this user, so no running VM is ever found idle: " +
 				"give it the admin role, open os_compute_api:os-server-diagnostics in Nova's policy, or use Prometheus"}
 		case r.err != nil:
 			return providers.Finding{Subject: subject, Err: r.err}

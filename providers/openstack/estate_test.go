@@ -147,6 +147,7 @@ func TestDiagnosticsKnowNothingAcrossABreak(t *testing.T) {
 		}
 	}
 	m.refuse("GET /compute/v2.1/servers/s/diagnostics", 1, http.StatusForbidden, "Policy doesn't allow it.")
-	_, err := meter.Measure(t.Context(), []providers.Guest{{ID: "s", State: providers.Active}})
-	expectError(t, err, providers.ErrConfig, "does not allow")
+	if usage, err := meter.Measure(t.Context(), []providers.Guest{{ID: "s", State: providers.Active}}); usage != nil || err != nil {
+		t.Errorf("a member that may not look got %v, %v", usage, err)
+	}
 }

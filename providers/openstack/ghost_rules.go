@@ -182,7 +182,7 @@ func (s *Switchboard) checkReach(ctx context.Context, c *Connection, ghost plug,
 // Check implements providers.Switchboard.
 func (s *Switchboard) Check(ctx context.Context) (found []providers.GhostPort, findings []providers.Finding) {
 	if len(s.settings.Ports) == 0 {
-		return nil, []providers.Finding{{Subject: "ghost", Detail: "it has no port, so VMs with a floating IP are not recycled"}}
+		return nil, []providers.Finding{{Subject: "ghost", Off: true, Detail: "private_cloud names no ghost.ports, so VMs with a floating IP are not recycled"}}
 	}
 	c, err := s.connect(ctx)
 	if err != nil {
