@@ -91,6 +91,12 @@ func (c *Connection) Service(
 	return service, explain("finding the "+name+" service", err)
 }
 
+func (c *Connection) computeAt(microversion string) *gophercloud.ServiceClient {
+	compute := *c.Compute
+	compute.Microversion = microversion
+	return &compute
+}
+
 func projectOf(login gophercloud.AuthResult) (tokens.Project, error) {
 	if v3, ok := login.(interface {
 		ExtractProject() (*tokens.Project, error)

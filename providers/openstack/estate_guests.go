@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -71,7 +69,7 @@ func (c *Connection) eachResident(ctx context.Context, filter string, visit func
 			Links   []link `json:"servers_links"`
 		}](ctx, c.computeAt(estateMicroversion), "servers/detail?%s", query.Encode())
 		if gophercloud.ResponseCodeIs(err, http.StatusBadRequest) {
-			return fmt.Errorf("listing servers: %w", err) // a page's marker has gone; no setting is at fault
+			return explainListing(err)
 		}
 		if err != nil {
 			return explainRecent("listing servers", err)
@@ -140,15 +138,10 @@ func (r *resident) imageID() string {
 	return image.ID
 }
 
-func (r *resident) addresses() (list []string) {
-	var networks map[string][]struct{ Addr string }
+func (r *resident) addresses() []string {
+	var networks addresses
 	_ = json.Unmarshal(r.Addresses, &networks) // they are only for show
-	for _, name := range slices.Sorted(maps.Keys(networks)) {
-		for _, a := range networks[name] {
-			list = append(list, a.Addr)
-		}
-	}
-	return list
+	return networks.list()
 }
 
 // devicePosition orders the server's MAC addresses, and is -1 for any other.

@@ -157,7 +157,7 @@ func (s *Switchboard) move(
 	return explain("moving the floating IP "+p.Floating.String(), untilCurrent(func() error {
 		var float floating
 		switch err := floatingips.Get(ctx, c.Network, p.FloatingID).ExtractInto(&float); {
-		case gophercloud.ResponseCodeIs(err, http.StatusNotFound):
+		case notFound(err):
 			return nil
 		case err != nil || float.Port != port || float.Fixed != fixed:
 			return err

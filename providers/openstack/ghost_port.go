@@ -103,7 +103,7 @@ func (c *Connection) changePlug(ctx context.Context, id string, edit func(plug) 
 	err = untilCurrent(func() error {
 		var port plug
 		if err := ports.Get(ctx, c.Network, id).ExtractInto(&port); err != nil {
-			if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+			if notFound(err) {
 				return nil
 			}
 			return err

@@ -84,19 +84,6 @@ func (l *Lender) unshelve(ctx context.Context, c *Connection, id, host string) e
 	return explain("unshelving the server "+id, err)
 }
 
-func (c *Connection) computeAt(microversion string) *gophercloud.ServiceClient {
-	compute := *c.Compute
-	compute.Microversion = microversion
-	return &compute
-}
-
-// mayNotPlace reports whether it may be the choice of a host that was refused: for want of the
-// role or of the microversion, or because the host is not known by that name.
-func mayNotPlace(err error) bool {
-	return gophercloud.ResponseCodeIs(err, http.StatusForbidden) || gophercloud.ResponseCodeIs(err, http.StatusNotAcceptable) ||
-		gophercloud.ResponseCodeIs(err, http.StatusBadRequest)
-}
-
 // thaw lets a paused or suspended guest run, and leaves any other as it is.
 func (c *Connection) thaw(ctx context.Context, s loaned) error {
 	switch s.Status {

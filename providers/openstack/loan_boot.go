@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/internal/cloudinit"
@@ -23,7 +21,7 @@ func (l *Lender) Offer(ctx context.Context, loan providers.Loan) (providers.Type
 }
 
 // draft checks a loan, and returns its create call.
-func (l *Lender) draft(ctx context.Context, c *Connection, loan providers.Loan) (flavor flavors.Flavor, request loanRequest, err error) {
+func (l *Lender) draft(ctx context.Context, c *Connection, loan providers.Loan) (flavor flavors.Flavor, request creation, err error) {
 	keys, pair, err := cloudinit.ReadKey(loan.Key)
 	if err == nil && pair != "" {
 		err = c.checkKeyPair(ctx, pair)
@@ -49,27 +47,20 @@ func (l *Lender) draft(ctx context.Context, c *Connection, loan providers.Loan) 
 	if flavor.Ephemeral > 0 && !loan.Standing {
 		return flavor, request, misconfigured("flavor %s has an ephemeral disk, which is lost when the VM is kept; choose another", flavor.Name)
 	}
+	if specs := flavor.ExtraSpecs; holdsSecrets(specs["hw:tpm_version"], specs["hw:ephemeral_encryption"]) && !loan.Standing {
+		return flavor, request, misconfigured("a VM of flavor %s cannot be kept, since %s; choose another", flavor.Name, secretsReason)
+	}
 	var userData []byte
 	if len(keys) > 0 {
 		userData = cloudinit.Config{Keys: keys}.UserData()
 	}
-	request = loanRequest{r.boot(flavor, userData), pair}
+	request = creation{r.boot(flavor, userData), pair}
 	request.Name, request.Metadata = cloudinit.Title(loan), map[string]string{LoanKey: loan.Name}
 	request.Tags = []string{LoanTag(l.p.owner.Installation), loanNameTag + loan.Name}
 	if loan.Standing {
 		request.Tags[0] = StandingTag(l.p.owner.Installation)
 	}
 	return flavor, request, nil
-}
-
-type loanRequest struct {
-	servers.CreateOpts
-	pair string
-}
-
-func (r loanRequest) on(host string) servers.CreateOptsBuilder {
-	r.HypervisorHostname = host
-	return keypairs.CreateOptsExt{CreateOptsBuilder: r.CreateOpts, KeyName: r.pair}
 }
 
 // create waits out a create of its own whose answer was lost. One that an earlier process died in
@@ -89,15 +80,9 @@ func (l *Lender) create(ctx context.Context, c *Connection, loan providers.Loan)
 	if err != nil {
 		return providers.Lent{}, false, err
 	}
-	var made server
-	if loan.Host != "" {
-		err = servers.Create(ctx, c.computeAt("2.74"), request.on(loan.Host), nil).ExtractInto(&made)
-	}
-	if loan.Host == "" || mayNotPlace(err) {
-		err = servers.Create(ctx, c.Compute, request.on(""), nil).ExtractInto(&made)
-	}
+	id, err := c.create(ctx, request, loan.Host)
 	if !refused(err) {
 		l.doubt(loan.Name, time.Now().Add(l.p.settleTime))
 	}
-	return providers.Lent{ID: made.ID}, false, explain("creating the server "+loan.Name, err)
+	return providers.Lent{ID: id}, false, explain("creating the server "+loan.Name, err)
 }

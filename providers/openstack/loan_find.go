@@ -3,12 +3,8 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
-	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/spillway/spillway/providers"
 )
@@ -31,22 +27,14 @@ func StandingTag(installation string) string { return tag(standingTag, installat
 // A loaned is the server of a loan.
 type loaned struct {
 	server
-	Networks map[string][]struct {
-		Address string `json:"addr"`
-	} `json:"addresses"`
+	Addresses addresses `json:"addresses"`
 	Launched string `json:"OS-SRV-USG:launched_at"`
 }
 
 func (s loaned) loanName() string { return s.tagValue(loanNameTag) }
 
 func (s loaned) lent() providers.Lent {
-	vm := providers.Lent{ID: s.ID}
-	for _, network := range slices.Sorted(maps.Keys(s.Networks)) {
-		for _, a := range s.Networks[network] {
-			vm.Addresses = append(vm.Addresses, a.Address)
-		}
-	}
-	return vm
+	return providers.Lent{ID: s.ID, Addresses: s.Addresses.list()}
 }
 
 // stillborn is 1 for a server that cannot hold anybody's data.
@@ -57,24 +45,12 @@ func (s loaned) stillborn() int {
 	return 0
 }
 
-// loaned lists the loans with a tag or, given none, all of them. Nova's filter only saves traffic.
+// loaned lists the loans with a tag or, given none, all of them.
 func (c *Connection) loaned(ctx context.Context, tag string) ([]loaned, error) {
-	list, err := all(ctx, servers.List(c.Compute, servers.ListOpts{Tags: tag}), func(page pagination.Page) ([]loaned, error) {
-		var body struct{ Servers []loaned }
-		err := page.(servers.ServerPage).ExtractInto(&body)
-		return body.Servers, err
-	})
-	if err != nil {
-		return nil, explainListing(err)
-	}
-	for _, s := range list {
-		if err := s.legible(); err != nil {
-			return nil, err
-		}
-	}
+	list, err := listServers[loaned](ctx, c, tag)
 	return slices.DeleteFunc(list, func(s loaned) bool {
 		return s.deleted() || s.loanName() == "" || tag != "" && !slices.Contains(s.Tags, tag)
-	}), nil
+	}), err
 }
 
 // find returns the servers of a loan, the one to keep first. With no error, none means that none is listed anywhere.

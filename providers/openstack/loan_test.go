@@ -89,9 +89,10 @@ func TestLoansThatAreRefused(t *testing.T) {
 	m, l := newMock(t), patientLender()
 	m.do(func() {
 		m.flavors[1]["OS-FLV-EXT-DATA:ephemeral"] = 10
+		m.flavors[0]["extra_specs"] = object{"hw:tpm_version": "2.0"}
 	})
 	for says, loan := range map[string]providers.Loan{
-		"ephemeral": {Flavor: "large", Image: "debian"}, "line 1": {Key: "ssh-rsa AAAA"},
+		"ephemeral": {Flavor: "large", Image: "debian"}, "TPM": {Flavor: "small", Image: "debian"}, "line 1": {Key: "ssh-rsa AAAA"},
 	} {
 		_, err := l.Offer(t.Context(), loan)
 		expectError(t, err, providers.ErrConfig, says)

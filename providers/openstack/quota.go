@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2/openstack"
-	volumelimits "github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/limits"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/limits"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/limits"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/quotas"
 )
 
@@ -82,11 +81,10 @@ func (p *Provider) quota(ctx context.Context) (quota, error) {
 	if err != nil {
 		return nil, err
 	}
-	compute, err := limits.Get(ctx, c.Compute, nil).Extract()
+	a, err := c.absolute(ctx, c.Project.ID)
 	if err != nil {
-		return nil, explain("reading the quota", err)
+		return nil, err
 	}
-	a := compute.Absolute
 	q := quota{
 		{"servers", a.MaxTotalInstances, a.TotalInstancesUsed, each(1)},
 		{"cores", a.MaxTotalCores, a.TotalCoresUsed, func(f flavors.Flavor) int { return f.VCPUs }},
@@ -122,7 +120,7 @@ func (c *Connection) volumeQuota(ctx context.Context, diskGiB int) (quota, error
 	if err != nil {
 		return nil, fmt.Errorf("%w, and the pool's disk needs one", err)
 	}
-	volumes, err := volumelimits.Get(ctx, storage).Extract()
+	volumes, err := limits.Get(ctx, storage).Extract()
 	if err != nil {
 		return nil, explain("reading the quota of volumes", err)
 	}

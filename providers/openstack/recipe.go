@@ -9,13 +9,10 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/gophercloud/gophercloud/v2/pagination"
-
-	"github.com/spillway/spillway/providers"
 )
 
 // A recipe is a pool's settings with their names looked up.
@@ -36,16 +33,6 @@ func (c *Connection) resolve(ctx context.Context, settings Settings) (r *recipe,
 	}
 	r.flavors, err = c.flavors(ctx)
 	return r, err
-}
-
-func (r *recipe) request(vm providers.Request, owner Owner) (servers.CreateOptsBuilder, error) {
-	flavor, err := r.flavor(vm.Type.Name)
-	if err != nil {
-		return nil, err
-	}
-	request := r.boot(flavor, vm.UserData)
-	request.Name, request.Tags, request.HypervisorHostname = vm.Name, append(owner.tags(), nameTag+vm.Name), vm.Host
-	return keypairs.CreateOptsExt{CreateOptsBuilder: request, KeyName: r.KeyName}, nil
 }
 
 // boot returns the part of a create call that is the same for workers and loans.
@@ -182,7 +169,7 @@ func (c *Connection) Choices(ctx context.Context) (imageNames, networkNames []st
 		return nil, nil, err
 	}
 	networkList, err := c.networks(ctx, "")
-	return labels(imageList, identifyImage), labels(networkList, identifyNetwork), err
+	return labels(slices.DeleteFunc(imageList, holdsSleeper), identifyImage), labels(networkList, identifyNetwork), err
 }
 
 // labels returns, in order, each item's name or, where that does not single it out, its id.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +29,18 @@ type server struct {
 		VCPUs int    `json:"vcpus"`
 		RAM   int    `json:"ram"`
 	} `json:"flavor"`
+}
+
+// addresses are a server's, by network.
+type addresses map[string][]struct{ Addr string }
+
+func (networks addresses) list() (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(networks)) {
+		for _, a := range networks[name] {
+			list = append(list, a.Addr)
+		}
+	}
+	return list
 }
 
 var errCellDown = errors.New("a cell of the cloud is down, so some of the project's servers cannot be seen")
@@ -65,15 +78,10 @@ func (s server) failure() error {
 	}
 }
 
-func extractServers(page pagination.Page) (list []server, err error) {
-	err = servers.ExtractServersInto(page, &list)
-	return list, err
-}
-
-// tagged lists the servers that have all the tags. Nova's filter only saves traffic: it takes no
-// heed of letter case, and with no microversion it lets everything through.
-func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error) {
-	list, err := all(ctx, servers.List(c.Compute, servers.ListOpts{Tags: strings.Join(tags, ",")}), extractServers)
+// listServers returns the servers that Nova takes to have all the tags, each as a T. Its filter only
+// saves traffic: it takes no heed of letter case, and with no microversion it lets everything through.
+func listServers[T interface{ legible() error }](ctx context.Context, c *Connection, tags ...string) ([]T, error) {
+	list, err := all(ctx, servers.List(c.Compute, servers.ListOpts{Tags: strings.Join(tags, ",")}), extractServers[T])
 	if err != nil {
 		return nil, explainListing(err)
 	}
@@ -82,7 +90,19 @@ func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(list, func(s server) bool { return !s.has(tags) || s.deleted() }), nil
+	return list, nil
+}
+
+func extractServers[T any](page pagination.Page) ([]T, error) {
+	var body struct{ Servers []T }
+	err := page.(servers.ServerPage).ExtractInto(&body)
+	return body.Servers, err
+}
+
+// tagged lists the workers that have all the tags.
+func (c *Connection) tagged(ctx context.Context, tags []string) ([]server, error) {
+	list, err := listServers[server](ctx, c, tags...)
+	return slices.DeleteFunc(list, func(s server) bool { return !s.has(tags) || s.deleted() }), err
 }
 
 func explainListing(err error) error {
@@ -109,7 +129,7 @@ func (s server) legible() error {
 func (c *Connection) checkCells(ctx context.Context) error {
 	var down bool
 	err := servers.ListSimple(c.Compute, nil).EachPage(ctx, func(_ context.Context, page pagination.Page) (bool, error) {
-		list, err := extractServers(page)
+		list, err := extractServers[server](page)
 		down = slices.ContainsFunc(list, server.inDownCell)
 		return false, err
 	})
@@ -123,7 +143,7 @@ func (c *Connection) checkCells(ctx context.Context) error {
 func (c *Connection) get(ctx context.Context, id string) (s server, err error) {
 	err = servers.Get(ctx, c.Compute, id).ExtractInto(&s)
 	switch {
-	case gophercloud.ResponseCodeIs(err, http.StatusNotFound):
+	case notFound(err):
 		return server{ID: id, Status: "DELETED"}, nil
 	case err != nil:
 		return s, explain("looking at server "+id, err)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
-
 	"github.com/spillway/spillway/providers"
 )
 
@@ -61,16 +59,13 @@ func (p *Provider) create(ctx context.Context, c *Connection, r providers.Reques
 }
 
 func (p *Provider) createFrom(ctx context.Context, c *Connection, from *recipe, r providers.Request) (string, error) {
-	request, err := from.request(r, p.owner)
+	flavor, err := from.flavor(r.Type.Name)
 	if err != nil {
 		return "", err
 	}
-	var made server
-	compute := c.Compute
-	if r.Host != "" {
-		compute = c.computeAt(estateMicroversion)
-	}
-	err = servers.Create(ctx, compute, request, nil).ExtractInto(&made)
+	request := creation{from.boot(flavor, r.UserData), from.KeyName}
+	request.Name, request.Tags = r.Name, append(p.owner.tags(), nameTag+r.Name)
+	id, err := c.create(ctx, request, r.Host)
 	if err != nil && !refused(err) {
 		p.mu.Lock()
 		p.unsettled[r.Name] = time.Now().Add(p.settleTime)
@@ -79,7 +74,7 @@ func (p *Provider) createFrom(ctx context.Context, c *Connection, from *recipe, 
 			return found[0].ID, nil
 		}
 	}
-	return made.ID, explain("creating the server "+r.Name, err)
+	return id, explain("creating the server "+r.Name, err)
 }
 
 // settle is like find, but after a create of unknown outcome it waits for the server to turn up.

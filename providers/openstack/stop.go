@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 
-	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 )
 
@@ -57,7 +55,7 @@ func (c *Connection) askDelete(ctx context.Context, s server) error {
 	if s.TaskState == "deleting" || s.TaskState == "soft-deleting" {
 		return nil
 	}
-	if err := servers.Delete(ctx, c.Compute, s.ID).Err; !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+	if err := servers.Delete(ctx, c.Compute, s.ID).Err; !notFound(err) {
 		return explain("deleting the server "+cmp.Or(s.name(), s.ID), err)
 	}
 	return nil
