@@ -28,7 +28,7 @@ func StandingTag(installation string) string { return tag(standingTag, installat
 type loaned struct {
 	server
 	Addresses addresses `json:"addresses"`
-	Launched string `json:"OS-SRV-USG:launched_at"`
+	Launched  string    `json:"OS-SRV-USG:launched_at"`
 }
 
 func (s loaned) loanName() string { return s.tagValue(loanNameTag) }
