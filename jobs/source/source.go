@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -24,7 +26,7 @@ const MaxBytes = 512 << 20
 // A File is the text of a user's file. It is not safe for concurrent use.
 type File struct {
 	Path string // as the user gave it
-	Text []byte
+	Text []byte // never changed, since strings share its memory
 
 	offset, breaks int // the place last asked about, and the line breaks before it
 }
@@ -33,9 +35,6 @@ type File struct {
 // bytes are left alone, for a format that declares its own encoding. Errors are *jobs.Error.
 func Read(path string) (*File, error) {
 	text, err := load(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
 	if err != nil {
 		if inner, ok := errors.AsType[*fs.PathError](err); ok {
 			err = inner.Err
@@ -69,7 +68,8 @@ func readAll(r io.Reader, expected int64) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	buffer := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
-	n, err := buffer.ReadFrom(io.LimitReader(r, MaxBytes+1))
+	text := transform.NewReader(bufio.NewReaderSize(r, int(min(expected, 1<<17))+bytes.MinRead), unicode.BOMOverride(transform.Nop))
+	n, err := buffer.ReadFrom(io.LimitReader(text, MaxBytes+1))
 	if n > MaxBytes {
 		return nil, errTooLarge
 	}
@@ -135,7 +135,10 @@ func (f *File) base() string {
 	return base
 }
 
+// String returns the text without copying it.
+func (f *File) String() string { return unsafe.String(unsafe.SliceData(f.Text), len(f.Text)) } //nolint:gosec // see Text
+
 // UnixText returns the text with each line ending, CRLF and CR alike, as LF.
 func (f *File) UnixText() string {
-	return strings.ReplaceAll(strings.ReplaceAll(string(f.Text), "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(strings.ReplaceAll(f.String(), "\r\n", "\n"), "\r", "\n")
 }

@@ -112,10 +112,10 @@ func SetOptional[T any](into **T, parse func(string) (T, error)) func(Node) erro
 // SetList reads a list, or a lone item, into *into.
 func SetList[T any](into *[]T, read func(Node) (T, error)) func(Node) error {
 	return func(n Node) (err error) {
-		items := n.Items()
+		items := n.items()
 		list := make([]T, len(items))
 		for i, item := range items {
-			if list[i], err = read(item); err != nil {
+			if list[i], err = read(n.with(item)); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -12,66 +12,90 @@ import (
 	"github.com/spillway/spillway/jobs/source"
 )
 
-// A jsonParser builds the same nodes as the YAML parser, which is several times slower on JSON
-// and refuses some of its escapes.
-type jsonParser struct {
-	file    *source.File
-	decoder *jsontext.Decoder
-	open    []*yaml.Node // the members so far of each unfinished value, outermost first
+// JSON is not left to the YAML parser, which is many times slower on it and refuses some of its
+// escapes. The JSON library judges the text, and a streamer then makes nodes of it without copying.
+
+func mayBeJSON(file *source.File) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(file.Text), []byte("{"))
+}
+
+// jsonDecoder leaves repeated keys to the caller, who can say what they belong to.
+func jsonDecoder(file *source.File) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(file.Text), jsontext.AllowDuplicateNames(true))
 }
 
 func parseJSON(file *source.File) (Node, error) {
-	// Repeated keys are left to the caller, who can say what they belong to.
-	p := jsonParser{file: file, decoder: jsontext.NewDecoder(bytes.NewBuffer(file.Text), jsontext.AllowDuplicateNames(true))}
-	root, err := p.value()
-	if err == nil {
-		if _, err := p.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-			return Node{}, file.At(int(p.decoder.InputOffset())).Errorf("not valid JSON: there is more after the end")
+	if err := checkJSON(file); err != nil {
+		return Node{}, err
+	}
+	return Node{file, newStreamer(file.String()).jsonValue()}, nil
+}
+
+func checkJSON(file *source.File) error {
+	decoder := jsonDecoder(file)
+	_, err := decoder.ReadToken()
+	for ; err == nil && decoder.StackDepth() > 0; _, err = decoder.ReadToken() {
+		if decoder.StackDepth() > MaxDepth {
+			return tooDeep(file.At(int(decoder.InputOffset())))
 		}
 	}
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		err = file.At(int(fault.ByteOffset)).Errorf("not valid JSON: %w", fault.Err)
+		return file.At(int(fault.ByteOffset)).Errorf("not valid JSON: %w", fault.Err)
 	}
-	return Node{file, root}, err
-}
-
-func (p *jsonParser) value() (*yaml.Node, error) {
-	token, err := p.decoder.ReadToken()
-	if err != nil {
-		return nil, err
+	if _, more := decoder.ReadToken(); err == nil && !errors.Is(more, io.EOF) {
+		return file.At(int(decoder.InputOffset())).Errorf("not valid JSON: there is more after the end")
 	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Line: p.file.At(int(p.decoder.InputOffset())).Line}
-	switch token.Kind() {
-	case '{':
-		node.Kind = yaml.MappingNode
-		return node, p.members(node, '}')
-	case '[':
-		node.Kind = yaml.SequenceNode
-		return node, p.members(node, ']')
-	case '"':
-		node.Style = yaml.DoubleQuotedStyle
-	case 'n':
-		node.Tag = "!!null"
-		return node, nil
-	default:
-	}
-	node.Value = token.String()
-	return node, nil
-}
-
-func (p *jsonParser) members(parent *yaml.Node, end jsontext.Kind) error {
-	if p.decoder.StackDepth() > MaxDepth {
-		return tooDeep(Node{p.file, parent})
-	}
-	first := len(p.open)
-	for p.decoder.PeekKind() != end {
-		member, err := p.value()
-		if err != nil {
-			return err
-		}
-		p.open = append(p.open, member)
-	}
-	parent.Content, p.open = slices.Clone(p.open[first:]), p.open[:first]
-	_, err := p.decoder.ReadToken()
 	return err
+}
+
+// jsonValue reads the next value of a text that is known to be valid.
+func (s *streamer) jsonValue() *yaml.Node {
+	switch s.skipJSON() {
+	case '{':
+		return s.jsonMembers(yaml.MappingNode, '}')
+	case '[':
+		return s.jsonMembers(yaml.SequenceNode, ']')
+	}
+	n, start := s.node(yaml.ScalarNode), s.at
+	if s.peek(0) != '"' {
+		if n.Value = strings.TrimSpace(s.plain(true)); n.Value == "null" {
+			n.Tag, n.Value = "!!null", ""
+		}
+		return n
+	}
+	var escaped bool
+	n.Style = yaml.DoubleQuotedStyle
+	if n.Value, escaped = s.quoted('"'); escaped {
+		text, _ := jsontext.AppendUnquote(nil, s.text[start:s.at])
+		n.Value = string(text)
+	}
+	return n
+}
+
+func (s *streamer) jsonMembers(kind yaml.Kind, closer byte) *yaml.Node {
+	n := s.node(kind)
+	s.at++
+	if s.depth++; s.depth > MaxDepth {
+		s.fail()
+	}
+	for !s.failed && s.skipJSON() != closer {
+		n.Content = append(n.Content, s.jsonValue())
+	}
+	s.at++
+	s.ascend()
+	return n
+}
+
+// skipJSON passes white space and separators, and returns the byte that follows.
+func (s *streamer) skipJSON() byte {
+	for ; s.at < len(s.text); s.at++ {
+		switch c := s.text[s.at]; c {
+		case '\n':
+			s.line++
+		case ' ', ',', ':', '\t', '\r':
+		default:
+			return c
+		}
+	}
+	return 0
 }

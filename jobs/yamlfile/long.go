@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"iter"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -9,54 +10,97 @@ import (
 )
 
 // partSize is how many items a Part has, unless it is the last.
-const partSize = 1 << 14
+const partSize = 1 << 12
 
-// A Part is a run of the items that ParseLong left out of a list. Parts may be read side by side.
+// A Part is a run of the items that ReadLong left out of a list. Parts may be read side by side.
 type Part struct {
 	Len int
 
-	file  *source.File
-	start cursor
+	file    *source.File
+	start   cursor // in a text that ends with the part
+	json    bool
+	anchors *anchors
+	sound   bool // it has been read to its end, and is what it seemed
+	unsound bool
 }
 
-// ParseLong is like Parse, for a mapping with a long list under key. If the file can be streamed,
-// the list holds only its first item, and the others are in the tail and take no memory.
-func ParseLong(file *source.File, key string) (_ Node, tail []Part, _ error) {
-	root := &yaml.Node{Kind: yaml.MappingNode}
-	var s streamer
-	var start cursor // of the item being visited, unless it is the first of its list
-	streamed := s.stream(file, func(k, value Node) {
-		last := len(root.Content) - 1
-		switch {
-		case last < 0 || root.Content[last-1].Line != k.node.Line:
-			root.Content = append(root.Content, clone(k.node), clone(value.node))
-		case k.String() != key:
-			root.Content[last].Content = append(root.Content[last].Content, clone(value.node.Content[0]))
-		case len(tail) == 0 || tail[len(tail)-1].Len == partSize || tail[len(tail)-1].start.line < k.node.Line:
-			tail = append(tail, Part{1, file, start})
-		default:
-			tail[len(tail)-1].Len++
-		}
-		start = s.cursor
-	})
-	if !streamed || len(root.Content) == 0 {
-		whole, err := Parse(file)
-		return whole, nil, err
+// ReadLong gives read what Parse would return, for a mapping with a long list under key. But the
+// end of that list, or all of it, may be in the tail instead, where it takes no memory.
+//
+// The tail is found by the look of the text. If that proves to have misled, its items stop short,
+// and read is called again with the whole file.
+func ReadLong(file *source.File, key string, read func(root Node, tail []*Part) error) error {
+	if err := checkText(file); err != nil {
+		return err
 	}
-	root.Line = root.Content[0].Line
-	return Node{file, root}, tail, nil
+	cut := cutYAML
+	if mayBeJSON(file) {
+		cut = cutJSON
+	}
+	if root, tail := cut(file, key); tail != nil {
+		if err := read(root, tail); !slices.ContainsFunc(tail, (*Part).misled) {
+			return err
+		}
+	}
+	root, err := parseWhole(file)
+	if err != nil {
+		return err
+	}
+	return read(root, nil)
 }
 
 // Items yields each item, which is valid only until the next.
-func (p Part) Items() iter.Seq[Node] {
+func (p *Part) Items() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		s := streamer{cursor: p.start}
-		for range p.Len {
-			if s.used = 0; !yield(Node{p.file, s.item(s.column())}) {
+		s := streamer{cursor: p.start, depth: 2, anchors: p.anchors}
+		if !p.json && hasUnusual(s.text[s.at:]) {
+			s.fail()
+		}
+		for i := 0; i < p.Len && !s.failed; i++ {
+			if item := p.next(&s); !s.failed && !yield(Node{p.file, item}) {
 				return
 			}
 		}
+		p.unsound = s.failed || s.at < len(s.text)
+		p.sound = !p.unsound
 	}
+}
+
+func (p *Part) next(s *streamer) *yaml.Node {
+	if s.used = 0; p.json {
+		return s.jsonValue()
+	}
+	column := p.start.column()
+	if !s.atItem(column) {
+		s.fail()
+		return nil
+	}
+	return s.item(column)
+}
+
+func (p *Part) misled() bool {
+	if !p.sound && !p.unsound {
+		for range p.Items() { //nolint:revive // reading them is the test
+		}
+	}
+	return p.unsound
+}
+
+// parseWhole is Parse, by way of Stream if that can be.
+func parseWhole(file *source.File) (Node, error) {
+	root := &yaml.Node{Kind: yaml.MappingNode}
+	streamed := !mayBeJSON(file) && Stream(file, func(key, value Node) {
+		if last := len(root.Content) - 1; last > 0 && root.Content[last-1].Line == key.node.Line {
+			root.Content[last].Content = append(root.Content[last].Content, clone(value.node.Content[0]))
+		} else {
+			root.Content = append(root.Content, clone(key.node), clone(value.node))
+		}
+	})
+	if !streamed || len(root.Content) == 0 {
+		return Parse(file)
+	}
+	root.Line = root.Content[0].Line
+	return Node{file, root}, nil
 }
 
 func clone(n *yaml.Node) *yaml.Node {

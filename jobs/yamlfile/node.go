@@ -65,17 +65,22 @@ func (n Node) Text() (string, error) {
 
 // Items returns a list's items. Null has none, and any other value stands for a list of itself.
 func (n Node) Items() []Node {
-	switch {
-	case n.IsNull():
-		return nil
-	case !n.IsList():
-		return []Node{n}
-	}
-	items := make([]Node, len(n.node.Content))
-	for i, item := range n.node.Content {
+	nodes := n.items()
+	items := make([]Node, len(nodes))
+	for i, item := range nodes {
 		items[i] = n.with(item)
 	}
 	return items
+}
+
+func (n Node) items() []*yaml.Node {
+	switch {
+	case n.IsNull():
+		return nil
+	case n.IsList():
+		return n.node.Content
+	}
+	return []*yaml.Node{n.node}
 }
 
 // Pairs yields a mapping's keys and values in order. Any other node has none.

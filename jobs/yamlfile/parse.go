@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/source"
 )
 
@@ -26,16 +27,16 @@ func Parse(file *source.File) (Node, error) {
 	if err := checkText(file); err != nil {
 		return Node{}, err
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(file.Text), []byte("{")) {
+	if mayBeJSON(file) {
 		// YAML may start with a brace too, so only a file named as JSON is held to its rules.
 		if root, err := parseJSON(file); err == nil || file.Ext() == ".json" {
 			return root, err
 		}
 	}
-	return parseYAML(file)
+	return parseYAML(file, newAnchors())
 }
 
-func parseYAML(file *source.File) (Node, error) {
+func parseYAML(file *source.File, anchors *anchors) (Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(file.Text))
 	root := Node{file: file}
 	for {
@@ -54,18 +55,14 @@ func parseYAML(file *source.File) (Node, error) {
 	if root.IsNull() {
 		return root, nil
 	}
-	r := resolver{anchors: map[*yaml.Node]extent{}, bangs: findBangs(file)}
+	r := resolver{anchors, findBangs(file)}
 	_, err := r.resolve(root, 1)
 	return root, err
 }
 
-// An extent measures a value as it would be with its aliases written out.
-type extent struct{ values, height int }
-
 type resolver struct {
-	anchors map[*yaml.Node]extent // of the anchored values that are complete
-	aliased int
-	bangs   map[place]bool
+	*anchors
+	bangs map[place]bool
 }
 
 func (r *resolver) resolve(n Node, depth int) (extent, error) {
@@ -73,10 +70,13 @@ func (r *resolver) resolve(n Node, depth int) (extent, error) {
 		return r.follow(n, depth)
 	}
 	if depth > MaxDepth {
-		return extent{}, tooDeep(n)
+		return extent{}, tooDeep(n.At())
 	}
 	if n.is(yaml.ScalarNode) && r.bangs[place{n.node.Line, n.node.Column}] {
 		return extent{}, n.Errorf("YAML would drop the ! that starts this value: put the value in quotes")
+	}
+	if n.node.Anchor != "" {
+		r.latest[n.node.Anchor] = n.node
 	}
 	whole := extent{values: 1, height: 1}
 	for i, child := range n.node.Content {
@@ -90,54 +90,27 @@ func (r *resolver) resolve(n Node, depth int) (extent, error) {
 		}
 	}
 	if n.node.Anchor != "" {
-		r.anchors[n.node] = whole
+		r.extents[n.node] = whole
 	}
-	if n.IsMap() {
-		return whole, merge(n)
+	if misfit := merge(n); misfit != nil {
+		return extent{}, n.with(misfit).Errorf("<< merges only mappings")
 	}
 	return whole, nil
 }
 
 func (r *resolver) follow(alias Node, depth int) (extent, error) {
-	target, complete := r.anchors[alias.node.Alias]
-	r.aliased += target.values
+	target, complete := r.extents[alias.node.Alias]
 	switch {
 	case !complete:
 		return extent{}, alias.Errorf("the alias *%s is inside its own anchor", alias.node.Value)
-	case r.aliased > MaxAliased:
+	case !r.admit(target):
 		return extent{}, alias.Errorf("aliases expand to more than the limit of %d values", MaxAliased)
 	case depth+target.height-1 > MaxDepth:
-		return extent{}, tooDeep(alias)
+		return extent{}, tooDeep(alias.At())
 	}
 	return target, nil
 }
 
-func tooDeep(n Node) error { return n.Errorf("nested deeper than the limit of %d levels", MaxDepth) }
-
-// merge replaces a mapping's << keys with the pairs that they bring and it lacks.
-func merge(n Node) error {
-	var sources []Node
-	for key, value := range n.Pairs() {
-		if key.node.Tag == "!!merge" {
-			sources = append(sources, value.Items()...)
-		}
-	}
-	if sources == nil {
-		return nil
-	}
-	var content []*yaml.Node
-	have := map[string]bool{}
-	for i, from := range append([]Node{n}, sources...) {
-		if !from.IsMap() {
-			return from.Errorf("<< merges only mappings")
-		}
-		for key, value := range from.Pairs() {
-			if key.node.Tag != "!!merge" && (i == 0 || !have[key.String()]) {
-				have[key.String()] = true
-				content = append(content, key.node, value.node)
-			}
-		}
-	}
-	n.node.Content = content
-	return nil
+func tooDeep(at jobs.Position) error {
+	return at.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 }

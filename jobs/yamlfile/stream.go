@@ -15,18 +15,9 @@ import (
 // Stream reports false, possibly after some visits, at anything else: a fault, an anchor, a tag,
 // a tab or a scalar of several lines. The caller then starts again with Parse.
 func Stream(file *source.File, visit func(key, value Node)) bool {
-	return new(streamer).stream(file, visit)
-}
-
-func (s *streamer) stream(file *source.File, visit func(key, value Node)) bool {
-	if checkText(file) != nil {
+	s := newStreamer(file.UnixText())
+	if checkText(file) != nil || hasUnusual(s.text) {
 		return false
-	}
-	s.text, s.line = file.UnixText(), 1
-	for _, r := range s.text {
-		if isUnusual(r) {
-			return false
-		}
 	}
 	if s.skip(); s.column() == 0 && strings.HasPrefix(s.text[s.at:], "---\n") {
 		s.at += len("---")
@@ -51,12 +42,17 @@ func (s *streamer) stream(file *source.File, visit func(key, value Node)) bool {
 	return !s.failed && s.at == len(s.text)
 }
 
-// isUnusual reports the characters that YAML forbids, or treats as white space in its own way.
-func isUnusual(r rune) bool {
-	if r < 0x7f {
-		return r < ' ' && r != '\n'
+// hasUnusual looks for the characters that YAML forbids, or treats as white space in its own way.
+func hasUnusual(text string) bool {
+	for _, r := range text {
+		if ' ' <= r && r < 0x7f || r == '\n' {
+			continue
+		}
+		if r < 0xa0 || r == 0x2028 || r == 0x2029 || r == 0xfeff || r == 0xfffe || r == 0xffff {
+			return true
+		}
 	}
-	return r < 0xa0 || r == 0x2028 || r == 0x2029 || r == 0xfeff || r == 0xfffe || r == 0xffff
+	return false
 }
 
 // A cursor is a place in a text.
@@ -71,9 +67,14 @@ type streamer struct {
 	depth  int
 	failed bool
 
+	anchors *anchors // nil if aliases and merge keys are left to Parse
+	merges  bool     // a merge key has been seen
+
 	nodes []*yaml.Node // reused from one visit to the next
 	used  int
 }
+
+func newStreamer(text string) *streamer { return &streamer{cursor: cursor{text: text, line: 1}} }
 
 func (s *streamer) fail() { s.failed, s.at = true, len(s.text) }
 
@@ -98,26 +99,26 @@ func (s *streamer) peek(ahead int) byte {
 func (s *streamer) blank(ahead int) bool { return s.peek(ahead) == ' ' || s.peek(ahead) == '\n' }
 
 // column is -1 at the end, which closes every block.
-func (s *streamer) column() int {
-	if s.at == len(s.text) {
+func (c *cursor) column() int {
+	if c.at == len(c.text) {
 		return -1
 	}
-	return s.at - s.lineStart
+	return c.at - c.lineStart
 }
 
 // skip passes white space and comments.
 func (s *streamer) skip() {
-	for inComment := false; s.at < len(s.text); s.at++ {
-		switch c := s.text[s.at]; {
-		case c == '\n':
-			s.line, s.lineStart, inComment = s.line+1, s.at+1, false
-		case c == ' ' || inComment:
-		case c == '#' && (s.at == s.lineStart || s.text[s.at-1] == ' '):
-			inComment = true
-		default:
-			return
+	text, at := s.text, s.at
+	for inComment := false; at < len(text); at++ {
+		if c := text[at]; c == '\n' {
+			s.line, s.lineStart, inComment = s.line+1, at+1, false
+		} else if c != ' ' && !inComment {
+			if inComment = c == '#' && (at == s.lineStart || text[at-1] == ' '); !inComment {
+				break
+			}
 		}
 	}
+	s.at = at
 }
 
 func (s *streamer) endLine() {
@@ -207,7 +208,7 @@ func (s *streamer) block() *yaml.Node {
 			s.fail()
 		}
 		if s.failed || s.column() < column {
-			return mapping
+			return s.merged(mapping)
 		}
 	}
 }

@@ -6,13 +6,23 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// indicators cannot start a plain scalar, and nothing else can end one.
+var indicators = [256]bool{
+	'[': true, ']': true, '{': true, '}': true, ',': true, '#': true, '?': true, ':': true, '\n': true,
+	'&': true, '*': true, '!': true, '|': true, '>': true, '%': true, '@': true, '`': true,
+}
+
 // inline reads a scalar, or a list or mapping in brackets.
 func (s *streamer) inline(inBrackets bool) *yaml.Node {
 	switch s.peek(0) {
 	case '[':
 		return s.bracketed(yaml.SequenceNode, ']')
 	case '{':
-		return s.bracketed(yaml.MappingNode, '}')
+		return s.merged(s.bracketed(yaml.MappingNode, '}'))
+	case '*':
+		if s.anchors != nil {
+			return s.alias()
+		}
 	}
 	return s.scalar(inBrackets)
 }
@@ -46,10 +56,14 @@ func (s *streamer) scalar(inBrackets bool) *yaml.Node {
 	n, start := s.node(yaml.ScalarNode), s.at
 	switch c := s.peek(0); {
 	case c == '\'':
-		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(s.quoted(c), "''", "'")
+		text, _ := s.quoted(c)
+		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(text, "''", "'")
 	case c == '"':
-		n.Style, n.Value = yaml.DoubleQuotedStyle, s.unescape(s.quoted(c))
-	case strings.IndexByte("[]{},#&*!|>%@`?:\n", c) >= 0, c == '-' && s.blank(1),
+		text, escaped := s.quoted(c)
+		if n.Style, n.Value = yaml.DoubleQuotedStyle, text; escaped {
+			n.Value = s.unescape(text)
+		}
+	case indicators[c], c == '-' && s.blank(1),
 		s.column() == 0 && (c == '-' || c == '.'): // may mark the end of the document
 		s.fail()
 	default:
@@ -57,7 +71,9 @@ func (s *streamer) scalar(inBrackets bool) *yaml.Node {
 		case "~", "null", "Null", "NULL":
 			n.Tag = "!!null"
 		case "<<":
-			s.fail()
+			if n.Tag, s.merges = "!!merge", true; s.anchors == nil {
+				s.fail()
+			}
 		}
 	}
 	if s.at-start > longestKey && s.atColon() {
@@ -66,29 +82,24 @@ func (s *streamer) scalar(inBrackets bool) *yaml.Node {
 	return n
 }
 
-// quoted returns the text between two quotes on one line.
-func (s *streamer) quoted(quote byte) string {
-	for start, n := s.at+1, 1; ; n++ {
-		switch c := s.peek(n); {
-		case c == '\n':
-			s.fail()
-			return ""
-		case c == '\\' && quote == '"' && s.peek(n+1) != '\n':
-			n++
-		case c == '\'' && quote == c && s.peek(n+1) == c:
-			n++
+// quoted returns the text between two quotes on one line, and whether it has escapes.
+func (s *streamer) quoted(quote byte) (_ string, escaped bool) {
+	text := s.text[s.at+1:]
+	for n := 0; n < len(text) && text[n] != '\n'; n++ {
+		switch c := text[n]; {
+		case c == '\\' && quote == '"' && s.peek(n+2) != '\n', c == '\'' && quote == c && s.peek(n+2) == c:
+			n, escaped = n+1, true
 		case c == quote:
-			s.at += n + 1
-			return s.text[start : s.at-1]
+			s.at += n + 2
+			return text[:n], escaped
 		}
 	}
+	s.fail()
+	return "", false
 }
 
 // unescape leaves the escapes of one double-quoted text to the library.
 func (s *streamer) unescape(text string) string {
-	if !strings.Contains(text, `\`) {
-		return text
-	}
 	var unescaped string
 	if yaml.Unmarshal([]byte(`"`+text+`"`), &unescaped) != nil {
 		s.fail()
@@ -97,21 +108,24 @@ func (s *streamer) unescape(text string) string {
 }
 
 func (s *streamer) plain(inBrackets bool) string {
-	start := s.at
-	for s.at < len(s.text) && !s.endsPlain(inBrackets) {
-		s.at++
+	text, start, end := s.text, s.at, s.at
+	for end < len(text) && (!indicators[text[end]] || !s.endsPlain(end, inBrackets)) {
+		end++
 	}
-	return strings.TrimRight(s.text[start:s.at], " ")
+	for s.at = end; end > start && text[end-1] == ' '; {
+		end--
+	}
+	return text[start:end]
 }
 
-func (s *streamer) endsPlain(inBrackets bool) bool {
-	switch s.text[s.at] {
+func (s *streamer) endsPlain(at int, inBrackets bool) bool {
+	switch s.text[at] {
 	case '\n':
 		return true
 	case ':':
-		return s.blank(1)
+		return s.blank(at + 1 - s.at)
 	case '#':
-		return s.text[s.at-1] == ' '
+		return s.text[at-1] == ' '
 	case ',', '?', '[', ']', '{', '}':
 		return inBrackets
 	}

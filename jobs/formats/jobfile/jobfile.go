@@ -38,19 +38,27 @@ type reader struct {
 }
 
 // Read parses a job file. It also reads the CSV files and folders that its sweeps name.
-func Read(file *source.File) (*jobs.Job, error) { return new(reader).read(file) }
+func Read(file *source.File) (*jobs.Job, error) { return read(file, false) }
 
-func (r *reader) read(file *source.File) (*jobs.Job, error) {
-	root, tail, err := yamlfile.ParseLong(file, "tasks")
+func read(file *source.File, packed bool) (job *jobs.Job, err error) {
+	err = yamlfile.ReadLong(file, "tasks", func(root yamlfile.Node, tail []*yamlfile.Part) (err error) {
+		r := reader{packed: packed}
+		job, err = r.read(file, root, tail)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
+	return job, nil
+}
+
+func (r *reader) read(file *source.File, root yamlfile.Node, tail []*yamlfile.Part) (*jobs.Job, error) {
 	r.job.InferNeeds, r.job.Strict, r.job.Dir, r.task.CPUs, r.taken = true, true, source.Folder(file.Path), 1, new(atomic.Int64)
 	var head []yamlfile.Node
 	if err := r.fieldsOfJob(&head).Decode(root, "a job"); err != nil {
 		return nil, err
 	}
-	if len(head) == 0 {
+	if len(head)+len(tail) == 0 {
 		return nil, root.Errorf("the job has no tasks")
 	}
 	parts := []part{{items: slices.Values(head), size: len(head)}}

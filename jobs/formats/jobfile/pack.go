@@ -36,10 +36,9 @@ func findNonText(job *jobs.Job) *jobs.Error {
 }
 
 // Unpack parses a job file's JSON form without touching this machine's files, so the text may be
-// anyone's. The job has no Dir, and its tasks have no positions.
+// anyone's. The job has no Dir, and its tasks have no positions. It shares the text, which must not change.
 func Unpack(text []byte) (*jobs.Job, error) {
-	r := reader{packed: true}
-	job, err := r.read(&source.File{Path: "job.json", Text: text})
+	job, err := read(&source.File{Path: "job.json", Text: text}, true)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/units"
@@ -28,10 +29,10 @@ func (r *reader) sharedFields() yamlfile.Fields {
 		"priority":     yamlfile.Set(&t.Priority, yamlfile.AtLeast(math.MinInt32)),
 		"group":        yamlfile.Set(&t.Group, yamlfile.Verbatim),
 		"no_retry_on":  yamlfile.SetList(&t.NoRetryOn, readExitCode),
-		"runtime": func(n yamlfile.Node) error {
+		"runtime": yamlfile.Set(&t.Runtime, func(text string) (time.Duration, error) {
 			t.HasRuntime = true
-			return yamlfile.Set(&t.Runtime, units.ParseDuration)(n)
-		},
+			return units.ParseDuration(text)
+		}),
 	}
 }
 
@@ -95,6 +96,9 @@ func tooManyTasks(n yamlfile.Node) error {
 // fillPaths puts a plain task's variables into its paths. A sweep's paths are only checked.
 func (r *reader) fillPaths() error {
 	t := &r.task
+	if len(t.Inputs)+len(t.Outputs) == 0 {
+		return nil
+	}
 	env := t.Instance(0).Env
 	for _, files := range [][]jobs.File{t.Inputs, t.Outputs} {
 		for i, file := range files {

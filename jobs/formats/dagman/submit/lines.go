@@ -29,7 +29,7 @@ func Lines(file *source.File) ([]Line, error) {
 		}
 		parts = parts[:0]
 	}
-	whole := strings.ReplaceAll(string(file.Text), "\r\n", "\n")
+	whole := strings.ReplaceAll(file.String(), "\r\n", "\n")
 	for text := range strings.Lines(strings.ReplaceAll(whole, "\r", "\n")) {
 		number++
 		if text = strings.TrimSpace(text); strings.HasPrefix(text, "#") {
