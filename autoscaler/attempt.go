@@ -59,7 +59,7 @@ func (s *Scaler) start(v *vm, e entry) bool {
 }
 
 func (v *vm) occupy(r run, start, end float64) {
-	j, t, spec := r.job, &r.job.tasks[r.Task], r.job.graph.Spec(r.Task)
+	j, t, spec := r.job, &r.job.tasks[r.Task], r.job.graph.Shape(r.Task)
 	j.move(r.Task, plan.Running)
 	j.lastStart = start
 	t.Start, t.End, t.VM, t.Pool = start, end, v.id, int16(v.offer.PoolIndex)
@@ -92,7 +92,8 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	if e.Usage.Elapsed > 0 {
 		s.learnUsage(&v.running[i], e.Usage)
 	}
-	aborts := spec.AbortOn != nil && spec.AbortOn.Code == e.ExitCode
+	abort := j.graph.Shape(e.Task).AbortOn
+	aborts := abort != nil && abort.Code == e.ExitCode
 	switch {
 	case e.Lost:
 		s.loseRun(v, i, Vanished)
@@ -107,7 +108,7 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 		v.queue.pushFront(entry{j, e.Task})
 	}
 	if aborts {
-		s.abortJob(j, e.Task, spec.AbortOn.Success)
+		s.abortJob(j, e.Task, abort.Success)
 	}
 	s.endIfSettled(j)
 }
@@ -144,7 +145,7 @@ func (s *Scaler) sample(v *vm, r run) sla.Sample {
 // endAttempt frees what v's i-th run holds. The caller decides what becomes of the task.
 func (s *Scaler) endAttempt(v *vm, i int, outcome trace.Outcome, again bool) {
 	r := v.running[i]
-	j, spec := r.job, r.job.graph.Spec(r.Task)
+	j, spec := r.job, r.job.graph.Shape(r.Task)
 	v.running, v.free, v.idleSince = slices.Delete(v.running, i, i+1), v.free.Plus(entry{j, r.Task}.need(v)), s.now
 	s.touch(v)
 	if spec.Group != "" {

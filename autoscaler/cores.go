@@ -22,7 +22,7 @@ func sharesCores(p providers.Pool) bool { return p.SharesCores }
 
 // need is how much of v's room the task takes.
 func (e entry) need(v *vm) jobs.Resources {
-	return e.job.demands.Need(e.job.graph, e.node, e.spec().Resources, v.offer)
+	return e.job.demands.Need(e.job.graph, e.node, e.shape().Resources, v.offer)
 }
 
 // startDemands goes by the profiles of earlier runs.
@@ -44,7 +44,7 @@ func (s *Scaler) learnUsage(r *run, u sla.Usage) {
 	j := r.job
 	class, _ := plan.ClassOf(j.graph, r.Task)
 	profile := j.estimator.Profile(class)
-	if profile.Add(u, float64(j.graph.Spec(r.Task).CPUs), r.crowding); j.demands == nil {
+	if profile.Add(u, float64(j.graph.Shape(r.Task).CPUs), r.crowding); j.demands == nil {
 		return
 	}
 	was, now := j.demands[class], s.demand(*profile)
@@ -74,7 +74,7 @@ func (v *vm) recount() {
 // coresAsked may be more than v has.
 func (v *vm) coresAsked() (cores int32) {
 	for _, r := range v.running {
-		cores += r.job.graph.Spec(r.Task).CPUs
+		cores += r.job.graph.Shape(r.Task).CPUs
 	}
 	return cores
 }

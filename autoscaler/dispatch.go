@@ -66,7 +66,7 @@ func (v *vm) leavesRoom(need jobs.Resources, end float64, itsTime bool) bool {
 // readyOn reports whether nothing but room keeps a task from starting on v. If only time does,
 // v is woken then.
 func (s *Scaler) readyOn(v *vm, e entry) bool {
-	j, spec := e.job, e.spec()
+	j, spec := e.job, e.shape()
 	if v.closes < never && s.now+e.length(v) > v.closes+slack {
 		return false
 	}
@@ -95,7 +95,7 @@ func (j *job) groupIsFull(group string, more int) bool {
 // atHand is when a task whose parents have ended has arrived, and its files have reached v.
 func (s *Scaler) atHand(v *vm, e entry) float64 {
 	j, pool := e.job, v.offer.PoolIndex
-	at := j.submitted + e.spec().Arrival.Seconds()
+	at := j.submitted + e.shape().Arrival.Seconds()
 	if s.Staged {
 		return at
 	}

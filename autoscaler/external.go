@@ -11,7 +11,7 @@ import (
 
 // bound is how long a task must be funded for if it starts at a time, whatever is expected of it.
 func (e entry) bound(start float64) float64 {
-	if spec := e.spec(); spec.External {
+	if spec := e.shape(); spec.External {
 		return start + spec.Timeout.Seconds()
 	}
 	return 0
@@ -29,7 +29,7 @@ func (v *vm) bound() float64 {
 // deny is for a task that its budget cannot start. An external one is given up, since plans go by
 // runtimes and would only propose it again.
 func (s *Scaler) deny(e entry) {
-	if !e.spec().External {
+	if !e.shape().External {
 		s.starve(e.job)
 	} else if s.skip(e.job, e.node) {
 		e.job.why = "the budget cannot cover the time limits of the tasks that are left"

@@ -126,7 +126,7 @@ func (s *Scaler) claimOf(v *vm) steward.Claim {
 func (s *Scaler) couldRent(j *job, v *vm) bool {
 	next, planned := v.queue.at(0)
 	return !planned || slices.ContainsFunc(s.offers, func(o providers.Offer) bool {
-		return o.Pool.Paid && o.Type.Covers(v.offer.Type.Resources) && j.mayUse(&o, next.spec()) && j.needs+2*o.Bill(v.until-s.now) <= j.goal.Budget
+		return o.Pool.Paid && o.Type.Covers(v.offer.Type.Resources) && j.mayUse(&o, next.shape()) && j.needs+2*o.Bill(v.until-s.now) <= j.goal.Budget
 	})
 }
 

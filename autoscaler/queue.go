@@ -17,7 +17,7 @@ type entry struct {
 
 func (e entry) task() *plan.Task { return &e.job.tasks[e.node] }
 
-func (e entry) spec() *jobs.Task { return e.job.graph.Spec(e.node) }
+func (e entry) shape() *jobs.Task { return e.job.graph.Shape(e.node) }
 
 func (e entry) waiting() bool {
 	return e.job.live() && e.job.short == "" && e.task().State == plan.Waiting

@@ -62,7 +62,7 @@ func (s *Scaler) nextFree(v *vm) float64 {
 }
 
 func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
-	j, spec, to := e.job, e.spec(), taker.offer
+	j, spec, to := e.job, e.shape(), taker.offer
 	if j.pinned || j.awaiting[e.node] > 0 || !j.mayUse(to, spec) || to.Spot && !holder.offer.Spot {
 		return false
 	}

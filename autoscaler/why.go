@@ -32,7 +32,7 @@ func (s *Scaler) whyStart(v *vm, first entry) string {
 
 func (s *Scaler) whyThere(v *vm, first entry) string {
 	j := first.job
-	private := func(o providers.Offer) bool { return !o.Pool.Paid && j.mayUse(&o, first.spec()) }
+	private := func(o providers.Offer) bool { return !o.Pool.Paid && j.mayUse(&o, first.shape()) }
 	switch {
 	case s.manages(v.offer):
 		return v.decision.Words()
@@ -158,7 +158,7 @@ func whySkipped(j *job, n workflow.Node) string {
 }
 
 func (s *Scaler) whyWaiting(e entry) string {
-	j, spec, v := e.job, e.spec(), s.vms[e.task().VM]
+	j, spec, v := e.job, e.shape(), s.vms[e.task().VM]
 	switch arrival := j.submitted + spec.Arrival.Seconds(); {
 	case e.node == j.graph.Final() && j.unsettled() > 1:
 		return "It is the final task, and waits for all the others to end."

@@ -34,7 +34,7 @@ func (w *world) compute(a autoscaler.RunTask, took float64, ended autoscaler.Tas
 		w.processors[a.VM] = p
 	}
 	w.advance(p)
-	wants := job.Busy[a.Task] * float64(job.Graph.Spec(a.Task).CPUs)
+	wants := job.Busy[a.Task] * float64(job.Graph.Shape(a.Task).CPUs)
 	p.running = append(p.running, process{ended: ended, began: w.now, wants: wants, work: took})
 	w.awaitNext(p)
 }

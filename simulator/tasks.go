@@ -80,7 +80,7 @@ func (f *Faults) Attempt(seed uint64, job *Job, a autoscaler.Attempt, speed floa
 			took, ended.Failed, ended.ExitCode = took*rng.Float64(), true, 1
 		}
 	}
-	if limit := job.Graph.Spec(a.Task).Timeout.Seconds(); limit > 0 && took > limit {
+	if limit := job.Graph.Shape(a.Task).Timeout.Seconds(); limit > 0 && took > limit {
 		took, ended.Failed, ended.ExitCode = limit, true, -1
 	}
 	return took, ended

@@ -1,9 +1,7 @@
 package workflow
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/spillway/spillway/jobs"
 )
@@ -24,7 +22,9 @@ type builder struct {
 	stat     func(string) (int64, bool)
 	runnable bool
 	nodes    int
-	ids      index
+	has      contents
+	ids      directory
+	needs    table[int32] // by entry: indexes in ids.names
 	outputs  index
 	arcs     []arc
 	readings []reading
@@ -32,6 +32,12 @@ type builder struct {
 	sweeps   map[int32]*group // by entry
 	folders  map[string]*folder
 	matcher  matcher
+}
+
+// contents spare Build the passes over a long job that would find nothing.
+type contents struct {
+	sweeps, inputs, final bool
+	outputs               int
 }
 
 type arc struct {
@@ -55,7 +61,7 @@ func Build(job *jobs.Job, options ...Option) (*Graph, error) {
 	for _, option := range options {
 		option(b)
 	}
-	steps := []func() error{b.expand, b.linkNeeds, b.indexOutputs, b.linkInputs, b.connect, b.sort}
+	steps := []func() error{b.number, b.describe, b.linkNeeds, b.indexOutputs, b.linkInputs, b.connect, b.sort}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err
@@ -64,47 +70,41 @@ func Build(job *jobs.Job, options ...Option) (*Graph, error) {
 	return b.Graph, nil
 }
 
-// expand numbers the tasks and sorts them into kinds.
-func (b *builder) expand() error {
+// number gives each task its node, and notes what the job contains.
+func (b *builder) number() error {
 	tasks := b.job.Tasks
-	b.first = make([]Node, len(tasks))
+	b.first, b.needs.start = make([]Node, len(tasks)), make([]int32, len(tasks)+1)
 	for e := range tasks {
-		t := &tasks[e]
-		if t.Len() > jobs.MaxTasks-b.nodes {
+		t, size := &tasks[e], tasks[e].Len()
+		if size > jobs.MaxTasks-b.tasks {
 			return t.At.Errorf("task %q takes the job past the limit of %d tasks", t.ID, jobs.MaxTasks)
 		}
-		b.first[e] = Node(b.nodes)
-		b.nodes += t.Len()
+		b.first[e], b.needs.start[e+1] = Node(b.tasks), b.needs.start[e]+int32(len(t.Needs))
+		b.tasks += size
+		b.has.sweeps, b.has.inputs, b.has.final = b.has.sweeps || t.Each != nil, b.has.inputs || hasInputs(t), b.has.final || t.Final && size > 0
+		b.has.outputs += size * len(t.Outputs)
 	}
-	if b.nodes == 0 {
+	if b.nodes = b.tasks; b.tasks == 0 {
 		var at jobs.Position
 		if len(tasks) > 0 {
 			at = tasks[0].At
 		}
 		return at.Errorf("the job has no tasks")
 	}
-	b.entry, b.kind = make([]int32, 0, b.nodes), make([]int32, len(tasks))
-	kinds := map[string]int32{}
-	for e := range tasks {
-		for range tasks[e].Len() {
-			b.entry = append(b.entry, int32(e))
+	if b.has.sweeps {
+		b.entries = make([]int32, 0, b.tasks)
+		for e := range tasks {
+			for range tasks[e].Len() {
+				b.entries = append(b.entries, int32(e))
+			}
 		}
-		kind := kindOf(&tasks[e])
-		if _, known := kinds[kind]; !known {
-			kinds[kind] = int32(len(b.kinds))
-			b.kinds = append(b.kinds, kind)
-		}
-		b.kind[e] = kinds[kind]
 	}
 	return nil
 }
 
-func kindOf(t *jobs.Task) string {
-	if t.Kind != "" || t.Each != nil {
-		return cmp.Or(t.Kind, t.ID)
-	}
-	parts := strings.FieldsFunc(t.ID, func(r rune) bool { return '0' <= r && r <= '9' })
-	return cmp.Or(strings.Trim(strings.Join(parts, ""), "-_.:/+ "), "task")
+func (b *builder) describe() (err error) {
+	sideBySide(b.takeGists, func() { err = b.indexIDs() })
+	return err
 }
 
 // each visits, expanded, the tasks whose entries are wanted.
@@ -131,12 +131,10 @@ func (b *builder) connect() error {
 		return err
 	}
 	b.parents = tabulate(b.nodes, func(yield func(Node, Edge) bool) {
-		for _, a := range b.arcs {
-			yield(a.child, Edge{a.parent, a.bytes})
-		}
+		b.eachArc(func(a arc) { yield(a.child, Edge{a.parent, a.bytes}) })
 	})
 	b.parents.tidy(distinctEdges)
-	b.arcs = nil
+	b.arcs, b.ids, b.needs = nil, directory{}, table[int32]{}
 	if err := b.passFiles(); err != nil {
 		return err
 	}
@@ -153,6 +151,9 @@ func (b *builder) connect() error {
 
 // placeFinal puts the final task, if there is one, after every task that nothing waits for.
 func (b *builder) placeFinal() error {
+	if !b.has.final {
+		return nil
+	}
 	for n := range Node(b.Tasks()) {
 		if !b.Spec(n).Final {
 			continue
@@ -162,16 +163,14 @@ func (b *builder) placeFinal() error {
 		}
 		b.final = n
 	}
-	if b.final == None {
-		return nil
-	}
-	awaited := make([]bool, b.nodes)
-	for _, a := range b.arcs {
-		awaited[a.parent] = true
-		if a.parent == b.final {
-			waiter := b.waiterBehind(a.child)
-			return b.Spec(waiter).At.Errorf("task %q needs %q, which is final and so runs last", b.ID(waiter), b.ID(b.final))
+	awaited, waiter := make([]bool, b.nodes), None
+	b.eachArc(func(a arc) {
+		if awaited[a.parent] = true; a.parent == b.final && waiter == None {
+			waiter = b.waiterBehind(a.child)
 		}
+	})
+	if waiter != None {
+		return b.Spec(waiter).At.Errorf("task %q needs %q, which is final and so runs last", b.ID(waiter), b.ID(b.final))
 	}
 	for n := range Node(b.Tasks()) {
 		if !awaited[n] && n != b.final {

@@ -13,11 +13,10 @@ func hasOutputs(t *jobs.Task) bool { return len(t.Outputs) > 0 }
 
 // indexOutputs records who writes what.
 func (b *builder) indexOutputs() error {
-	total := 0
-	for e := range b.job.Tasks {
-		total += b.job.Tasks[e].Len() * len(b.job.Tasks[e].Outputs)
+	if b.has.outputs == 0 {
+		return nil
 	}
-	b.outputs = make(index, 0, min(total, jobs.MaxTasks))
+	b.outputs = make(index, 0, min(b.has.outputs, jobs.MaxTasks))
 	if err := b.each(hasOutputs, b.addOutputs); err != nil {
 		return err
 	}
@@ -97,7 +96,7 @@ func (b *builder) readOutside(n Node, t *jobs.Task, f jobs.File) error {
 // passFiles sends files along declared edges: a task takes each name that it lists from every
 // parent that writes it.
 func (b *builder) passFiles() error {
-	if b.job.InferNeeds {
+	if b.job.InferNeeds || !b.has.inputs {
 		return nil
 	}
 	type crossing struct {

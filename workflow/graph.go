@@ -33,9 +33,10 @@ type File struct {
 // A Graph is a valid job as a DAG. It never changes, so it may be shared freely.
 type Graph struct {
 	job      *jobs.Job
-	entry    []int32 // by task: its index in job.Tasks
+	tasks    int
+	entries  []int32 // by task: its index in job.Tasks; nil if that is its own number
 	first    []Node  // by entry: its first task
-	kind     []int32 // by entry: its index in kinds
+	gists    []gist  // by entry
 	kinds    []string
 	order    []Node
 	parents  table[Edge]
@@ -66,13 +67,13 @@ func (g *Graph) Obstacles() []*jobs.Error {
 }
 
 // Tasks is the number of tasks. They are the nodes from 0 up to it.
-func (g *Graph) Tasks() int { return len(g.entry) }
+func (g *Graph) Tasks() int { return g.tasks }
 
 // Nodes is the number of tasks and barriers.
 func (g *Graph) Nodes() int { return len(g.order) }
 
 // IsBarrier reports whether n is a barrier rather than a task.
-func (g *Graph) IsBarrier(n Node) bool { return int(n) >= len(g.entry) }
+func (g *Graph) IsBarrier(n Node) bool { return int(n) >= g.tasks }
 
 // Order lists every node after its parents.
 func (g *Graph) Order() []Node { return g.order }
@@ -84,7 +85,7 @@ func (g *Graph) Parents(n Node) []Edge { return g.parents.row(n) }
 func (g *Graph) Children(n Node) []Edge { return g.children.row(n) }
 
 // Spec returns task n as it was written. All tasks of a sweep share one.
-func (g *Graph) Spec(n Node) *jobs.Task { return &g.job.Tasks[g.entry[n]] }
+func (g *Graph) Spec(n Node) *jobs.Task { return &g.job.Tasks[g.entry(n)] }
 
 // Task returns task n, ready to run.
 func (g *Graph) Task(n Node) jobs.Task { return g.Spec(n).Instance(g.instance(n)) }
@@ -92,13 +93,20 @@ func (g *Graph) Task(n Node) jobs.Task { return g.Spec(n).Instance(g.instance(n)
 // ID returns the id of task n.
 func (g *Graph) ID(n Node) string { return g.Spec(n).InstanceID(g.instance(n)) }
 
-func (g *Graph) instance(n Node) int { return int(n - g.first[g.entry[n]]) }
+func (g *Graph) entry(n Node) int32 {
+	if g.entries == nil {
+		return n
+	}
+	return g.entries[n]
+}
+
+func (g *Graph) instance(n Node) int { return int(n - g.first[g.entry(n)]) }
 
 // Kinds names the groups of sibling tasks.
 func (g *Graph) Kinds() []string { return g.kinds }
 
 // Kind returns the index in Kinds of task n's group.
-func (g *Graph) Kind(n Node) int { return int(g.kind[g.entry[n]]) }
+func (g *Graph) Kind(n Node) int { return int(g.gists[g.entry(n)].kind) }
 
 // Final returns the task that runs last whatever happens, or None. Every other task precedes it.
 func (g *Graph) Final() Node { return g.final }

@@ -20,7 +20,7 @@ type folder struct {
 
 // linkInputs makes each task wait for the writers of what it reads.
 func (b *builder) linkInputs() error {
-	if !b.job.InferNeeds {
+	if !b.job.InferNeeds || !b.has.inputs {
 		return nil
 	}
 	b.matcher.outputs = b.outputs
@@ -121,9 +121,9 @@ func (b *builder) writersFor(n Node, dir *folder) (*group, error) {
 		return dir.all, nil
 	}
 	if dir.insider == None {
-		dir.insider, dir.others = n, b.groupOf(dir.outputs, b.entry[n])
+		dir.insider, dir.others = n, b.groupOf(dir.outputs, b.entry(n))
 	}
-	if b.entry[dir.insider] != b.entry[n] {
+	if b.entry(dir.insider) != b.entry(n) {
 		return nil, b.Spec(n).At.Errorf("dependency cycle: %q and %q need each other, since both read %q and write into it",
 			b.ID(dir.insider), b.ID(n), dir.path)
 	}
@@ -134,7 +134,7 @@ func (b *builder) groupOf(outputs index, exceptEntry int32) *group {
 	var members []Edge
 	var files []int32
 	for _, out := range outputs {
-		if b.entry[out.node] == exceptEntry {
+		if b.entry(out.node) == exceptEntry {
 			continue
 		}
 		members = append(members, Edge{out.node, b.size(out)})

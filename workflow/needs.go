@@ -1,14 +1,6 @@
 package workflow
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
-
-	"github.com/spillway/spillway/jobs"
-)
+import "sync"
 
 // A group is a set of tasks that others wait for as a whole: a sweep, or the writers of a folder.
 type group struct {
@@ -67,29 +59,52 @@ func (b *builder) follow(child Node, parents []Edge) {
 
 // linkNeeds records the dependencies that tasks declare.
 func (b *builder) linkNeeds() error {
-	if err := b.indexIDs(); err != nil {
-		return err
-	}
-	defer func() { b.ids = nil }()
-	written := 0
-	for e := range b.job.Tasks {
-		written += len(b.job.Tasks[e].Needs)
-	}
-	b.arcs = make([]arc, 0, written)
+	entries := len(b.job.Tasks)
+	b.needs.items = make([]int32, b.needs.start[entries])
+	sideBySide(func() { b.findNeeds(0, entries/2) }, func() { b.findNeeds(entries/2, entries) })
 	for n := range Node(b.Tasks()) {
-		for _, id := range b.Spec(n).Needs {
-			switch found := b.ids.equal(id); {
-			case len(found) == 0:
+		for i, id := range b.needs.row(b.entry(n)) {
+			if id < 0 {
 				t := b.Task(n)
-				return t.At.Errorf("task %q needs %q, but no task has that id%s", t.ID, id, b.suggest(id, t.ID))
-			case found[0].ref == noRef:
-				b.arcs = append(b.arcs, arc{parent: found[0].node, child: n})
-			default:
-				b.sweep(found[0].ref).await(n)
+				return t.At.Errorf("task %q needs %q, but no task has that id%s", t.ID, t.Needs[i], b.suggest(t.Needs[i], t.ID))
+			}
+			if b.has.sweeps && b.ids.names[id].ref != noRef {
+				b.sweep(b.ids.names[id].ref).await(n)
 			}
 		}
 	}
 	return nil
+}
+
+// findNeeds looks up what a range of entries need.
+func (b *builder) findNeeds(from, to int) {
+	for e := from; e < to; e++ {
+		row := b.needs.row(int32(e))
+		for i := range row {
+			row[i] = b.ids.find(b.job.Tasks[e].Needs[i])
+		}
+	}
+}
+
+func sideBySide(one, other func()) {
+	var group sync.WaitGroup
+	group.Go(one)
+	other()
+	group.Wait()
+}
+
+// eachArc visits every dependency: those declared between two tasks, and the arcs.
+func (b *builder) eachArc(visit func(arc)) {
+	for n := range Node(b.Tasks()) {
+		for _, id := range b.needs.row(b.entry(n)) {
+			if parent := &b.ids.names[id]; parent.ref == noRef {
+				visit(arc{parent: parent.node, child: n})
+			}
+		}
+	}
+	for _, a := range b.arcs {
+		visit(a)
+	}
 }
 
 func (b *builder) sweep(entry int32) *group {
@@ -101,70 +116,4 @@ func (b *builder) sweep(entry int32) *group {
 		b.sweeps[entry] = b.newGroup(members, nil)
 	}
 	return b.sweeps[entry]
-}
-
-func (b *builder) indexIDs() error {
-	b.ids = make(index, 0, len(b.job.Tasks))
-	named := slices.ContainsFunc(b.job.Tasks, mayNameAnInstance)
-	for e := range b.job.Tasks {
-		t := &b.job.Tasks[e]
-		if t.Each != nil {
-			b.ids = append(b.ids, name{t.ID, b.first[e], int32(e)})
-			if !named && !slices.ContainsFunc(t.Each.Axes, mayRepeat) {
-				continue
-			}
-			b.ids = slices.Grow(b.ids, t.Len())
-		}
-		for k := range t.Len() {
-			b.ids = append(b.ids, name{t.InstanceID(k), b.first[e] + Node(k), noRef})
-		}
-	}
-	b.ids.sort()
-	for i := 1; i < len(b.ids); i++ {
-		if b.ids[i-1].text == b.ids[i].text {
-			return duplicate(b.ids[i].text, b.owner(b.ids[i-1]), b.owner(b.ids[i]))
-		}
-	}
-	return nil
-}
-
-// mayNameAnInstance reports whether a task's id or one of its needs has the bracket that the ids
-// of a sweep's tasks have. If none does, those ids can be neither asked for nor taken.
-func mayNameAnInstance(t jobs.Task) bool {
-	bracketed := func(id string) bool { return strings.Contains(id, "[") }
-	return bracketed(t.ID) || slices.ContainsFunc(t.Needs, bracketed)
-}
-
-func mayRepeat(a jobs.Axis) bool { return a.Cells != nil || a.Range.Step == 0 }
-
-func (b *builder) owner(id name) *jobs.Task {
-	if id.ref != noRef {
-		return &b.job.Tasks[id.ref]
-	}
-	return b.Spec(id.node)
-}
-
-func duplicate(id string, first, second *jobs.Task) error {
-	if first == second {
-		return first.At.Errorf("duplicate id %q: sweep %q takes the same values twice", id, first.ID)
-	}
-	return second.At.Errorf("duplicate id %q: it is also used at %s", id, first.At)
-}
-
-// suggest names the id, other than the asker's own, that a mistyped one is nearest to.
-func (b *builder) suggest(typed, asker string) string {
-	const longest = 200 // a distance takes time quadratic in the length
-	nearest, least := "", min(len(typed), longest)/2+2
-	for _, id := range b.ids {
-		if gap := len(id.text) - len(typed); max(gap, -gap) >= least || len(typed) > longest || id.text == asker {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(typed, id.text); d < least {
-			nearest, least = id.text, d
-		}
-	}
-	if nearest == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", nearest)
 }

@@ -28,7 +28,7 @@ func (g *Graph) arrival(n Node) float64 {
 	if g.IsBarrier(n) {
 		return 0
 	}
-	return g.Spec(n).Arrival.Seconds()
+	return g.Shape(n).Arrival.Seconds()
 }
 
 // Heads returns each node's earliest start, given as many cores as it takes.

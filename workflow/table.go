@@ -101,7 +101,10 @@ func findEdge(edges []Edge, n Node) (int, bool) {
 // distinctEdges sorts edges by node and keeps the heaviest to each.
 func distinctEdges(edges []Edge) []Edge {
 	slices.SortFunc(edges, func(a, b Edge) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(b.Bytes, a.Bytes))
+		if a.Node != b.Node {
+			return int(a.Node - b.Node)
+		}
+		return cmp.Compare(b.Bytes, a.Bytes)
 	})
 	return slices.CompactFunc(edges, func(a, b Edge) bool { return a.Node == b.Node })
 }

@@ -100,8 +100,8 @@ type Forecast []sla.Belief
 
 // ClassOf gives the class of task n, and the figure that its class's Scale multiplies.
 func ClassOf(g *workflow.Graph, n workflow.Node) (class int, base float64) {
-	if spec := g.Spec(n); spec.HasRuntime {
-		return 2*g.Kind(n) + 1, max(spec.Runtime.Seconds(), sla.Instant)
+	if runtime, stated := g.Runtime(n); stated {
+		return 2*g.Kind(n) + 1, max(runtime, sla.Instant)
 	}
 	return 2 * g.Kind(n), 1
 }

@@ -99,7 +99,7 @@ func wishesOf(wanting []plan.Job) (wishes []wish) {
 	for i := range wanting {
 		job, seen := &wanting[i], map[jobs.Resources]bool{}
 		for n, task := range job.Tasks[:job.Graph.Tasks()] {
-			if spec := job.Graph.Spec(workflow.Node(n)); task.State == plan.Waiting && !seen[spec.Resources] {
+			if spec := job.Graph.Shape(workflow.Node(n)); task.State == plan.Waiting && !seen[spec.Resources] {
 				seen[spec.Resources], wishes = true, append(wishes, wish{job, spec})
 			}
 		}

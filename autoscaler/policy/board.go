@@ -67,7 +67,7 @@ func (b *board) reset() {
 	clear(b.launches)
 	for _, n := range b.running {
 		b.finish = max(b.finish, b.slots[n].End)
-		if group := b.group(b.g.Spec(n)); group != nil {
+		if group := b.group(b.g.Shape(n)); group != nil {
 			group.Book(b.Now, b.slots[n].End, oneTurn)
 		}
 	}

@@ -91,5 +91,5 @@ func (s *search) priority(n workflow.Node) int {
 	if s.g.IsBarrier(n) {
 		return 0
 	}
-	return s.g.Spec(n).Priority
+	return s.g.Shape(n).Priority
 }

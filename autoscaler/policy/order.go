@@ -15,7 +15,7 @@ func (p *problem) ordered(key func(workflow.Node) float64) []workflow.Node {
 	for _, n := range p.todo {
 		k, priority := -never, int32(math.MaxInt32)
 		if !p.g.IsBarrier(n) {
-			k, priority = key(n), int32(max(math.MinInt32, min(math.MaxInt32, p.g.Spec(n).Priority)))
+			k, priority = key(n), int32(max(math.MinInt32, min(math.MaxInt32, p.g.Shape(n).Priority)))
 		}
 		for _, e := range p.g.Parents(n) {
 			behind := priorities[e.Node] < priority || priorities[e.Node] == priority && keys[e.Node] > k

@@ -66,7 +66,7 @@ func newClusters(p *problem) clusters {
 	}
 	for _, cluster := range p.g.Clusters(runtime, p.WAN) {
 		for i, n := range slices.Backward(cluster) {
-			c[n].envelope = envelope{p.g.Spec(n).Resources, p.g.Spec(n).PrivateOnly}
+			c[n].envelope = envelope{p.g.Shape(n).Resources, p.g.Shape(n).PrivateOnly}
 			if i == len(cluster)-1 {
 				continue
 			}

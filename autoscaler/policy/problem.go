@@ -88,7 +88,7 @@ func (p *problem) gather() (suitsSome []bool) {
 		if p.todo, p.edges = append(p.todo, n), p.edges+len(p.g.Parents(n)); p.g.IsBarrier(n) {
 			continue
 		}
-		spec := p.g.Spec(n)
+		spec := p.g.Shape(n)
 		if shape == nil || spec.Resources != shape.Resources || spec.PrivateOnly != shape.PrivateOnly || spec.Group != shape.Group {
 			shape, speed = spec, p.consider(spec, suitsSome)
 		}

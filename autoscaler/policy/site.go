@@ -60,7 +60,7 @@ func (t *site) bookRunning(job *plan.Job) {
 		if task.State > plan.Running {
 			continue
 		}
-		need := job.Graph.Spec(workflow.Node(n)).Resources
+		need := job.Graph.Shape(workflow.Node(n)).Resources
 		if cores += int(need.CPUs); task.State == plan.Waiting {
 			t.waiting++
 			continue
