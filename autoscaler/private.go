@@ -185,23 +185,33 @@ func (s *Scaler) admit(v *vm, first entry) (host string, ready bool) {
 
 // keepsBerth releases a VM whose room is due to another, or which can start nothing more before then.
 func (s *Scaler) keepsBerth(v *vm) bool {
+	if s.waitsInTheWay(v) {
+		s.abandon(v, displaced, "it has nothing to do before another VM finds room")
+		return false
+	}
 	if math.IsInf(v.closes, 1) {
 		return true
 	}
 	next, planned := v.queue.at(0)
 	useless := len(v.running) == 0 && (v.closes <= s.now+slack || planned && max(s.now, next.task().Start)+next.length(v) > v.closes+slack)
-	switch {
-	case !useless && v.leaves > s.now+slack:
-		v.wakeBy(v.closes, s.now)
-		v.wakeBy(v.leaves, s.now)
-		return true
-	case !useless && !s.ticking: // so that tasks which end at this very moment are heard of first
-		v.wake = s.now
-		return true
+	if useless || v.leaves <= s.now+slack && s.cutOff(v) {
+		s.abandon(v, displaced, v.whyLeave)
+		return false
 	}
-	for _, r := range v.running {
-		s.emit(KillTask{r.Attempt, v.id})
+	v.wakeBy(v.closes, s.now)
+	v.wakeBy(v.leaves, s.now)
+	return true
+}
+
+// waitsInTheWay reports whether v is idle until after a VM for which the plan saw no room. That may lack only v's.
+func (s *Scaler) waitsInTheWay(v *vm) bool {
+	next, planned := v.queue.at(0)
+	if !planned || len(v.running) > 0 || !s.manages(v.offer) || next.task().Start <= s.now+idleBoots*v.offer.Pool.Boot {
+		return false
 	}
-	s.abandon(v, displaced, v.whyLeave)
-	return false
+	return slices.ContainsFunc(s.fleet, func(o *vm) bool { return s.hopesForRoom(o) && o.requested < next.task().Start })
+}
+
+func (s *Scaler) hopesForRoom(v *vm) bool {
+	return v.state == intended && v.berth == nil && s.manages(v.offer)
 }

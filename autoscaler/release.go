@@ -25,23 +25,23 @@ func (s *Scaler) keepOrRelease(v *vm) {
 	s.park(v)
 	if j := s.user(v); j == nil {
 		s.releaseWhenDue(v)
-	} else if !s.renew(v, j) {
-		s.cutOff(v, j)
+	} else if !s.renew(v, j) && s.cutOff(v) {
+		s.starve(j)
+		s.abandon(v, OutOfMoney, string(OutOfMoney))
 	}
 }
 
-// cutOff stops a VM that nobody can pay for. It leaves that to a tick, so that tasks which end at
-// this very moment are heard of first.
-func (s *Scaler) cutOff(v *vm, user *job) {
+// cutOff kills the tasks of a VM that must go, and reports whether it has. It leaves that to a tick,
+// so that tasks which end at this very moment are heard of first.
+func (s *Scaler) cutOff(v *vm) bool {
 	if !s.ticking {
 		v.wake = s.now
-		return
+		return false
 	}
 	for _, r := range v.running {
 		s.emit(KillTask{r.Attempt, v.id})
 	}
-	s.starve(user)
-	s.abandon(v, OutOfMoney, string(OutOfMoney))
+	return true
 }
 
 // releaseWhenDue releases an idle VM, or has it woken when that is due.

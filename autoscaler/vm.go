@@ -190,7 +190,7 @@ func (s *Scaler) stopped(id plan.VMID) {
 	s.forgetPaidUp()
 	if s.manages(v.offer) {
 		// A VM for which the plan saw no room may have lacked only this one's place in the pool.
-		s.upset = s.upset || slices.ContainsFunc(s.fleet, func(o *vm) bool { return o.state == intended && o.berth == nil && s.manages(o.offer) })
+		s.upset = s.upset || slices.ContainsFunc(s.fleet, s.hopesForRoom)
 		s.owed = s.owed || s.steward.Expects()
 	}
 }

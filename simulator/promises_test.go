@@ -1,6 +1,8 @@
 package simulator_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/spillway/spillway/autoscaler/lease"
@@ -67,4 +69,140 @@ func TestALargeWorkerGetsThePlaceThatSmallOnesGiveUp(t *testing.T) {
 	c.submit(5*minute, large)
 	c.play(0, func() {})
 	c.expect(c.result.Jobs[1].Finish < hour, "the job ended as %+v", c.result.Jobs[1])
+}
+
+func TestAPinCallsOffARecyclingUnderWay(t *testing.T) {
+	c := newCampus(t, 1, recycle.BySnapshot)
+	var vm tenant
+	c.play(2*hour, func() {
+		vm = c.idle("notebook", 8)
+		c.ask(hour, steward.Create{Name: "new", Machine: machine(8)})
+		c.ask(hour+minute, steward.Pin{VM: vm.id, Pinned: true})
+	})
+	c.expect(vm.running() && len(c.recycled()) == 0 && c.Cloud.HostLoads()[0] < 1, "the host bears %v", c.Cloud.HostLoads())
+	c.expect(len(c.Cloud.Strays()) == 0, "it left %q", c.Cloud.Strays())
+}
+
+func TestALeaseWithNoSlackDoesNotWaitForARecycling(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var tight *steward.Answer
+	c.submit(50*minute, bag(40, 700, 0))
+	c.play(2*hour, func() {
+		c.idle("idle", 2)
+		c.busy("busy", 2)
+		tight = c.ask(hour, leaseOf(2, 1, 600, lease.ByDeadline, hour+790))
+	})
+	l := c.lease(tight)
+	c.expect(len(l.Ran) == 1 && l.Ran[0].To <= l.When+1, "it ran %v", l.Ran)
+}
+
+// twoSizes is a job whose small tasks follow a large one, on a pool with a type for each.
+func (c *campus) twoSizes(at float64) {
+	lab := &c.cloud.Pools[0]
+	lab.Types = append(lab.Types, providers.Type{Name: "half", Resources: size(2, 0, 8), MIPS: 1000})
+	job := bag(1, 600, 0)
+	job.Tasks = append(job.Tasks, task("large", 600, "t0"))
+	for i := range 6 {
+		job.Tasks = append(job.Tasks, task(fmt.Sprint("last", i), 600, "large"))
+	}
+	job.Tasks[1].Resources, job.Terms.Budget = size(4, 0, 1), new(0.0)
+	c.submit(at, job)
+}
+
+func TestALargeWorkerStartsOnceKeptDisksHaveLeftItQuota(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.quota(6)
+	c.twoSizes(30 * minute)
+	c.play(0, func() { c.ask(minute, leaseOf(1, 4, 10*minute, lease.Now, 0)) })
+	c.expect(c.result.Jobs[0].Finish < 2*hour, "the job ended as %+v", c.result.Jobs[0])
+}
+
+func TestASmallWorkerDoesNotKeepTheRoomOfALargeOneThatItWaitsFor(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.twoSizes(minute)
+	c.play(0, func() {
+		c.busy("stays", 4)
+		leaves := c.busy("leaves", 2)
+		c.At(hour, func() { _ = leaves.Do(recycle.Delete) })
+	})
+	c.expect(c.result.Jobs[0].Finish < 2*hour, "the job ended as %+v", c.result.Jobs[0])
+}
+
+func (c *campus) quota(cores int32) {
+	c.private.Site.Quotas = []providers.Quota{{Project: "lab", Left: size(cores, 0, 1000), Servers: 10}}
+}
+
+func (c *campus) expectOnTime(a *steward.Answer) {
+	c.t.Helper()
+	l := c.lease(a)
+	c.expect(len(l.Ran) == 1 && l.Ran[0].From <= l.When+1 && ran(l) >= l.Duration-1, "the lease for %v ran %v", l.When, l.Ran)
+}
+
+func TestLeasesShareTheQuotaWithEachOtherAndTheirKeptDisks(t *testing.T) {
+	c := newCampus(t, 2, recycle.ByShelving)
+	c.quota(8)
+	var first, beside, onDisks, flexible *steward.Answer
+	c.play(8*hour, func() {
+		first = c.ask(minute, leaseOf(2, 4, hour, lease.Exact, 2*hour))
+		beside = c.ask(minute, leaseOf(1, 4, hour, lease.Exact, 2*hour))
+		onDisks = c.ask(minute, leaseOf(1, 4, hour, lease.Exact, 3.5*hour))
+		flexible = c.ask(minute, leaseOf(1, 4, 2*hour, lease.ByDeadline, 7*hour))
+	})
+	c.expectOnTime(first)
+	for _, a := range []*steward.Answer{beside, onDisks} {
+		r := refusal(a)
+		c.expect(r != nil && strings.Contains(r.Reason, "quota") && r.Earliest > 4*hour && r.Earliest < 4.2*hour, "it was answered with %v", a.Err)
+	}
+	l := c.lease(flexible)
+	c.expect(len(l.Ran) == 1 && l.Ran[0].From > 4*hour && !l.AtRisk && ran(l) >= 2*hour-1, "the flexible one ran %v", l.Ran)
+}
+
+func TestANewVMLeavesALeaseItsQuota(t *testing.T) {
+	c := newCampus(t, 2, recycle.ByShelving)
+	c.quota(8)
+	var exact, large, small *steward.Answer
+	c.play(4*hour, func() {
+		exact = c.ask(minute, leaseOf(3, 2, hour, lease.Exact, 2*hour))
+		large = c.ask(hour, steward.Create{Name: "large", Machine: machine(4)})
+		small = c.ask(hour, steward.Create{Name: "small", Machine: machine(2)})
+	})
+	c.expectOnTime(exact)
+	c.expect(refusal(large) != nil && strings.Contains(large.Err.Error(), "quota") && small.Err == nil, "they were answered with %v and %v", large.Err, small.Err)
+}
+
+func TestWorkersOnOtherHostsGiveALeaseItsQuota(t *testing.T) {
+	c := newCampus(t, 3, recycle.ByShelving)
+	c.quota(16)
+	c.submit(30*minute, bag(200, 700, 0))
+	var exact *steward.Answer
+	c.play(4*hour, func() { exact = c.ask(minute, leaseOf(3, 4, hour, lease.Exact, 2*hour)) })
+	c.expectOnTime(exact)
+	c.expect(c.result.Jobs[0].Finish < 6*hour, "the job ended as %+v", c.result.Jobs[0])
+}
+
+func TestAVMThatALeaseCountsOnGoesBeforeItIsUsedAgain(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(6*hour, func() {
+		c.add("nightly", machine(8).Size, providers.Active, func(t float64) simulated.Load {
+			if t > 3.5*hour {
+				return simulated.Load{CPU: 8}
+			}
+			return simulated.Load{}
+		}, "night")
+		c.ask(minute, wakeup("0 23 * * *", hour, "night"))
+		exact = c.ask(hour, leaseOf(1, 8, hour, lease.Exact, 4*hour))
+	})
+	c.expectOnTime(exact)
+}
+
+func TestAShortStayEndsInTimeForTheLeaseAfterIt(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(4*hour, func() {
+		c.add("nightly", machine(8).Size, providers.Shelved, simulated.Steady(0), "night")
+		c.ask(minute, wakeup("0 2 * * *", minute, "night"))
+		exact = c.ask(hour, leaseOf(1, 8, hour, lease.Exact, 2*hour+17*minute))
+	})
+	c.expectOnTime(exact)
 }

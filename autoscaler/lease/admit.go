@@ -70,7 +70,7 @@ func (s *Scheduler) newcomer(now float64, r Request) (*booking, error) {
 
 func (s *Scheduler) tooLarge(r *Request) bool {
 	g := s.gang(r)
-	return g.spare() < 0
+	return g.spare() < 0 || s.quota != nil && !s.quota.Capacity.Covers(r.quota())
 }
 
 // advise finds terms on which a refused request is accepted. It names only what it has tried.
@@ -127,9 +127,10 @@ func (s *Scheduler) earliestDeadline(b *booking) tick {
 // earliestStart returns when a punctual lease could start: just in time for a deadline that could be
 // met, or else when it fits with nothing moved.
 func (s *Scheduler) earliestStart(b *booking, deadline tick) tick {
-	start, g := forever, s.gang(&b.request)
-	if at, shares := s.find(&g, window{s.opening(b), forever, b.boot + b.owed + b.teardown}); shares != nil {
-		start = at + b.boot
+	start := forever
+	if b.due = forever; s.place(b, s.now) {
+		start = b.plan[0].start
+		s.cut(b, 0)
 	}
 	if deadline < forever && deadline-b.owed < start {
 		b.terms = terms{b.owed, deadline - b.owed, deadline, deadline}
@@ -202,10 +203,13 @@ func (s *Scheduler) Release(now float64, id string) error {
 	if err != nil {
 		return err
 	}
-	if b.phase == ahead {
+	if b.phase == ahead && (!b.resumes || b.keep == 0) {
 		s.drop(b)
 	} else {
-		t := b.plan[0]
+		t := stint{from: s.now, start: s.now, end: s.now, until: s.now} // a suspended lease has only its quota
+		if b.phase != ahead {
+			t = b.plan[0]
+		}
 		if b.phase == open {
 			t.start, t.end, t.until = min(t.start, s.now), s.now, min(t.until, s.now+b.teardown)
 		}

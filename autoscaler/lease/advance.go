@@ -91,7 +91,10 @@ func (s *Scheduler) closeStint(b *booking) {
 		return
 	}
 	b.owed -= t.end - t.start
-	b.plan, b.phase, b.resumes = slices.Delete(b.plan, 0, 1), ahead, true
+	rest := slices.Clone(b.plan[1:])
+	s.cut(b, 0)
+	b.phase, b.resumes = ahead, true
+	s.push(b, rest...) // which now has the quota from the start
 	if s.file(b); b.owed <= 0 {
 		delete(s.bookings, b.request.ID)
 	}

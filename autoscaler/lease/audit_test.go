@@ -46,7 +46,9 @@ func (w *world) audit() {
 	}
 	var uses []use
 	for _, h := range w.holds {
-		uses = append(uses, use{Hold: h})
+		if h.Host != lease.OnQuota {
+			uses = append(uses, use{Hold: h})
+		}
 	}
 	for _, l := range w.calendar.Leases() {
 		w.auditLease(l)
@@ -87,6 +89,34 @@ func (w *world) audit() {
 	}
 	if got := w.calendar.Holds(); !cmp.Equal(got, slices.Collect(maps.Values(w.holds)), cmpopts.SortSlices(func(a, b lease.Hold) bool { return a.ID < b.ID }), cmpopts.EquateEmpty()) {
 		w.Fatalf("the holds are %+v, want %+v", got, w.holds)
+	}
+}
+
+// auditQuota counts each node from its first boot until its disks go.
+func (w *world) auditQuota() {
+	if w.quota == nil {
+		return
+	}
+	servers := slices.DeleteFunc(slices.Collect(maps.Values(w.holds)), func(h lease.Hold) bool { return h.Host != lease.OnQuota })
+	for _, l := range w.calendar.Leases() {
+		if len(l.Spans) > 0 {
+			node := lease.Hold{Size: l.Size, From: l.Spans[0].From, Until: l.Spans[len(l.Spans)-1].Until + l.Keep}
+			if l.State == lease.Suspended {
+				node.From = w.now
+			}
+			servers = append(servers, slices.Repeat([]lease.Hold{node}, l.Nodes)...)
+		}
+	}
+	for _, s := range append(servers, lease.Hold{}) {
+		at, left := max(s.From, w.now), *w.quota
+		for _, o := range servers {
+			if o.From <= at && at < o.Until {
+				left.Size, left.Servers = left.Size.Minus(o.Size), left.Servers-1
+			}
+		}
+		if got, _ := w.calendar.QuotaLeft(at, at); got != left || !w.rough && (left.Servers < 0 || !left.Size.Covers(jobs.Resources{})) {
+			w.Fatalf("at %v, QuotaLeft gives %+v and %+v is left", at, got, left)
+		}
 	}
 }
 

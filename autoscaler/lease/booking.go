@@ -49,6 +49,7 @@ type booking struct {
 	serial  int  // in order of admission
 
 	boot, teardown, suspend, resume tick
+	keep                            tick
 	waitingAt, activeAt             tick // its keys in the agendas, or forever
 	request                         Request
 }
@@ -58,7 +59,7 @@ func newBooking(r Request, serial int, now tick) *booking {
 	r.Hosts = slices.Clone(r.Hosts)
 	b := &booking{
 		request: r, serial: serial, waitingAt: forever, activeAt: forever,
-		boot: ticks(o.Boot), teardown: ticks(o.Teardown), suspend: ticks(o.Suspend), resume: ticks(o.Resume),
+		boot: ticks(o.Boot), teardown: ticks(o.Teardown), suspend: ticks(o.Suspend), resume: ticks(o.Resume), keep: ticks(r.Keep),
 		terms: terms{owed: ticks(r.Duration), ready: ticks(r.Start), promise: forever},
 	}
 	switch r.Kind {
@@ -148,16 +149,16 @@ func (b *booking) lease() Lease {
 
 // push adds stints to a plan, and books them.
 func (s *Scheduler) push(b *booking, stints ...stint) {
-	for i := range stints {
-		s.mark(b, &stints[i], 1)
+	for _, t := range stints {
+		b.plan = append(b.plan, t)
+		s.mark(b, len(b.plan)-1, 1)
 	}
-	b.plan = append(b.plan, stints...)
 }
 
 // cut takes back all but the first n stints of a plan.
 func (s *Scheduler) cut(b *booking, n int) {
 	for i := n; i < len(b.plan); i++ {
-		s.mark(b, &b.plan[i], -1)
+		s.mark(b, i, -1)
 	}
 	b.plan = b.plan[:n]
 }
@@ -176,7 +177,9 @@ func (t *stint) equals(o *stint) bool {
 	return t.from == o.from && t.start == o.start && t.end == o.end && t.until == o.until && slices.Equal(t.shares, o.shares)
 }
 
-func (s *Scheduler) mark(b *booking, t *stint, sign int) {
+func (s *Scheduler) mark(b *booking, i, sign int) {
+	t := &b.plan[i]
+	s.markQuota(b, i, sign)
 	for _, sh := range t.shares {
 		sh.host.add(s.now, t.from, t.until, times(b.request.Size, sign*sh.nodes))
 	}

@@ -24,6 +24,13 @@ func (h *Hold) check() error {
 	return nil
 }
 
+func (h *Hold) amount() jobs.Resources {
+	if h.Host == OnQuota {
+		return Quota{h.Size, 1}.amount()
+	}
+	return h.Size
+}
+
 // Hold adds a hold, or moves the one with its id, as a transaction. Waiting leases make way for it if
 // none is then late. The error is a *Refusal, which has no advice, or ErrInvalid.
 func (s *Scheduler) Hold(now float64, h Hold) error {
@@ -44,7 +51,7 @@ func (s *Scheduler) Hold(now float64, h Hold) error {
 			s.markHold(old, 1)
 		}
 		refusal := refuse()
-		refusal.TooLarge = !s.host(h.Host).Capacity.Covers(h.Size)
+		refusal.TooLarge = !s.host(h.Host).Capacity.Covers(h.amount())
 		return refusal
 	}
 	s.holds[h.ID] = h
@@ -54,7 +61,7 @@ func (s *Scheduler) Hold(now float64, h Hold) error {
 
 func (s *Scheduler) holdFits(h Hold) bool {
 	from, until := max(ticks(h.From), s.now), ticks(h.Until)
-	return until <= from || s.host(h.Host).lasts(from, until, h.Size) == until
+	return until <= from || s.host(h.Host).lasts(from, until, h.amount()) == until
 }
 
 // makeWay books a hold in the place of waiting leases, or changes nothing.
@@ -85,7 +92,7 @@ func (s *Scheduler) Unhold(now float64, id string) {
 }
 
 func (s *Scheduler) markHold(h Hold, sign int) {
-	s.host(h.Host).add(s.now, ticks(h.From), ticks(h.Until), times(h.Size, sign))
+	s.host(h.Host).add(s.now, ticks(h.From), ticks(h.Until), times(h.amount(), sign))
 }
 
 // Holds returns the holds in order of id.

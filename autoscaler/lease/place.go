@@ -6,12 +6,17 @@ const maxStints = 8
 // place completes a plan as early as it can from a time on. It plans a suspension only if the lease
 // would otherwise be late. If it is late even so, it adds nothing and reports false.
 func (s *Scheduler) place(b *booking, from tick) bool {
-	left, kept := b.left(), len(b.plan)
-	if left <= 0 {
+	switch from = max(from, s.opening(b)); {
+	case b.left() <= 0:
 		return b.finish() <= b.due
+	case s.quota != nil:
+		return s.placeInQuota(b, from)
 	}
-	g, lead := s.gang(&b.request), b.lead()
-	from = max(from, s.opening(b))
+	return s.placeOnHosts(b, from)
+}
+
+func (s *Scheduler) placeOnHosts(b *booking, from tick) bool {
+	g, lead, left, kept := s.gang(&b.request), b.lead(), b.left(), len(b.plan)
 	at, shares := s.find(&g, window{from, b.due - left - lead, lead + left + b.teardown})
 	if shares != nil {
 		s.push(b, stint{at, at + lead, at + lead + left, at + lead + left + b.teardown, shares})
@@ -88,7 +93,7 @@ func (s *Scheduler) prolong(b *booking) bool {
 	t := b.plan[0]
 	whole := t.start + b.owed + b.teardown
 	until := lasts(t.shares, b.request.Size, t.until, whole)
-	if until < whole && !s.mayPreempt(b) {
+	if until = s.quotaLasts(t.until+b.keep, until+b.keep, b.request.quota()) - b.keep; until < whole && !s.mayPreempt(b) {
 		return false
 	}
 	sound := b.endsSoundly()

@@ -37,6 +37,7 @@ type world struct {
 	holds    map[string]lease.Hold
 	// rough says that capacity may be taken away. Without that, no promise may ever break.
 	rough bool
+	quota *lease.Quota
 }
 
 // A client is what the owner of an accepted lease has seen.
@@ -63,6 +64,11 @@ func (w *world) hosts(least int) (hosts []lease.Host) {
 	return hosts
 }
 
+func (w *world) setQuota() {
+	w.quota = &lease.Quota{Size: w.size(5).Plus(jobs.Resources{CPUs: 1, Memory: 3}), Servers: int32(w.between(2, 5))}
+	w.hear(w.calendar.SetQuota(w.now, w.quota), nil)
+}
+
 func (w *world) request() lease.Request {
 	w.ids++
 	kinds := []lease.Kind{lease.ByDeadline, lease.ByDeadline, lease.ByDeadline, lease.Exact, lease.Now, lease.BestEffort}
@@ -73,6 +79,9 @@ func (w *world) request() lease.Request {
 	r.Deadline = r.Start + r.Duration + w.seconds(0, 400)
 	if w.between(0, 1) == 1 {
 		r.Overheads = lease.Overheads{Boot: w.seconds(0, 5), Teardown: w.seconds(0, 5), Suspend: w.seconds(0, 5), Resume: w.seconds(0, 5)}
+	}
+	if w.quota != nil && w.between(0, 1) == 1 {
+		r.Keep = w.seconds(1, 50)
 	}
 	if w.between(0, 7) == 7 {
 		r.Hosts = []string{w.hostName()}
@@ -161,6 +170,9 @@ func (w *world) hold() {
 	if h.Until = h.From + w.seconds(0, 100); w.between(0, 15) == 15 && w.rough {
 		h.Until = math.Inf(1)
 	}
+	if w.quota != nil && w.between(0, 1) == 1 {
+		h.Host = lease.OnQuota
+	}
 	before := w.save()
 	switch {
 	case w.between(0, 3) == 3:
@@ -198,6 +210,8 @@ func (w *world) restart() {
 // mishap is a start that is late or fails, or a change of hosts.
 func (w *world) mishap(c *client) {
 	switch choice := w.between(0, 2); {
+	case choice == 0 && w.between(0, 1) == 1:
+		w.setQuota()
 	case c == nil || c.open == nil || choice == 0:
 		w.hear(w.calendar.SetHosts(w.now, w.hosts(0)), nil)
 	case choice == 1:
@@ -244,6 +258,7 @@ func (w *world) step() {
 		w.mishap(c)
 	}
 	w.audit()
+	w.auditQuota()
 }
 
 func play(t *rapid.T, rough bool) {
@@ -253,6 +268,9 @@ func play(t *rapid.T, rough bool) {
 		Reach: []int{32, 2, 5, -1}[w.between(0, 3)], Patience: 30,
 	}
 	w.calendar = lease.New(w.hosts(1), w.options)
+	if w.between(0, 1) == 1 {
+		w.setQuota()
+	}
 	for range 40 {
 		w.step()
 	}
@@ -261,6 +279,7 @@ func play(t *rapid.T, rough bool) {
 		w.calendar.Unhold(w.now, id)
 	}
 	if ample := (jobs.Resources{CPUs: 8, Memory: 8}); rough {
+		w.hear(w.calendar.SetQuota(w.now, nil), nil)
 		w.hear(w.calendar.SetHosts(w.now, []lease.Host{{"h0", ample}, {"h1", ample}, {"h2", ample}}), nil)
 	}
 	w.runTo(math.Inf(1))

@@ -59,7 +59,7 @@ func byClaim(a, b *booking) int {
 	return cmp.Or(rank(a)-rank(b), a.serial-b.serial)
 }
 
-// repair moves waiting leases off hosts that are booked beyond their capacity.
+// repair moves waiting leases away from where a host or the quota is overdrawn.
 func (s *Scheduler) repair() {
 	var crowded, evicted []*booking
 	for c := (cursor{}); s.waiting.has(c); c = s.waiting.next(c) {
@@ -79,7 +79,7 @@ func (s *Scheduler) repair() {
 }
 
 func (s *Scheduler) crowded(b *booking) bool {
-	return slices.ContainsFunc(b.plan[b.begun():], func(t stint) bool {
+	return s.overQuota(b) || slices.ContainsFunc(b.plan[b.begun():], func(t stint) bool {
 		return lasts(t.shares, jobs.Resources{}, max(t.from, s.now), t.until) < t.until
 	})
 }

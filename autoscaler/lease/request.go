@@ -32,6 +32,8 @@ type Request struct {
 	// Preemptible lets the lease be suspended. An Exact or Now lease has no time to spare for that.
 	Preemptible bool
 	Overheads   Overheads
+	// Keep is how long after their tear-down its nodes still count against the Quota.
+	Keep float64
 }
 
 // Overheads are the seconds in which a lease's nodes hold capacity without running.
@@ -71,7 +73,7 @@ func (r *Request) check() error {
 		return invalid("a lease needs at least one node of at least one CPU")
 	case !inRange(tick(1).seconds(), r.Duration):
 		return invalid("the duration must be above zero and under 300 years")
-	case !inRange(0, o.Boot, o.Teardown, o.Suspend, o.Resume) || !inRange(-MaxSeconds, r.Start, r.Deadline):
+	case !inRange(0, o.Boot, o.Teardown, o.Suspend, o.Resume, r.Keep) || !inRange(-MaxSeconds, r.Start, r.Deadline):
 		return invalid("a time is out of range")
 	}
 	return nil
@@ -114,7 +116,7 @@ type Share struct {
 // A State is what a lease is doing, by the calendar.
 type State string
 
-// The states of a lease. One that has ended and been torn down is forgotten.
+// The states of a lease. One is forgotten once it has been torn down, and its Keep has passed.
 const (
 	Waiting   State = "waiting"
 	Running   State = "running" // or booting, or resuming

@@ -9,6 +9,7 @@ import (
 type Saved struct {
 	Now      float64
 	Hosts    []Host
+	Quota    *Quota `json:",omitempty"`
 	Holds    []Hold
 	Leases   []SavedLease // in order of admission
 	Steps    []Step       // due, and not yet returned
@@ -34,6 +35,9 @@ func (s *Scheduler) Save() Saved {
 		Now: s.now.seconds(), Hosts: s.Hosts(), Holds: s.Holds(),
 		Steps: slices.Clone(s.pending), Breaches: slices.Clone(s.breaches),
 	}
+	if s.quota != nil {
+		saved.Quota = new(quotaOf(s.quota.Capacity))
+	}
 	for i, h := range saved.Holds {
 		saved.Holds[i].From, saved.Holds[i].Until = finite(h.From), finite(h.Until)
 	}
@@ -53,6 +57,7 @@ func (s *Scheduler) Save() Saved {
 func Restore(saved Saved, options Options) (*Scheduler, error) {
 	s := New(saved.Hosts, options)
 	s.now, s.pending, s.freed = ticks(saved.Now), slices.Clone(saved.Steps), true
+	s.setQuota(saved.Quota)
 	for _, b := range saved.Breaches {
 		b.Finish = ticks(b.Finish).seconds()
 		s.breaches = append(s.breaches, b)

@@ -1,5 +1,5 @@
 // Package lease keeps the calendar of a private cloud: which leases run when and on which hosts,
-// around the holds of whatever else uses them.
+// within a quota and around the holds of whatever else uses them.
 //
 // Leases queue by deadline and then by number of nodes (mEDF). Admission is a transaction, which
 // may move or suspend accepted leases but never makes one late. The package has no clock: every
@@ -63,6 +63,7 @@ type Scheduler struct {
 	now      tick
 	hosts    []*host
 	byName   map[string]*host // with those that have gone
+	quota    *host            // nil if there is none
 	bookings map[string]*booking
 	holds    map[string]Hold
 	serial   int
@@ -114,7 +115,7 @@ func (s *Scheduler) steps() int { return 64 + 8*s.options.Reach }
 // rounds bounds the tries at mending one order.
 func (s *Scheduler) rounds() int { return 1 + min(s.options.Reach/8, 15) }
 
-// Get returns a lease, unless it has ended and been torn down.
+// Get returns a lease, unless it has ended and been forgotten.
 func (s *Scheduler) Get(id string) (Lease, bool) {
 	b, ok := s.bookings[id]
 	if !ok {
@@ -146,7 +147,9 @@ func (s *Scheduler) file(b *booking) {
 	case open:
 		activeAt = b.plan[0].end
 	case closing:
-		activeAt = b.plan[0].until
+		if activeAt = b.plan[0].until; b.state() == Ending {
+			activeAt += b.keep
+		}
 	}
 	if b.request.Kind == BestEffort && (waitingAt == forever) != (b.waitingAt == forever) {
 		s.standingBy += cmp.Compare(b.waitingAt, waitingAt)

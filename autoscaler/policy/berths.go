@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -65,7 +66,8 @@ func (t *site) carve(wanting []plan.Job, reserve bool, limit int) (added int) {
 	wanted := func(o *providers.Offer) bool {
 		return slices.ContainsFunc(wishes, func(w wish) bool { return w.metBy(o) })
 	}
-	for _, vm := range t.VMs {
+	// A VM that waits for another's tasks must not take the room that the other needs.
+	for _, vm := range slices.SortedStableFunc(slices.Values(t.VMs), func(a, b plan.VM) int { return cmp.Compare(a.Requested, b.Requested) }) {
 		if _, stocked := t.index[vm.ID]; !stocked && wanted(&t.Offers[vm.Offer]) {
 			stock(vm.ID, &t.Offers[vm.Offer], 1)
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/overbook"
-	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
 )
 
@@ -22,7 +21,7 @@ const rounding = 1e-3
 
 func (s *Steward) requestOf(l *Lease) lease.Request {
 	r := lease.Request{
-		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible,
+		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible, Keep: l.Keep,
 		Overheads: lease.Overheads{Boot: s.settings.Boot, Teardown: s.recycling, Suspend: s.recycling, Resume: s.settings.Boot},
 	}
 	switch l.Kind {
@@ -95,7 +94,7 @@ func (s *Steward) laterSlot(l *Lease, request lease.Request, oust bool) (reason 
 		defer s.keepCalendar()
 	}
 	quoted, err := s.calendar.Quote(s.now, request)
-	if err != nil || len(quoted.Spans) == 0 || !s.quotaAllows(l) {
+	if err != nil || len(quoted.Spans) == 0 {
 		return "", false
 	}
 	if reason = "its nodes are free from " + date(quoted.Spans[0].Start); !s.atOnce(quoted.Spans[0].From) && l.Kind == lease.ByDeadline {
@@ -112,26 +111,11 @@ func (s *Steward) atOnce(from float64) bool {
 	return from <= s.now+rounding
 }
 
-// quotaAllows supposes that the workers will have gone by the time that a lease starts.
-func (s *Steward) quotaAllows(l *Lease) bool {
-	left := s.quotaLeft(s.estate.project)
-	for _, w := range s.workers.all() {
-		if w.placed && !w.leaving() {
-			left = left.Plus(plan.ForOne(w.Size))
-		}
-	}
-	for other, n := range s.nodes() {
-		if other.Market == nil && n.Goal == Running && other.Keep == 0 {
-			left = left.Plus(plan.ForOne(other.Size))
-		}
-	}
-	return lease.Fits(left.Resources, footprint(l.Size)) >= l.Nodes && int(left.Servers) >= l.Nodes
-}
-
 func (s *Steward) unholdPatient() {
 	for _, w := range s.workers.all() {
 		if !w.Firm {
 			s.unhold(holdKey{of: w.key})
+			s.unhold(holdKey{of: w.key, host: lease.OnQuota})
 		}
 	}
 }

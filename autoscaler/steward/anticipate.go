@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/jobs"
 )
 
 // lead is how long before room is wanted the recycling for it begins.
@@ -16,7 +19,9 @@ func (s *Steward) lead() float64 {
 // and then for the headroom.
 func (s *Steward) anticipate() {
 	headroom, foreseen := footprint(s.settings.Headroom), s.foreseen
-	s.foreseen = map[string]string{}
+	// A host is foreseen once for each survey. Its hold moves leases, which could move it back without end.
+	settled := s.foreseenAt == s.estate.at
+	s.foreseen, s.foreseenAt = map[string]string{}, s.estate.at
 	defer func() {
 		if !maps.Equal(foreseen, s.foreseen) {
 			s.takeStock()
@@ -42,7 +47,10 @@ func (s *Steward) anticipate() {
 	for _, b := range soon {
 		n := &need{size: b.size, nodes: 1, project: b.project, hasServer: b.hasServer, booked: true, prefers: b.host, worst: idle}
 		if b.lease != nil {
-			n.hosts, n.promise = []string{b.host}, nearing
+			n.hosts, n.promise, n.hasServer = []string{b.host}, nearing, true // the calendar has its quota
+		}
+		if host, known := foreseen[b.key]; known && settled {
+			n.hosts, s.foreseen[b.key] = []string{host}, host
 		}
 		if b.worker != nil && !b.worker.Berth.Reserve {
 			n.worst = unused
@@ -58,6 +66,50 @@ func (s *Steward) anticipate() {
 	if headroom.CPUs > 0 {
 		h.clearFor(&need{size: headroom, nodes: 1, project: s.estate.project, booked: true, worst: idle}, "the headroom")
 	}
+}
+
+// backPromises recycles early the unused VMs whose room a lease with terms has been promised, before
+// their owners come back to them. A halted one is left until the lease is near.
+func (s *Steward) backPromises() {
+	var h *hall
+	for _, l := range s.leases {
+		if l.State != Waiting && l.State != Suspended || l.Kind == lease.BestEffort {
+			continue
+		}
+		booked, _ := s.calendar.Get(l.ID)
+		for _, span := range booked.Spans {
+			if h == nil {
+				h = s.newHall(s.now)
+			}
+			for _, share := range span.Hosts {
+				s.evict(h.countedOn(share.Host, span), "lease "+l.ID)
+			}
+		}
+	}
+}
+
+// countedOn returns the unused VMs of a host that there is no room for beside a span, if they may go now.
+func (h *hall) countedOn(host string, span lease.Span) (victims []string) {
+	b := h.bays[host]
+	if b == nil {
+		return nil
+	}
+	var staying jobs.Resources
+	for i, c := range slices.Backward(b.queue) {
+		g := h.guests.get(c.ID)
+		if h.classes[c.ID] != unused || c.Explicit && span.From > h.now+nearFuture {
+			continue
+		}
+		if r := h.reservationOf(g); r != nil && (r.To > span.From && r.From < span.Until || r.From > h.now && r.From < span.From) {
+			continue // it is wanted again by then
+		}
+		if with := staying.Plus(footprint(c.Size)); h.calendar.Until(host, span.From+rounding, with) >= span.Until-rounding {
+			staying = with
+		} else {
+			b.queue, victims = slices.Delete(b.queue, i, i+1), append(victims, c.ID)
+		}
+	}
+	return victims
 }
 
 func (h *hall) clearFor(n *need, purpose string) []placement {

@@ -84,8 +84,7 @@ func BenchmarkWakeup(b *testing.B) {
 	})
 }
 
-// BenchmarkWakeTogether has one wakeup find room for n sleepers, on half as many hosts. That is
-// quadratic, since each is weighed against all promises but its own.
+// BenchmarkWakeTogether has one wakeup find room for n sleepers, on half as many hosts.
 func BenchmarkWakeTogether(b *testing.B) {
 	bench.Sizes(b, 1000, func(b *testing.B, n int) {
 		var steps int

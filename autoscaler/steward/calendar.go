@@ -17,7 +17,12 @@ func (s *Steward) keepCalendar() {
 	for _, c := range s.candidates() {
 		flexible[c.ID] = s.classOf(s.guests.get(c.ID), c) == unused
 	}
+	var overstays []hold
 	for _, r := range wanted {
+		if g := r.guest; r.From <= s.now && s.now >= g.HeldUntil && g.Phase == awake && g.holdsRoom() && g.mayGo() && !flexible[g.ID] {
+			// Its stay is over and it is not idle yet, so nothing new may count on its room.
+			overstays = append(overstays, hold{key: holdKey{of: "overstay/" + g.ID}, Hold: lease.Hold{Host: g.Host, Size: footprint(g.Size), From: r.To, Until: r.To + nearFuture}})
+		}
 		flexible[r.guest.ID] = flexible[r.guest.ID] || r.From <= s.now && r.guest.mayGo()
 	}
 	standing := func(g *guest) bool {
@@ -34,10 +39,11 @@ func (s *Steward) keepCalendar() {
 			unusedOn[g.Host] = unusedOn[g.Host].Plus(footprint(g.Size))
 		}
 	}
-	grantHolds := s.grantHolds()
-	holds := slices.Concat(grantHolds, s.reservationHolds(), s.workerHolds(), s.clearingHolds(unusedOn))
+	grantHolds, workerHolds := s.grantHolds(), s.workerHolds()
+	holds := slices.Concat(grantHolds, s.reservationHolds(), overstays, workerHolds, s.clearingHolds(unusedOn), s.quotaHolds(workerHolds, s.reservations))
 	s.setHolds(holds, func() {
 		s.shrinkGrantHolds(grantHolds)
+		s.noteBreaches(s.calendar.SetQuota(s.now, s.firmQuota()))
 		s.noteBreaches(s.calendar.SetHosts(s.now, hosts))
 	})
 	for i := range s.reservations {
@@ -98,21 +104,4 @@ func (s *Steward) reservationHolds() []hold {
 		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: r.To}, roams: !rooted && (!present || r.From > s.now)}
 	}
 	return holds
-}
-
-// calendarWake is when the calendar next gets a Tick. Leases that move change the workers' claims, whose
-// holds move leases, and that need not come to rest. So it gets only a few at once in any one second.
-func (s *Steward) calendarWake() float64 {
-	const mostHurries = 16
-	at := s.calendar.NextWake()
-	if !s.atOnce(at) {
-		return at
-	}
-	if s.now >= s.calmAt {
-		s.hurries, s.calmAt = 0, s.now+1
-	}
-	if s.hurries++; s.hurries > mostHurries {
-		return s.calmAt
-	}
-	return at
 }

@@ -173,6 +173,7 @@ func (s *Steward) expire(l *Lease) {
 		return
 	}
 	if s.halt(l, false); l.all(atRest) {
+		_ = s.calendar.Forget(s.now, l.ID) // its time there may have passed
 		if l.VMs, s.unsaved = nil, true; l.State == Ended {
 			l.State = Removed
 		}

@@ -112,10 +112,16 @@ func (f *farm) wakeAll(at float64, count int) (steps int) {
 	return steps
 }
 
-func TestACrowdOfSleepersIsWokenAtItsTimeInSeveralSteps(t *testing.T) {
-	f := newFarm(t, 20)
-	if steps := f.wakeAll(f.sleepers(40), 40); steps < 2 {
-		t.Errorf("it took %d steps", steps)
+func TestACrowdOfSleepersIsWokenAtItsTime(t *testing.T) {
+	for _, crowd := range []struct{ sleepers, steps int }{{60, 1}, {100, 3}} { // 60 have room reserved
+		f := newFarm(t, 20)
+		due := f.sleepers(crowd.sleepers)
+		for f.now+600 < due {
+			f.survey()
+		}
+		if steps := f.wakeAll(due, crowd.sleepers); steps < crowd.steps || steps > crowd.steps+1 {
+			t.Errorf("%d took %d steps", crowd.sleepers, steps)
+		}
 	}
 }
 

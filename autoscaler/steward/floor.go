@@ -26,37 +26,44 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 	s.now, s.lobby = max(s.now, now), nil
 	s.countOccupants()
 	h := s.newHall(s.now)
-	workers, theirs := map[string][]*worker{}, plan.Allowance{}
+	h.expect(&need{until: never, worker: true})
+	workers, theirs, theirQuota := map[string][]*worker{}, map[string]jobs.Resources{}, plan.Allowance{}
 	for _, w := range s.workers.all() {
 		if o, present := s.occupants[w.key]; present && !o.leaving {
-			workers[o.host], theirs = append(workers[o.host], w), theirs.Plus(plan.ForOne(w.Size))
+			workers[o.host], theirs[o.host], theirQuota = append(workers[o.host], w), theirs[o.host].Plus(w.Size), theirQuota.Plus(plan.ForOne(w.Size))
 		}
 	}
-	h.expect(&need{until: never, worker: true})
 	floor := &plan.Floor{Pool: s.settings.Pool, Quota: h.quota(s.estate.project), Recycling: s.recycling}
-	var posts []Post
 	for _, host := range s.estate.hosts {
-		bay := h.bayFor(host.Name, workers[host.Name])
-		floor.Shape = floor.Shape*31 + shapeOf(&bay, footprint(unit))
+		bay := h.bayFor(host.Name, theirs[host.Name])
+		floor.Hosts, floor.Shape = append(floor.Hosts, bay), floor.Shape*31+shapeOf(&bay, footprint(unit))
+		h.addQuota(floor, host.Name)
+	}
+	if s.rationed() {
+		quota := floor.Quota.Plus(theirQuota)
+		floor.Shape = floor.Shape*31 + uint64(min(lease.Fits(quota.Resources, footprint(unit)), int(quota.Servers)))
+		s.ration(floor.Hosts, theirs, quota, unit)
+	}
+	return floor, s.posts(floor.Hosts, workers)
+}
+
+// posts takes the room of the workers on each host out of its bay.
+func (s *Steward) posts(bays []plan.Bay, workers map[string][]*worker) (posts []Post) {
+	for i, bay := range bays {
 		// The first to lose its room is one that has been told so, and else the quickest to give it up.
-		slices.SortStableFunc(workers[host.Name], func(a, b *worker) int {
+		slices.SortStableFunc(workers[bay.Host], func(a, b *worker) int {
 			return cmp.Or(cmp.Compare(b.leaves, a.leaves), cmp.Compare(b.ends(true), a.ends(true)))
 		})
-		for _, w := range workers[host.Name] {
-			posts = append(posts, s.post(w, &bay))
+		for _, w := range workers[bay.Host] {
+			posts = append(posts, s.post(w, &bays[i]))
 		}
-		floor.Hosts = append(floor.Hosts, bay)
-		h.addQuota(floor, host.Name)
 	}
 	for _, w := range s.workers.all() {
 		if w.ousted != "" && !w.Stopping {
 			posts = append(posts, Post{w.VM, closed(w.host, s.now), s.now, w.ousted, w.slowdown})
 		}
 	}
-	if quota := floor.Quota.Plus(theirs); s.rationed() {
-		floor.Shape = floor.Shape*31 + uint64(min(lease.Fits(quota.Resources, footprint(unit)), int(quota.Servers)))
-	}
-	return floor, posts
+	return posts
 }
 
 // addQuota counts what recycling a host's VMs would give back to Spillway's project.
@@ -85,11 +92,7 @@ func shapeOf(bay *plan.Bay, unit jobs.Resources) (shape uint64) {
 }
 
 // bayFor shows a host's room as if it had no workers. It is never less than they have.
-func (h *hall) bayFor(host string, workers []*worker) plan.Bay {
-	var theirs jobs.Resources
-	for _, w := range workers {
-		theirs = theirs.Plus(w.Size)
-	}
+func (h *hall) bayFor(host string, theirs jobs.Resources) plan.Bay {
 	roomWithout := func(worst class) jobs.Resources {
 		room, _ := h.guard.Room(h.now, host, h.leavers(host, func(k class) bool { return k <= worst || k >= patient })...)
 		return most(room, theirs)

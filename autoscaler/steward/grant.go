@@ -17,7 +17,7 @@ type grant struct {
 }
 
 // addGrants adds the leases' grants to the hosts' firm room. A running lease keeps only as much as its
-// host is still short of, so that room which comes free pays the grant back before it is promised again.
+// host is still short of, so that room which comes free pays the grant back for good, before it is promised again.
 func (s *Steward) addGrants(hosts []lease.Host) {
 	var waiting, running []grant
 	for _, l := range s.leases {
@@ -38,6 +38,9 @@ func (s *Steward) addGrants(hosts []lease.Host) {
 		}
 		if g.to.State == Active {
 			g.Capacity = least(g.Capacity, most(s.peakOn(g.Name, g.until).Minus(hosts[at].Capacity), jobs.Resources{}))
+			if !s.awaitsClearing([]string{g.Name}) { // which could yet be called off
+				g.to.Grants[slices.IndexFunc(g.to.Grants, func(h lease.Host) bool { return h.Name == g.Name })] = g.Host
+			}
 		}
 		if g.Capacity != (jobs.Resources{}) {
 			hosts[at].Capacity, s.granted = hosts[at].Capacity.Plus(g.Capacity), append(s.granted, g)

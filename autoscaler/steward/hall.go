@@ -29,7 +29,7 @@ type hall struct {
 	*Steward
 	bays    map[string]*bay
 	classes map[string]class
-	quotas  map[string]plan.Allowance
+	allowances
 }
 
 type bay struct {
@@ -55,7 +55,8 @@ func (s *Steward) hallFor(n *need) *hall {
 
 // hallAt can also suppose that the workers that are able to have been told to wind down.
 func (s *Steward) hallAt(start float64, windDown bool) *hall {
-	h := &hall{Steward: s, bays: map[string]*bay{}, classes: map[string]class{}, quotas: map[string]plan.Allowance{}}
+	h := &hall{Steward: s, bays: map[string]*bay{}, classes: map[string]class{}}
+	h.openAccounts()
 	for _, host := range s.estate.hosts {
 		h.bays[host.Name] = &bay{ahead: plan.Timeline{{From: s.now}}}
 	}
@@ -89,14 +90,21 @@ func (h *hall) enqueue(c cloudgc.Candidate, k class) {
 
 func (h *hall) enqueueOwn(key string, k class) {
 	if o, present := h.occupants[key]; present && !o.leaving {
-		guest := providers.Guest{ID: key, Host: o.host, Size: o.size, Project: h.estate.project}
-		h.enqueue(cloudgc.Candidate{Guest: guest, Explicit: k == finished}, k)
+		c := h.own(o)
+		c.Explicit = k == finished
+		h.enqueue(c, k)
 	}
+}
+
+// own is a worker or a lease's node, as one that could go.
+func (h *hall) own(o occupant) cloudgc.Candidate {
+	return cloudgc.Candidate{Guest: providers.Guest{ID: o.key, Host: o.host, Size: o.size, Project: h.estate.project}}
 }
 
 // expect enters what is promised to others and has yet to start, and when what has started ends.
 func (h *hall) expect(n *need) {
 	for _, b := range h.bookings() {
+		h.expectOfQuota(b)
 		k, mayGo := h.classes[b.key]
 		switch bay := h.bays[b.host]; {
 		case bay == nil || b.key == n.key || b.worker != nil && (n.worker || !b.worker.Firm):
@@ -115,7 +123,11 @@ func (h *hall) expect(n *need) {
 func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
 	fits := func(host string, gone []*cloudgc.Candidate) bool {
 		outcome := h.judge(n, host, h.leaversOn(host, on, gone)).Outcome
-		return (outcome == overbook.Free || on.overbooks && outcome == overbook.Overbooked) && h.hasQuota(n, gone) && h.lasts(n, host, gone)
+		if outcome != overbook.Free && (!on.overbooks || outcome != overbook.Overbooked) {
+			return false
+		}
+		_, hasQuota := h.winQuota(n, on, gone)
+		return hasQuota && h.lasts(n, host, gone)
 	}
 	hosts := h.hostsFor(n, node, fits)
 	var queue []cloudgc.Candidate
@@ -133,18 +145,19 @@ func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
 	best := choices[0]
 	p = placement{host: best.Host, leavers: h.leaversOn(best.Host, on, best.Victims)}
 	p.verdict = h.judge(n, p.host, p.leavers)
-	for _, victim := range best.Victims {
+	further, _ := h.winQuota(n, on, best.Victims)
+	victims := slices.Concat(best.Victims, further)
+	p.awaits = h.charge(n, victims)
+	for _, victim := range victims {
 		p.victims, p.worst = append(p.victims, victim.ID), max(p.worst, h.classes[victim.ID])
+		h.bays[victim.Host].dismiss(victim.ID)
 	}
-	h.take(n, p.host, best.Victims)
+	h.bays[p.host].taken = h.bays[p.host].taken.Plus(n.size)
 	return p, true
 }
 
-func (h *hall) take(n *need, host string, victims []*cloudgc.Candidate) {
-	b := h.bays[host]
-	h.quotas[n.project] = h.quota(n.project).Plus(h.freesQuota(n.project, victims)).Minus(n.quota())
-	b.gone, b.taken = b.without(victims), b.taken.Plus(n.size)
-	b.queue = slices.DeleteFunc(b.queue, func(c cloudgc.Candidate) bool { return slices.Contains(b.gone, c.ID) })
+func (b *bay) dismiss(key string) {
+	b.gone, b.queue = append(b.gone, key), slices.DeleteFunc(b.queue, func(c cloudgc.Candidate) bool { return c.ID == key })
 }
 
 func (b *bay) without(more []*cloudgc.Candidate) []string {
@@ -206,26 +219,6 @@ func (h *hall) keepsPromises(n *need, host string, gone []*cloudgc.Candidate) bo
 	return size == jobs.Resources{} || !slices.ContainsFunc(h.bays[host].promised, func(b booking) bool {
 		return h.calendar.Until(host, b.from+rounding, size) < b.until-rounding
 	})
-}
-
-func (h *hall) quota(project string) plan.Allowance {
-	if _, known := h.quotas[project]; !known {
-		h.quotas[project] = h.quotaLeft(project)
-	}
-	return h.quotas[project]
-}
-
-func (h *hall) hasQuota(n *need, gone []*cloudgc.Candidate) bool {
-	return n.hasServer || h.quota(n.project).Plus(h.freesQuota(n.project, gone)).Covers(n.quota())
-}
-
-func (h *hall) freesQuota(project string, gone []*cloudgc.Candidate) (freed plan.Allowance) {
-	for _, c := range gone {
-		if c.Project == project && (h.settings.Snapshots && h.guests.get(c.ID) != nil || isWorker(c.ID)) {
-			freed = freed.Plus(plan.ForOne(c.Size))
-		}
-	}
-	return freed
 }
 
 // hostsFor lists where one of a need's VMs may go, the likeliest first. None is better than the one

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/overbook"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
@@ -79,11 +80,16 @@ func (n *need) quota() plan.Allowance {
 	return plan.ForOne(n.size)
 }
 
+func (n *need) within(quota plan.Allowance) bool {
+	return n.hasServer || lease.Fits(quota.Resources, n.size) >= n.nodes && int(quota.Servers) >= n.nodes
+}
+
 // A placement is a host for one VM, and who must go first.
 type placement struct {
 	host    string
 	verdict overbook.Verdict
 	victims []string
+	awaits  []string // those whose quota it needs
 	leavers []string // all whose room it was judged to have, with the victims
 	worst   class
 }

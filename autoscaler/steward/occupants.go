@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/spillway/spillway/autoscaler/overbook"
-	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/jobs"
 )
 
@@ -76,31 +75,4 @@ func (s *Steward) note(o occupant) {
 	if !known || was.host != o.host || was.size != o.size {
 		s.guard.Arrive(s.now, overbook.VM{ID: o.key, Size: o.size, Application: o.application, Busy: isWorker(o.key)}, o.host)
 	}
-}
-
-// quotaLeft is what a project may still start, once those that are leaving have left.
-func (s *Steward) quotaLeft(project string) plan.Allowance {
-	left, known := s.estate.quotas[project]
-	if !known {
-		return unlimited
-	}
-	take := func(size jobs.Resources, takes bool) {
-		if takes {
-			left = left.Minus(plan.ForOne(size))
-		}
-	}
-	for _, g := range s.guests.all() {
-		freed := g.Phase == stillborn || g.Phase == buried || (g.Phase == asleep || g.Phase == deleting) && g.Deleted || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
-		take(g.Size, g.Project == project && (!freed || s.seats[g.ID] != nil))
-	}
-	if project != s.estate.project {
-		return left
-	}
-	for _, w := range s.workers.all() {
-		take(w.Size, w.placed && !w.leaving() || s.seats[w.key] != nil)
-	}
-	for l, n := range s.nodes() {
-		take(l.Size, l.Market == nil && (n.Goal == Running || n.Goal == Kept || s.seats[n.Name] != nil))
-	}
-	return left
 }

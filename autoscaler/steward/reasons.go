@@ -61,7 +61,7 @@ func (s *Steward) explain(placements []placement) Decision {
 
 // shortage says why none of the rungs that seat a need at once has worked.
 func (s *Steward) shortage(n *need) string {
-	h := s.newHall(n.start)
+	h := s.hallFor(n)
 	var largest, roomiest jobs.Resources
 	for _, host := range s.estate.hosts {
 		room, _ := s.guard.Room(s.now, host.Name, h.leavers(host.Name, n.mayOust)...)
@@ -76,8 +76,10 @@ func (s *Steward) shortage(n *need) string {
 	switch left := h.quota(n.project); {
 	case !largest.Covers(n.size):
 		return fmt.Sprintf("no host is large enough for %s: choose a flavor within %s", amount(n.size), amount(largest))
-	case !n.hasServer && (!left.Covers(n.quota()) || int(left.CPUs/n.size.CPUs) < n.nodes || int(left.Servers) < n.nodes):
+	case !n.within(left):
 		return fmt.Sprintf("the project's quota has no room for %s: raise it, or delete a VM", what)
+	case n.project == s.estate.project && (!n.within(s.unpromisedQuota(n.start, n.until)) || h.drawsOnSpare(n) && !n.within(h.spare)):
+		return fmt.Sprintf("the project's quota for %s is promised to leases, wakeups or jobs with deadlines: raise it", what)
 	case !roomiest.Covers(n.size):
 		return fmt.Sprintf("no host has room for %s, and recycling every idle VM would leave at most %s on one: stop or unpin a VM, or choose a smaller flavor", amount(n.size), amount(roomiest))
 	case n.nodes > 1:

@@ -44,6 +44,7 @@ func (s *Steward) give(n *need, d Decision, p placement, key string) *seat {
 	if vm := (overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}); s.guard.AdmitOn(s.now, vm, p.host).Outcome == overbook.Refused {
 		given.waitsFor = s.inTheWay(vm, p)
 	}
+	given.waitsFor = slices.Concat(given.waitsFor, p.awaits)
 	s.seats[key] = given
 	s.note(occupant{key: key, host: p.host, size: n.size, application: n.application})
 	return given

@@ -43,16 +43,13 @@ type Steward struct {
 	occupants    map[string]occupant // as the guard knows them
 	seats        map[string]*seat    // of those that wait to boot, by the same keys
 	foreseen     map[string]string   // the hosts on which those that start soon will find room
+	foreseenAt   float64             // the survey that showed it
 	checks       []*check
 	reservations []reservation
 	granted      []grant
 	held         map[holdKey]hold // as the calendar has them, or would if they fitted
 	// lobby is the hall for a run of workers that ask at one time. Any other call drops it.
 	lobby *hall
-
-	// The calendar has asked so many times for a Tick at once, in the second that ends at calmAt.
-	hurries int
-	calmAt  float64
 
 	recycling float64 // how long that has lately taken
 	wake      float64 // gathered during a step
@@ -111,13 +108,13 @@ func (s *Steward) settle() {
 	s.fireWakeups()
 	s.concludeChecks()
 	s.takeStock()
-	for _, part := range []func(){s.runLeases, s.serveGuests, s.anticipate, s.launchSeated, s.prepareSnapshots} {
+	for _, part := range []func(){s.runLeases, s.serveGuests, s.backPromises, s.anticipate, s.launchSeated, s.prepareSnapshots} {
 		actions, seats := len(s.actions), len(s.seats)
 		if part(); len(s.actions) != actions || len(s.seats) != seats {
 			s.takeStock()
 		}
 	}
-	s.wake = min(s.wake, s.calendarWake())
+	s.wake = min(s.wake, s.calendar.NextWake())
 }
 
 // takeStock brings the guard and the calendar in line with what the Steward has decided.

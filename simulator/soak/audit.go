@@ -3,6 +3,7 @@ package soak
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
@@ -83,13 +84,18 @@ func (a *auditor) granted(request steward.Request, id string) {
 	a.sleeper = ""
 	switch r := request.(type) {
 	case steward.Pin:
-		a.guest(r.VM).pinned = r.Pinned
-		a.claimed(r.VM)
+		if a.guest(r.VM).pinned = r.Pinned; r.Pinned {
+			a.claimed(func(t *tenant, halted bool) bool { return t.id == r.VM && (halted || a.guest(t.id).timed) })
+		}
 	case steward.Rouse:
-		a.claimed(r.VM)
+		a.claimed(func(t *tenant, halted bool) bool { return t.id == r.VM && halted })
 	case steward.AddWakeup:
 		a.wakeups[id] = true
-		a.excuse(0) // like a pin, it claims VMs that were counted on to make room
+		a.claimed(func(t *tenant, halted bool) bool { return halted && t.tag == r.Tag })
+		for _, t := range a.tenants {
+			a.guest(t.id).timed = a.guest(t.id).timed || t.tag == r.Tag
+		}
+		a.watchStay(r)
 	case steward.AskLease:
 		a.promised(id, r.Terms)
 	case steward.ExtendLease:
@@ -97,11 +103,24 @@ func (a *auditor) granted(request steward.Request, id string) {
 	}
 }
 
-// claimed excuses leases if an owner wants to keep a VM that holds room, since it may have been counted on to go.
-func (a *auditor) claimed(vm string) {
+// watchStay takes it as a claim if a VM is in use as its wakeup's stay ends, or has only just been.
+func (a *auditor) watchStay(r steward.AddWakeup) {
+	at, err := time.Parse(daily, r.Wakeup.Expression)
+	a.must(err)
+	const day = 24 * hour
+	a.at(dawn-math.Mod(dawn, day)+float64(at.Hour())*hour+float64(at.Minute())*minute+r.Wakeup.Stay-a.skew+surveyEvery, func() {
+		a.claimed(func(t *tenant, _ bool) bool { return t.tag == r.Tag && t.habit.busyFor(a.now) > -2*surveyEvery })
+	})
+}
+
+// claimed is for owners who want to keep VMs that hold room, and were counted on to go. They come
+// before the leases that have been accepted and are not running.
+func (a *auditor) claimed(keeps func(t *tenant, halted bool) bool) {
 	for _, t := range a.tenants {
-		if g, _ := t.Guest(); t.id == vm && g.Host != "" && (g.State != providers.Active || len(a.wakeups) > 0) {
-			a.excuse(0)
+		if g, _ := t.Guest(); t.inScope && g.Host != "" && keeps(t, g.State != providers.Active) {
+			for _, p := range a.leases {
+				p.crossed = p.crossed || p.since == 0 || p.Preemptible
+			}
 		}
 	}
 }

@@ -24,6 +24,7 @@ type guestsAudit struct {
 
 type guestRecord struct {
 	pinned, asked bool
+	timed         bool    // it has had a wakeup
 	downed        bool    // Spillway has stopped it, and its owner has not touched it since
 	halted        bool    // Spillway shelved it as its owner had stopped it, and nobody has wanted it since
 	intruded      float64 // when it last took room past Spillway

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -16,10 +17,11 @@ const grace = 15.0
 // A promise is a lease as its owner was told of it, and what came of it.
 type promise struct {
 	steward.Terms
-	id                 string
-	accepted           float64
-	released, extended bool
-	nodes              map[string]*node
+	id       string
+	accepted float64
+	released bool
+	crossed  bool // an owner has since claimed a VM whose room it may have been promised
+	nodes    map[string]*node
 	// All its nodes have been up since some time, or for so long before, from began to ended.
 	since, ran, began, ended float64
 }
@@ -42,12 +44,17 @@ func (a *auditor) promise(id string) *promise {
 
 func (a *auditor) promised(id string, terms steward.Terms) {
 	p := a.promise(id)
+	a.tally["lease accepted"]++
 	if p.Terms, p.accepted = terms, a.now; p.When > 0 {
 		p.When -= a.skew
 	}
 }
 
-func (p *promise) extend(by float64) { p.Duration, p.extended = p.Duration+by, true }
+func (p *promise) extend(by float64) {
+	if p.Duration += by; p.Kind == lease.ByDeadline {
+		p.When += by
+	}
+}
 
 func (a *auditor) nodeOf(loan string) (*promise, *node) {
 	parts := strings.Split(loan, "-")
@@ -106,7 +113,11 @@ func (a *auditor) noticed(n steward.Notice) {
 	switch p := a.promise(n.Lease); {
 	case n.Kind == steward.LeaseStarted && p.up() < p.Nodes:
 		a.fail("lease %s is said to run, with %d of its %d nodes", p.id, p.up(), p.Nodes)
-	case n.Kind == steward.LeaseOver && !p.released && !a.excused(p.accepted) && a.site.Quotas == nil: // the calendar books hosts, not quota
+	case n.Kind == steward.LeaseOver && p.accepted > 0 && a.excused(p.accepted):
+		a.tally["lease excused by a fault"]++
+	case n.Kind == steward.LeaseOver && p.crossed:
+		a.tally["lease excused by an owner"]++
+	case n.Kind == steward.LeaseOver && p.accepted > 0:
 		a.tally["lease held to its terms"]++
 		a.checkTerms(p, n.Text)
 	}
@@ -117,12 +128,16 @@ func (a *auditor) checkTerms(p *promise, text string) {
 	if p.since > 0 {
 		ran, ended = ran+a.now-p.since, a.now
 	}
-	late := map[lease.Kind]bool{
-		lease.ByDeadline: ended > p.When+grace && !p.extended,
-		lease.Exact:      p.began > p.When+grace,
-		lease.Now:        p.began > p.accepted+notice+2*a.settings.Recycling,
+	began, owed := cmp.Or(p.began, a.now), p.Duration-ran
+	if p.released { // it must have been able to end in time still
+		ended, owed = a.now+owed, 0
 	}
-	if late[p.Kind] || ran < p.Duration-grace {
+	late := map[lease.Kind]bool{
+		lease.ByDeadline: ended > p.When+grace,
+		lease.Exact:      began > p.When+grace,
+		lease.Now:        began > p.accepted+notice+2*a.settings.Recycling,
+	}
+	if late[p.Kind] || owed > grace {
 		a.fail("with no fault, %s: it is %s for %.0f, and ran %.0f s of %.0f from %.0f to %.0f", text, p.Kind, p.When-dawn, ran, p.Duration, p.began-dawn, ended-dawn)
 	}
 }

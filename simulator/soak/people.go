@@ -136,11 +136,14 @@ func (w *world) askLease() {
 	})
 }
 
+// daily is the layout of a time as a wakeup's expression.
+const daily = "4 15 * * *"
+
 func (w *world) addWakeup() {
 	d := w.rng
 	at := time.Unix(int64(w.wall()+d.between(0, hour)), 0).UTC()
 	r := steward.AddWakeup{Zone: time.UTC, Tag: oneOf(d, "red", "blue"), Wakeup: cloudgc.Wakeup{
-		Expression: at.Format("4 15 * * *"), Zone: "UTC", Lead: cloudgc.DefaultLead, Stay: d.between(minute, 30*minute),
+		Expression: at.Format(daily), Zone: "UTC", Lead: cloudgc.DefaultLead, Stay: d.between(minute, 30*minute),
 	}}
 	w.ask(func(key steward.Origin) steward.Request { r.Origin = key; return r }, func(id string) {
 		w.at(min(w.now+d.between(0, 4*hour), dawn+w.length), func() { w.insist(steward.RemoveWakeup{ID: id}, nil) })

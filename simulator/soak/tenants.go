@@ -13,6 +13,7 @@ import (
 type tenant struct {
 	simulated.VM
 	id      string // as the steward knows it
+	tag     string
 	inScope bool
 	habit   habit
 	deleted bool
@@ -52,7 +53,7 @@ func (w *world) addTenant(g providers.Guest) *tenant {
 		return nil
 	}
 	g, _ = vm.Guest()
-	t := &tenant{VM: vm, id: g.ID, inScope: g.InScope, habit: h}
+	t := &tenant{VM: vm, id: g.ID, tag: g.Tags[0], inScope: g.InScope, habit: h}
 	w.tenants = append(w.tenants, t)
 	w.log("tenant %+v %+v", g, h)
 	return t

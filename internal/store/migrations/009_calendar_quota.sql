@@ -1,0 +1,3 @@
+-- The calendar of leases now has the quota, and each lease how long its disks count against it.
+
+-- +goose Up
