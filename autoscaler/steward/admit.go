@@ -97,8 +97,8 @@ func (s *Steward) laterSlot(l *Lease, request lease.Request, oust bool) (reason 
 	if err != nil || len(quoted.Spans) == 0 {
 		return "", false
 	}
-	if reason = "its nodes are free from " + date(quoted.Spans[0].Start); !s.atOnce(quoted.Spans[0].From) && l.Kind == lease.ByDeadline {
-		reason = "there is no room now, but " + reason + ", in time for its deadline"
+	if reason = "it was given nodes from " + date(quoted.Spans[0].Start); !s.atOnce(quoted.Spans[0].From) && l.Kind == lease.ByDeadline {
+		reason = "there was no room at once, but " + reason + ", in time for its deadline"
 	}
 	if oust {
 		reason += ", once jobs with no deadline have made way"

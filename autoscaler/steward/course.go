@@ -52,6 +52,9 @@ func (s *Steward) takeStep(l *Lease, step lease.Step) {
 	case lease.Start, lease.Resume:
 		l.State = Starting
 	case lease.Suspend:
+		if booked, _ := s.calendar.Get(l.ID); !l.Warned && len(booked.Spans) > 1 { // the first is being vacated
+			s.tellOf(l, LeaseEnding, "is suspended to make way for another, until "+date(booked.Spans[1].Start)+"; its disks are kept, but not its memory")
+		}
 		s.halt(l, true)
 		l.State = Suspended
 	case lease.End:

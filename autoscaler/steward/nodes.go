@@ -99,11 +99,16 @@ func (s *Steward) tend(l *Lease, n *Node, goal Goal) {
 	s.emit(s.tendNode(l, n))
 }
 
-func (s *Steward) tendNode(l *Lease, n *Node) Tend {
-	loan := providers.Loan{Name: n.Name, Title: n.Name, Flavor: l.Flavor, Image: l.Image, Key: l.Machine.Key, Host: hostToAsk(n.Host, l.Size), Resumes: n.Existed}
-	if l.Name != "" {
-		loan.Title = l.Name + n.Name[len("lease-"+l.ID):]
+// TitleOf is the name by which the cloud shows one of the lease's nodes.
+func (l *Lease) TitleOf(n *Node) string {
+	if l.Name == "" {
+		return n.Name
 	}
+	return l.Name + n.Name[len("lease-"+l.ID):]
+}
+
+func (s *Steward) tendNode(l *Lease, n *Node) Tend {
+	loan := providers.Loan{Name: n.Name, Title: l.TitleOf(n), Flavor: l.Flavor, Image: l.Image, Key: l.Machine.Key, Host: hostToAsk(n.Host, l.Size), Resumes: n.Existed}
 	if m := l.Market; m != nil {
 		loan.Flavor, loan.Image, loan.Until = m.Type, l.PublicImage, m.End
 		return Tend{m.Pool, loan, n.Goal}

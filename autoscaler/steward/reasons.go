@@ -30,7 +30,7 @@ func (s *Steward) explain(placements []placement) Decision {
 	var overbooked *placement
 	unneeded, ousted := 0, 0
 	for i, p := range placements {
-		if hosts = append(hosts, hostName(p.host)); p.verdict.Outcome == overbook.Overbooked {
+		if hosts = append(hosts, p.host); p.verdict.Outcome == overbook.Overbooked {
 			overbooked = &placements[i]
 		}
 		for _, key := range p.victims {
@@ -42,7 +42,10 @@ func (s *Steward) explain(placements []placement) Decision {
 		}
 	}
 	slices.Sort(hosts)
-	where := series(slices.Compact(hosts))
+	where := "on " + series(slices.Compact(hosts))
+	if where == "on " {
+		where = "in the project's quota"
+	}
 	if unneeded > 0 { // they go unnamed, since they may be anybody's
 		recycled = append(recycled, english.Plural(unneeded, "idle VM", ""))
 	}
@@ -51,11 +54,11 @@ func (s *Steward) explain(placements []placement) Decision {
 	}
 	switch {
 	case len(recycled) > 0:
-		return Decision{Recycling, fmt.Sprintf("no host had room, so it takes that of %s on %s", series(recycled), where)}
+		return Decision{Recycling, fmt.Sprintf("no host had room, so it takes that of %s %s", series(recycled), where)}
 	case overbooked != nil:
 		return Decision{Overbooked, overbooked.verdict.Reason()}
 	default:
-		return Decision{Free, "there was free room on " + where}
+		return Decision{Free, "there was free room " + where}
 	}
 }
 
@@ -77,9 +80,9 @@ func (s *Steward) shortage(n *need) string {
 	case !largest.Covers(n.size):
 		return fmt.Sprintf("no host is large enough for %s: choose a flavor within %s", amount(n.size), amount(largest))
 	case !n.within(left):
-		return fmt.Sprintf("the project's quota has no room for %s: raise it, or delete a VM", what)
+		return fmt.Sprintf("the project's quota has no room for %s: raise it, or delete a VM%s", what, s.keptDisks(n.project))
 	case n.project == s.estate.project && (!n.within(s.unpromisedQuota(n.start, n.until)) || h.drawsOnSpare(n) && !n.within(h.spare)):
-		return fmt.Sprintf("the project's quota for %s is promised to leases, wakeups or jobs with deadlines: raise it", what)
+		return fmt.Sprintf("the project's quota for %s is promised to leases, wakeups or jobs with deadlines: raise it%s", what, s.keptDisks(n.project))
 	case !roomiest.Covers(n.size):
 		return fmt.Sprintf("no host has room for %s, and recycling every idle VM would leave at most %s on one: stop or unpin a VM, or choose a smaller flavor", amount(n.size), amount(roomiest))
 	case n.nodes > 1:
@@ -87,6 +90,16 @@ func (s *Steward) shortage(n *need) string {
 	default:
 		return fmt.Sprintf("the room for %s is promised to leases, wakeups or jobs with deadlines", what)
 	}
+}
+
+// keptDisks is the advice for a project whose quota is partly held by VMs that nobody sees.
+func (s *Steward) keptDisks(project string) string {
+	for l, n := range s.nodes() {
+		if project == s.estate.project && l.over() && l.Market == nil && n.Goal == Kept {
+			return ", or free the disks of ended leases with `spillway lease release " + l.ID + " --delete-disks`"
+		}
+	}
+	return ""
 }
 
 // leavers lists a host's occupants that are going anyway, and those of some classes.
@@ -98,13 +111,6 @@ func (h *hall) leavers(host string, goes func(class) bool) []string {
 		}
 	}
 	return gone
-}
-
-func hostName(name string) string {
-	if name == "" {
-		return "the project's quota"
-	}
-	return name
 }
 
 func series(names []string) string {

@@ -114,7 +114,7 @@ func (s *Steward) surveyHosts(survey *providers.Survey, strays map[string]bool) 
 		s.estate.hosts, s.estate.byName[h.Name] = append(s.estate.hosts, h), h
 		s.guard.SetHost(s.now, overbook.Host{Name: h.Name, Physical: h.Physical, Ceiling: h.Ceiling, Unlisted: h.unlisted, Closed: h.Closed})
 	}
-	for _, h := range before.hosts {
+	for _, h := range s.guard.Hosts(s.now) { // which after a restart has those that were saved
 		if s.estate.byName[h.Name] == nil {
 			s.guard.RemoveHost(h.Name)
 		}
@@ -229,7 +229,10 @@ func (s *Steward) watchLoad() {
 	for _, h := range s.estate.hosts {
 		slowdown, overloaded := s.guard.Overloaded(s.now, h.Name)
 		if overloaded && !h.overloaded {
-			text := fmt.Sprintf("%s is overloaded, and work there takes %.2f times as long: it takes no more VMs, and Spillway's own leave first", h.Name, slowdown)
+			text := h.Name + " is overloaded: it takes no more VMs, and Spillway's own leave first"
+			if slowdown >= 1.01 {
+				text += fmt.Sprintf("; work there takes %.2f times as long", slowdown)
+			}
 			s.emit(Notice{Kind: HostOverloaded, Host: h.Name, Text: text})
 		}
 		h.overloaded = overloaded

@@ -54,3 +54,12 @@ func TestAnOldListingOfADeletedServerChangesNothing(t *testing.T) {
 		t.Errorf("awake, it is %+v", g)
 	}
 }
+
+func TestAHostThatWentDuringARestartIsForgotten(t *testing.T) {
+	f := newFarm(t, 2)
+	f.hosts, f.guests = f.hosts[:1], f.guests[:guestsOnHost]
+	f.restart(f.State())
+	if hosts := f.Guard().Hosts(f.now); len(hosts) != 1 {
+		t.Errorf("the hosts are %+v", hosts)
+	}
+}

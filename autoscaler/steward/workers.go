@@ -203,6 +203,9 @@ func (s *Steward) WorkerRefused(id plan.VMID) {
 // drain has as many of an overloaded host's workers take no more tasks as would end the overload, newest first.
 func (h *host) drain(workers []*worker, slowdown float64) {
 	excess := (slowdown - 1) * float64(h.Physical.CPUs)
+	if h.overloaded { // a lack of memory slows nothing that can be measured
+		excess = max(excess, 1)
+	}
 	for _, w := range slices.Backward(workers) {
 		if w.slowdown = slowdown; excess > 0 {
 			w.drained, excess = h.Name+" is overloaded", excess-float64(w.Size.CPUs)
