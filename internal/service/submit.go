@@ -51,11 +51,12 @@ func (s *Service) enter(ctx context.Context, request *api.Submission) (id string
 	if sub.Run.Job, err = s.state.ReserveJob(); err != nil {
 		return "", err
 	}
-	if err := s.depot.Attach(sub.Run.Job, owner, inputs); err != nil {
+	attach, err := s.depot.Attach(sub.Run.Job, owner, inputs)
+	if err != nil {
 		return "", err
 	}
 	sub.View.ID = formatID(sub.Run.Job)
-	return sub.View.ID, s.launch(&sub, g, store.AddDocument(sub.Run.Job, request.Text))
+	return sub.View.ID, s.launch(&sub, g, store.Together(attach, store.AddDocument(sub.Run.Job, request.Text)))
 }
 
 // repeated returns the id of the job that an earlier request with the same key made, or "".

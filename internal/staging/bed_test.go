@@ -150,7 +150,9 @@ func (b *bed) prepare(file string) controller.Entry {
 	check(t, err)
 	e.Run, err = b.state.BeginRun(file, true)
 	check(t, err)
-	check(t, b.depot.Attach(e.Run.Job, owner, inputs))
+	attach, err := b.depot.Attach(e.Run.Job, owner, inputs)
+	check(t, err)
+	check(t, b.state.Commit(attach))
 	e.Files, err = b.depot.Job(e.Run.Job, owner, e.Graph)
 	check(t, err)
 	return e

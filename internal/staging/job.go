@@ -2,7 +2,6 @@ package staging
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/spillway/spillway/client/manifest"
@@ -26,15 +25,16 @@ type Job struct {
 
 func jobFolder(job store.JobID) string { return fmt.Sprintf("outputs/%d", job) }
 
-// Attach makes a manifest that has passed Check the inputs of a job that is on record.
-func (d *Depot) Attach(job store.JobID, owner string, inputs manifest.Manifest) error {
-	err := d.state.Commit(store.StageJob(job, owner))
-	for some := range slices.Chunk(inputs, rowsPerCommit) {
-		if err == nil {
-			err = d.state.Commit(store.AddInputs(job, some))
+// Attach makes a manifest that has passed Check the inputs of a job that is on record. It commits all
+// but the last of them, and returns the change that does the rest.
+func (d *Depot) Attach(job store.JobID, owner string, inputs manifest.Manifest) (store.Change, error) {
+	change := store.StageJob(job, owner)
+	for ; len(inputs) > rowsPerCommit; change, inputs = store.Together(), inputs[rowsPerCommit:] {
+		if err := d.state.Commit(store.Together(change, store.AddInputs(job, inputs[:rowsPerCommit]))); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	return store.Together(change, store.AddInputs(job, inputs)), nil
 }
 
 // Inputs returns what was attached to a job.
