@@ -19,6 +19,9 @@ import (
 
 const databaseName = "state.db"
 
+// idleConnections are kept, since each new one reads the whole schema.
+const idleConnections = 8
+
 // A Store is an open state directory. It is safe for concurrent use.
 type Store struct {
 	dir          string
@@ -86,6 +89,7 @@ func (s *Store) open(dir string) (err error) {
 	if s.db, err = openDatabase(filepath.Join(s.dir, databaseName), options); err != nil {
 		return err
 	}
+	s.db.SetMaxIdleConns(idleConnections)
 	if older {
 		if err := migrate(s.db); err != nil {
 			return fmt.Errorf("upgrading %s: %w", databaseName, err)
