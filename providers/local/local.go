@@ -40,7 +40,8 @@ type Provider struct {
 	GPUs *gpu.Set
 
 	standby atomic.Pointer[func() *process]
-	tidy    sync.Map // by VM: a function that returns, once it has ended, when its process is reaped and its GPUs are free
+	ours    sync.Map // by VM: the channel that is closed when its process is reaped and its GPUs are free
+	held    sync.Map // by inherited VM: the function that frees its GPUs
 }
 
 // A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
@@ -62,7 +63,7 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 		return err
 	}
 	defer worker.console.Close()
-	p.tidy.Store(r.Name, func() { <-worker.reaped })
+	p.ours.Store(r.Name, worker.reaped)
 	// The ticket goes last, so a worker that is not on record never works.
 	vm.PID = worker.Pid
 	if err := json.NewEncoder(worker.console).Encode(vm); err != nil {
@@ -100,14 +101,18 @@ func (p *Provider) boot(c console, vm *record, gpus int) (worker *process, err e
 func (p *Provider) Stop(ctx context.Context, name string) error {
 	c := p.console(name)
 	signal, next := syscall.SIGTERM, time.Now()
+	found, _ := p.ours.Load(name)
+	reaped, _ := found.(chan struct{})
 	for pause := 250 * time.Microsecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		vm, alive, err := c.read()
 		if err != nil {
 			return err
 		}
 		if !alive {
-			if tidy, ours := p.tidy.LoadAndDelete(name); ours {
-				tidy.(func())()
+			if p.ours.Delete(name); reaped != nil {
+				<-reaped
+			} else if free, inherited := p.held.LoadAndDelete(name); inherited {
+				free.(func())()
 			}
 			return c.remove()
 		}
@@ -118,6 +123,8 @@ func (p *Provider) Stop(ctx context.Context, name string) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-reaped:
+			reaped = nil
 		case <-time.After(pause):
 		}
 	}
@@ -136,7 +143,7 @@ func (p *Provider) List(context.Context) (instances []providers.Instance, err er
 func (p *Provider) Inherit() error {
 	return p.each(func(name string, vm record) {
 		if vm.GPUs != "" {
-			p.tidy.Store(name, p.GPUs.Hold(vm.GPUs))
+			p.held.Store(name, p.GPUs.Hold(vm.GPUs))
 		}
 	})
 }
