@@ -133,14 +133,12 @@ func (s *Store) commit(writes []write) (owed []write) {
 }
 
 func blamesDisk(err error) bool {
-	const primary = 0xff
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch e.Code() & primary {
-		case codes.SQLITE_FULL, codes.SQLITE_IOERR, codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_BUSY:
-			return true
-		}
-	}
-	return false
+	return hasCode(err, codes.SQLITE_FULL, codes.SQLITE_IOERR, codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_BUSY)
+}
+
+func hasCode(err error, primaries ...int) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(primaries, e.Code()&0xff)
 }
 
 func (s *Store) transact(writes []write) error {

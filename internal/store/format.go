@@ -13,8 +13,7 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
+	codes "modernc.org/sqlite/lib"
 )
 
 //go:embed migrations/*.sql
@@ -91,11 +90,8 @@ func checkPages(db *sql.DB) error {
 
 // diagnose tells damage from a passing fault, such as a full disk.
 func diagnose(err error) error {
-	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch fault.Code() & 0xff {
-		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR: // the last, for a missing table
-			return damaged(err.Error())
-		}
+	if hasCode(err, codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB, codes.SQLITE_ERROR) { // the last, for a missing table
+		return damaged(err.Error())
 	}
 	return fmt.Errorf("reading %s: %w", databaseName, err)
 }
