@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -96,8 +97,12 @@ func (c *Client) Why(ctx context.Context, id, task string) (Explanation, error) 
 }
 
 // Timeline returns the data of a job's Gantt chart. The OpenAPI document describes it.
-func (c *Client) Timeline(ctx context.Context, id string) (json.RawMessage, error) {
-	return call[json.RawMessage](ctx, c, get(jobPath(id)+"/timeline", nil))
+func (c *Client) Timeline(ctx context.Context, id string) (text json.RawMessage, err error) {
+	err = c.do(ctx, get(jobPath(id)+"/timeline", nil), func(body io.Reader) error {
+		text, err = io.ReadAll(body)
+		return err
+	})
+	return text, err
 }
 
 // Tasks lists a job's tasks.

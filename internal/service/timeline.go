@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,13 +33,17 @@ func (s *Service) Timeline(_ context.Context, id string) (*timeline.Timeline, er
 	if !view.Deadline.IsZero() {
 		job.Deadline = new(since(view.Deadline))
 	}
-	t := trace.Trace{Cost: job.Cost, Makespan: job.Ended, Jobs: []trace.Job{job}}
+	t := trace.Trace{Cost: job.Cost, Makespan: job.Ended, Jobs: []trace.Job{job}, Runs: make([]trace.Run, 0, job.Done+view.Tasks.Running)}
+	labels := map[string]string{} // by name
 	err = s.state.Attempts(j.record.Run.Job, store.AttemptFilter{}, func(a *store.PastAttempt) {
+		if labels[a.VM] == "" {
+			labels[a.VM] = controller.VMLabel(a.VM)
+		}
 		t.Runs = append(t.Runs, trace.Run{
-			Node: a.Node, Task: a.Task, VM: controller.VMLabel(a.VM), Start: since(a.Started), End: since(a.Started.Add(a.Elapsed)), Outcome: a.Outcome,
+			Node: a.Node, Task: a.Task, VM: labels[a.VM], Start: since(a.Started), End: since(a.Started.Add(a.Elapsed)), Outcome: a.Outcome,
 		})
 	})
-	rentals, failure := s.state.RentalsOf(j.record.Run.Job) // after the attempts, so that each has its VM
+	rentals, failure := s.state.StartedFor(j.record.Run.Job, slices.Collect(maps.Keys(labels))...)
 	present, lapse := s.state.Unreleased(s.tag)
 	if err := cmp.Or(err, failure, lapse); err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func BenchmarkTasks(b *testing.B) {
 }
 
 // BenchmarkWorkers has n workers connect, run five tasks each and leave. They share the controller's
-// process and one temporary folder, in which each looks through all the others' sandboxes at its start.
+// process, so each task's start copies the open files of them all, as it would not on real VMs.
 func BenchmarkWorkers(b *testing.B) {
 	bench.Sizes(b, 1000, func(b *testing.B, n int) {
 		bed := newBed(b, fmt.Sprintf("pools: [{name: lab, provider: local, types: [{name: one, cpus: 1, max: %d}]}]", n), staging.Options{})

@@ -57,9 +57,12 @@ func (s *Store) Attempts(job JobID, f AttemptFilter, visit func(*PastAttempt)) e
 	where.add(f.After > 0, "id > ?", f.After)
 	where.add(f.To > 0, "node >= ? AND node < ?", f.From, f.To)
 	var a PastAttempt
+	columns := []any{
+		number(&a.Seq), number(&a.Run), &a.Task, number(&a.Node), number(&a.Number), &a.VM, (*moment)(&a.Started), number(&a.Elapsed),
+		(*string)(&a.Outcome), number(&a.ExitCode), &a.Again, &a.Reason,
+	}
 	return s.each(func(row *sql.Rows) error {
-		err := row.Scan(&a.Seq, &a.Run, &a.Task, &a.Node, &a.Number, &a.VM, (*moment)(&a.Started), &a.Elapsed,
-			&a.Outcome, &a.ExitCode, &a.Again, &a.Reason)
+		err := row.Scan(columns...)
 		if err == nil {
 			visit(&a)
 		}
@@ -84,7 +87,7 @@ func (s *Store) Successes(job JobID, visit func(Success)) error {
 	return s.each(func(row *sql.Rows) error {
 		var r Success
 		var key, context sql.RawBytes
-		if err := row.Scan(&r.ID, &r.Node, &r.VM, (*moment)(&r.Started), &r.Elapsed, &key, &context, (*[]byte)(&r.Marks)); err != nil {
+		if err := row.Scan(number(&r.ID), number(&r.Node), &r.VM, (*moment)(&r.Started), number(&r.Elapsed), &key, &context, (*[]byte)(&r.Marks)); err != nil {
 			return err
 		}
 		copy(r.Key[:], key)

@@ -48,15 +48,3 @@ func (s *Store) Events(f EventFilter) (events []client.Event, err error) {
 	}, "SELECT seq, time, kind, owner, job, task, vm, lease, host, text FROM events WHERE true"+where.text+order+" LIMIT ?", append(where.args, f.Limit)...)
 	return events, err
 }
-
-// conditions leaves out of a query what is not asked for, so that SQLite can choose an index.
-type conditions struct {
-	text string
-	args []any
-}
-
-func (c *conditions) add(wanted bool, condition string, args ...any) {
-	if wanted {
-		c.text, c.args = c.text+" AND "+condition, append(c.args, args...)
-	}
-}

@@ -122,16 +122,6 @@ func UnstageJob(job JobID) Change {
 	return func(t *tx) error { return t.exec("DELETE FROM staged_jobs WHERE job = ?", job) }
 }
 
-// A hash reads a stored manifest.Hash.
-type hash manifest.Hash
-
-func (h *hash) Scan(value any) error {
-	if bytes, ok := value.([]byte); !ok || copy(h[:], bytes) != len(h) {
-		return errors.New("a stored hash is damaged")
-	}
-	return nil
-}
-
 // OutdateUploads makes a user's uploads expire as soon as no job has them.
 func OutdateUploads(owner string) Change {
 	return func(t *tx) error { return t.exec("UPDATE uploads SET used = 0 WHERE owner = ?", owner) }

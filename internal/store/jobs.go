@@ -90,15 +90,3 @@ func (s *Store) LastFinished(source string) (job *FinishedJob, err error) {
 	    FROM jobs WHERE source = ? AND finished IS NOT NULL ORDER BY id DESC LIMIT 1`, source)
 	return job, err
 }
-
-// A moment reads a stored time.
-type moment time.Time
-
-func (m *moment) Scan(value any) error {
-	var nanoseconds sql.NullInt64
-	err := nanoseconds.Scan(value)
-	if nanoseconds.Valid {
-		*m = moment(time.Unix(0, nanoseconds.Int64))
-	}
-	return err
-}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"encoding/json"
 	"time"
 )
 
@@ -52,12 +53,13 @@ func (s *Store) Unreleased(tag string) ([]Rental, error) {
 	return s.rentals("name IN (SELECT name FROM vms WHERE owner = ?)", tag)
 }
 
-// StartedFor lists the VMs that were started for a job.
-func (s *Store) StartedFor(job JobID) ([]Rental, error) { return s.rentals("job = ?", job) }
-
-// RentalsOf lists the VMs that were started for a job, or have made attempts for it.
-func (s *Store) RentalsOf(job JobID) ([]Rental, error) {
-	return s.rentals("job = ?1 OR name IN (SELECT vm FROM attempts WHERE job = ?1)", job)
+// StartedFor lists the VMs that were started for a job, and any others that are named.
+func (s *Store) StartedFor(job JobID, others ...string) ([]Rental, error) {
+	names, err := json.Marshal(others)
+	if err != nil {
+		return nil, err
+	}
+	return s.rentals("job = ? OR name IN (SELECT value FROM json_each(?))", job, string(names))
 }
 
 func (s *Store) rentals(where string, args ...any) (list []Rental, err error) {

@@ -161,18 +161,3 @@ func (s *Store) release() (err error) {
 	}
 	return err
 }
-
-// each calls scan for every row of a query's result.
-func (s *Store) each(scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.db.Query(query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
