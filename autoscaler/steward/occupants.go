@@ -26,7 +26,7 @@ func (s *Steward) allOccupants() iter.Seq[occupant] {
 			return !present || s.estate.byName[o.host] == nil || yield(o)
 		}
 		for _, g := range s.guests.all() {
-			if !offer(occupant{g.ID, g.Host, g.Size, g.Application, g.leaving()}, g.holdsRoom()) {
+			if !offer(occupant{g.ID, g.Host, g.Size, g.Application, g.leaving() || g.Phase == deleting}, g.holdsRoom()) {
 				return
 			}
 		}

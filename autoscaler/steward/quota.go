@@ -50,7 +50,7 @@ func (s *Steward) quotaBesideGuests(project string) plan.Allowance {
 }
 
 func (s *Steward) takesQuota(g *guest) bool {
-	freed := g.Phase == stillborn || g.Phase == asleep && g.Deleted || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
+	freed := g.Phase == stillborn || g.Phase == buried || g.Deleted && g.Phase != waking || g.leaving() && s.settings.Snapshots || g.Phase == starting && !g.Launched
 	return !freed || s.seats[g.ID] != nil
 }
 

@@ -44,6 +44,9 @@ func (s *Steward) cheapestRental(l *Lease) (best *Rental) {
 			from = l.When - m.Pool.Boot
 		}
 		end := from + m.Pool.Boot + l.Duration
+		if from <= s.now {
+			from = min(from, s.clock) // its nodes are paid for until the clock says that they are to stop
+		}
 		if m.Index < len(l.Barred) && l.Barred[m.Index] || !s.inTime(l, m.Pool.Boot) {
 			continue
 		}

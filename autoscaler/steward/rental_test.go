@@ -32,3 +32,16 @@ func TestALeaseBurstsOnlyOnceItsPrivateNodesHaveGone(t *testing.T) {
 		t.Errorf("%d nodes were rented while the private ones were being removed, and %d afterwards", early, late)
 	}
 }
+
+func TestARentalCoversTheTimeByWhichTheClockWasSetBack(t *testing.T) {
+	settings := steward.DefaultSettings()
+	settings.Markets = []steward.Market{{Index: 1, Pool: &providers.Pool{Paid: true, Types: []providers.Type{{Name: "rented", Resources: large, Price: 1}}}}}
+	terms := steward.Terms{Nodes: 10, Machine: steward.Machine{Size: large}, Kind: lease.Now, Duration: 600, Budget: new(3.0), PublicImage: "ami-1"}
+	for clock, leases := range map[float64]int{anHour: 1, anHour / 2: 0} {
+		s := steward.New(settings)
+		s.Step(anHour, oneHost(anHour))
+		if s.Step(clock, steward.AskLease{Terms: terms}); len(s.Leases()) != leases {
+			t.Errorf("with the clock at %v the leases are %+v", clock, s.Leases())
+		}
+	}
+}

@@ -32,6 +32,7 @@ type Steward struct {
 	calendar *lease.Scheduler
 
 	now    float64
+	clock  float64 // is behind now after it has been set back
 	estate estate
 
 	guests  registry[string, guest]
@@ -77,10 +78,10 @@ func (s *Steward) NextWake() float64 { return s.wake }
 
 // Step takes one event, and returns what is to be done about it and about the passing of time.
 func (s *Steward) Step(now float64, e Event) []Action {
-	s.now, s.wake, s.lobby = max(s.now, now), never, nil
+	s.now, s.clock, s.wake, s.lobby = max(s.now, now), now, never, nil
 	switch e := e.(type) {
 	case Surveyed:
-		s.surveyed(e, now)
+		s.surveyed(e)
 	case Recycled:
 		s.recycled(e)
 	case Woken:

@@ -37,8 +37,8 @@ type host struct {
 // unlimited stands for a quota with no limit, and leaves room for sums.
 var unlimited = plan.Allowance{Resources: jobs.Resources{CPUs: 1 << 29, Memory: 1 << 60}, Servers: 1 << 29}
 
-func (s *Steward) surveyed(e Surveyed, clock float64) {
-	if e.Survey.At <= clock && clock < s.estate.at {
+func (s *Steward) surveyed(e Surveyed) {
+	if e.Survey.At <= s.clock && s.clock < s.estate.at {
 		// The clock has been set back, and the Steward waits for it. It must not be blind meanwhile.
 		redated := *e.Survey
 		redated.At, e.Survey = s.estate.at, &redated

@@ -83,6 +83,12 @@ func (v VM) Do(a recycle.Action) error {
 	})
 }
 
+// GiveUp says that the owner has asked somebody else to delete the VM, whose loss then is none.
+func (v VM) GiveUp() {
+	defer v.cloud.enter().Unlock()
+	v.machine.deleted = true
+}
+
 // Unshelve is the owner's call.
 func (v VM) Unshelve() error {
 	return v.use(false, func(s *server) error { return v.cloud.unshelve(s, "") })

@@ -81,6 +81,8 @@ func (a *auditor) checkCall(server string, action recycle.Action) {
 	switch {
 	case !t.inScope:
 		a.fail("%s is out of scope, and is told to %s", t.id, action)
+	case action == recycle.Destroy && !t.deleted:
+		a.fail("%s is destroyed unasked", t.id)
 	case truth.ID != server:
 	case truth.Locked && (action == recycle.Stop || action == recycle.Shelve):
 		a.fail("%s is locked, and is told to %s", t.id, action)

@@ -37,6 +37,7 @@ func (w *world) populate() {
 			return steward.Create{Origin: key, Name: "new" + key.Key, Machine: machineOf(oneOf[int32](d, 1, 2, 4))}
 		}, nil)
 	})
+	w.often(oneOf(d, 0, 0, 0, 1.0), w.discard)
 	w.often(oneOf(d, 0, 2, 8.0), func() {
 		if len(w.tenants) > 0 {
 			vm := oneOf(d, w.tenants...).id
@@ -74,6 +75,16 @@ func (w *world) insist(r steward.Request, granted func(id string)) {
 			}
 		}
 	})
+}
+
+// discard has an owner ask Spillway to delete a VM.
+func (w *world) discard() {
+	if len(w.tenants) > 0 {
+		t := oneOf(w.rng, w.tenants...)
+		t.GiveUp()
+		t.deleted = true
+		w.insist(steward.Delete{VM: t.id}, func(string) { w.tally["VM discarded"]++ })
+	}
 }
 
 func (w *world) submitJob() {

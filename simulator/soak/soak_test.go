@@ -87,7 +87,7 @@ func checkBreadth(t *testing.T, total soak.Tally) {
 		"crash", "crash midway", "attempt taken back", "partition", "self-destruct", "VM lost", "spot reclaim", "throttled", "outage",
 		"late reply", "late plan", "duplicate", "clock jump", "closed host", "meddling", "stranger",
 		"job done", "job failed", "job over budget", "worker in lab", "worker in rented",
-		"vm.recycled", "vm.woken", "vm.wake_failed", "lease held to its terms", "lease.at_risk", "rented node",
+		"vm.recycled", "vm.woken", "vm.wake_failed", "VM discarded", "lease held to its terms", "lease.at_risk", "rented node",
 	} {
 		if total[name] == 0 && *seeds >= 300 {
 			t.Errorf("no seed had this: %s", name)
