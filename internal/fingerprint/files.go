@@ -55,6 +55,7 @@ func (f *Files) Abs(path string) string {
 // A Reader sums files, and remembers the large ones. The zero Reader is ready for concurrent use.
 type Reader struct {
 	files   sync.Map // stamp to Sum
+	scripts sync.Map // stamp to the []string of the scripts that it mentions
 	folders sync.Map // path to recentSum
 }
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Marks record the files that a command named, declared or not, and that the attempt only read.
+// Marks record the files that a command named or its scripts use, and that the attempt only read.
 // Each is half the sum of a name, and half that of its content.
 type Marks []byte
 
@@ -24,20 +24,12 @@ func mark(name string, content Sum) []byte {
 	return append(of[:nameSize], content[:nameSize]...)
 }
 
-var scriptEndings = []string{".sh", ".bash", ".py", ".r", ".rmd", ".jl", ".pl", ".rb", ".m", ".js", ".awk", ".lua", ".tcl", ".do", ".sas"}
-
-// isProgram tells a file that is the user's to change, and not a task's.
-func isProgram(name string, stat *unix.Stat_t) bool {
-	ending := strings.ToLower(filepath.Ext(name))
-	return ending == "" && stat.Mode&0o100 != 0 || slices.Contains(scriptEndings, ending)
-}
-
 // Watch is called before an attempt with the names in its command, and its result after it. A file
 // that has changed in between counts as the attempt's own work, unless it is a program.
 func (r *Reader) Watch(f *Files, names iter.Seq[string]) func() Marks {
 	var marks Marks
 	before := map[string]stamp{}
-	for name, stat := range f.existing(names) {
+	for name, stat := range r.existing(f, names) {
 		if isProgram(name, stat) {
 			marks = append(marks, mark(name, r.file(f.Abs(name), stat))...)
 		} else {
@@ -64,7 +56,7 @@ func (r *Reader) Edited(f *Files, names iter.Seq[string], marks Marks) bool {
 	for ; len(marks) >= markSize; marks = marks[markSize:] {
 		marked[string(marks[:nameSize])] = marks[:markSize]
 	}
-	for name, stat := range f.existing(names) {
+	for name, stat := range r.existing(f, names) {
 		was, found := marked[string(mark(name, Sum{})[:nameSize])]
 		if found && !bytes.Equal(was, mark(name, r.file(f.Abs(name), stat))) {
 			return true
@@ -73,25 +65,30 @@ func (r *Reader) Edited(f *Files, names iter.Seq[string], marks Marks) bool {
 	return false
 }
 
-// existing yields the names of plain files, each once. It leaves out those that the task declares,
-// and absolute paths outside its folder, which are the system's.
-func (f *Files) existing(names iter.Seq[string]) iter.Seq2[string, *unix.Stat_t] {
+// existing yields the plain files among some names, and the scripts that those use, each once. It
+// leaves out what the task declares, and absolute paths outside its folder, which are the system's.
+func (r *Reader) existing(f *Files, names iter.Seq[string]) iter.Seq2[string, *unix.Stat_t] {
 	return func(yield func(string, *unix.Stat_t) bool) {
-		seen := map[string]bool{}
-		for _, path := range f.Inputs {
-			seen[f.Abs(path)] = true
-		}
+		seen, declared := map[string]bool{}, map[string]bool{}
 		for _, out := range f.Outputs {
 			seen[f.Abs(out.Path)] = true
 		}
+		pending := slices.Collect(names)
+		for _, path := range f.Inputs {
+			if declared[f.Abs(path)] = true; isScript(path) {
+				pending = append(pending, path)
+			}
+		}
 		var stat unix.Stat_t
-		for name := range names {
-			path := f.Abs(name)
+		for ; len(pending) > 0; pending = pending[1:] {
+			name, path := pending[0], f.Abs(pending[0])
 			if seen[path] || filepath.IsAbs(name) && !strings.HasPrefix(name, f.Dir+"/") {
 				continue
 			}
-			seen[path] = true
-			if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && !yield(name, &stat) {
+			if seen[path] = true; unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+				continue
+			}
+			if pending = append(pending, r.used(name, path, &stat)...); !declared[path] && !yield(name, &stat) {
 				return
 			}
 		}
