@@ -33,10 +33,8 @@ func inspectCommand() *cobra.Command {
 				return err
 			case dot:
 				return printDOT(cmd.OutOrStdout(), g)
-			case flags.json:
-				return printJSON(cmd, outline.Of(g))
 			default:
-				return outline.Of(g).Print(cmd.OutOrStdout())
+				return printResult(cmd, flags.json, outline.Of(g))
 			}
 		},
 	}

@@ -16,9 +16,7 @@ import (
 )
 
 func overbookCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "overbook", Short: "Fill the private hosts without overloading them"}
-	cmd.AddCommand(replayCommand())
-	return cmd
+	return group("overbook", "Fill the private hosts without overloading them", replayCommand())
 }
 
 type replayFlags struct {

@@ -45,7 +45,7 @@ func checkWritable(path string, sources []string) error {
 		return at.Errorf("cannot be written: it is a folder")
 	}
 	for _, source := range sources {
-		if info, err := os.Stat(source); err == nil && os.SameFile(existing, info) {
+		if sameFile(path, source) {
 			return at.Errorf("will not be written over: the command reads it")
 		}
 	}

@@ -77,7 +77,7 @@ func parse(file *source.File) (*Config, error) {
 	fields := yamlfile.Fields{
 		"wan_bandwidth":  yamlfile.Set(&c.StatedWAN, units.ParseBandwidth),
 		"default_budget": yamlfile.SetOptional(&c.DefaultBudget, units.ParseMoney),
-		"worker_listen":  yamlfile.Set(&c.WorkerListen, parseListen),
+		"worker_listen":  yamlfile.Set(&c.WorkerListen, parseWorkerListen),
 		"service":        c.readService,
 		"private_cloud":  func(n yamlfile.Node) error { private = n; return nil },
 		"slurm":          c.readCluster,

@@ -139,10 +139,11 @@ func TestServiceSettings(t *testing.T) {
 	}
 	for settings, want := range map[string]string{
 		"keep_jobs: 0s":                 "a second at least",
+		"webhook: chat.example.org":     "starts with https://",
 		"tls_cert: a.pem":               "given together",
 		"spending_limits: 5":            "user: amount",
-		"spending_limits: {a: 1, A: 2}": "two spending limits",
-		"spending_limits: {a: }":        "needs an amount",
+		"spending_limits: {a: 1, A: 2}": "one amount",
+		"spending_limits: {a: }":        "one amount",
 		"listen: 7077":                  "host:port",
 	} {
 		_, err := load(t, "service: {"+settings+"}")

@@ -74,8 +74,3 @@ func poolFields(pool *providers.Pool, backend *Backend) yamlfile.Fields {
 	maps.Copy(fields, backend.cloudFields())
 	return fields
 }
-
-func parseSeconds(text string) (float64, error) {
-	span, err := units.ParseDuration(text)
-	return span.Seconds(), err
-}

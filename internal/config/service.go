@@ -1,11 +1,7 @@
 package config
 
 import (
-	"errors"
 	"math"
-	"net"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -58,22 +54,16 @@ func parseLimit(text string) (float64, error) {
 
 func (c *Config) readService(n yamlfile.Node) error {
 	s := &c.Service
-	path := func(text string) (string, error) {
-		if filepath.IsAbs(text) {
-			return text, nil
-		}
-		return filepath.Join(filepath.Dir(c.Path), text), nil
-	}
 	fields := yamlfile.Fields{
 		"listen":          yamlfile.Set(&s.Listen, ParseListen),
-		"tls_cert":        yamlfile.Set(&s.TLSCert, path),
-		"tls_key":         yamlfile.Set(&s.TLSKey, path),
+		"tls_cert":        yamlfile.Set(&s.TLSCert, c.parsePath),
+		"tls_key":         yamlfile.Set(&s.TLSKey, c.parsePath),
 		"store":           yamlfile.Set(&s.Store, parseStore),
-		"webhook":         yamlfile.Set(&s.Webhook, yamlfile.Verbatim),
+		"webhook":         yamlfile.Set(&s.Webhook, parseWebAddress),
 		"keep_jobs":       yamlfile.Set(&s.KeepJobs, parseSpan),
 		"orphan_after":    yamlfile.Set(&s.OrphanAfter, parseSpan),
 		"spending_limit":  yamlfile.SetOptional(&s.Limit, parseLimit),
-		"spending_limits": s.readLimits,
+		"spending_limits": setByUser(&s.Limits, "amount", parseLimit),
 	}
 	if err := fields.Decode(n, "the service"); err != nil {
 		return err
@@ -82,42 +72,4 @@ func (c *Config) readService(n yamlfile.Node) error {
 		return n.Errorf("tls_cert and tls_key must be given together")
 	}
 	return nil
-}
-
-func (s *Service) readLimits(n yamlfile.Node) error {
-	if !n.IsMap() {
-		return errors.New("expected limits, written as user: amount")
-	}
-	s.Limits = map[string]float64{}
-	for key, value := range n.Pairs() {
-		user, limit := strings.ToLower(key.String()), 0.0 // as in a token
-		if _, twice := s.Limits[user]; twice {
-			return key.Errorf("%s has two spending limits", user)
-		}
-		if value.IsNull() {
-			return key.Errorf("the spending limit of %s needs an amount", user)
-		}
-		if err := yamlfile.Set(&limit, parseLimit)(value); err != nil {
-			return err
-		}
-		s.Limits[user] = limit
-	}
-	return nil
-}
-
-// ParseListen checks the form of an address to listen on.
-func ParseListen(text string) (string, error) {
-	_, port, err := net.SplitHostPort(text)
-	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
-		return "", errors.New("expected host:port, or :port for every interface")
-	}
-	return text, nil
-}
-
-func parseSpan(text string) (time.Duration, error) {
-	span, err := units.ParseDuration(text)
-	if err == nil && span < time.Second {
-		err = errors.New("it must be a second at least")
-	}
-	return span, err
 }

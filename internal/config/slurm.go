@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -101,38 +99,14 @@ func parseWord(text string) (string, error) {
 
 func (c *Config) readCluster(n yamlfile.Node) error {
 	s := &c.Slurm
-	path := func(text string) (string, error) {
-		if text = strings.TrimSpace(text); !filepath.IsAbs(text) {
-			text = filepath.Join(filepath.Dir(c.Path), text)
-		}
-		return filepath.Abs(text)
-	}
 	return yamlfile.Fields{
-		"conf":      yamlfile.Set(&s.Conf, path),
-		"munge_key": yamlfile.Set(&s.MungeKey, path),
-		"program":   yamlfile.Set(&s.Program, path),
-		"accounts":  s.readAccounts,
+		"conf":      yamlfile.Set(&s.Conf, c.parsePath),
+		"munge_key": yamlfile.Set(&s.MungeKey, c.parsePath),
+		"program":   yamlfile.Set(&s.Program, c.parsePath),
+		"accounts":  setByUser(&s.Accounts, "account", parseWord),
 		"sbatch":    yamlfile.SetList(&s.Sbatch, readOption),
 		"watch":     yamlfile.SetList(&s.Watches, readWatch),
 	}.Decode(n, "slurm")
-}
-
-func (s *Cluster) readAccounts(n yamlfile.Node) error {
-	if !n.IsMap() {
-		return errors.New("expected accounts, written as user: account")
-	}
-	s.Accounts = map[string]string{}
-	for key, value := range n.Pairs() {
-		user, account := strings.ToLower(key.String()), "" // as in a token
-		if err := yamlfile.Set(&account, parseWord)(value); err != nil {
-			return err
-		}
-		if _, twice := s.Accounts[user]; twice || account == "" {
-			return key.Errorf("%s must have one account", user)
-		}
-		s.Accounts[user] = account
-	}
-	return nil
 }
 
 func readOption(n yamlfile.Node) (string, error) {

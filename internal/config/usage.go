@@ -1,8 +1,6 @@
 package config
 
 import (
-	"errors"
-	"net/url"
 	"time"
 
 	"github.com/spillway/spillway/jobs/yamlfile"
@@ -55,12 +53,4 @@ func (p *PrivateCloud) readUsage(n yamlfile.Node) error {
 		p.Prometheus = &s
 	}
 	return nil
-}
-
-// parseWebAddress leaves the text out of its error, since a URL may hold a secret.
-func parseWebAddress(text string) (string, error) {
-	if u, err := url.Parse(text); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return "", errors.New("expected a URL such as http://prometheus:9090")
-	}
-	return text, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/staging"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/workflow"
@@ -26,7 +27,7 @@ func (s *Service) Outputs(_ context.Context, job string, q client.OutputQuery) (
 	}
 	after, err := base64.RawURLEncoding.DecodeString(q.Cursor)
 	if err != nil {
-		return page, badCursor(q.Cursor)
+		return page, api.BadCursor(q.Paging)
 	}
 	files, next, err := s.depot.Outputs(sub.Run.Job, string(after), q.Limit, q.All)
 	return client.Page[client.File]{Items: files, Next: base64.RawURLEncoding.EncodeToString([]byte(next))}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/internal/store/history"
 	"github.com/spillway/spillway/simulator"
@@ -178,7 +179,7 @@ func (s *Service) Ended(id string) <-chan struct{} {
 
 // Jobs implements api.Backend.
 func (s *Service) Jobs(_ context.Context, q client.JobQuery) (page client.Page[client.Job], err error) {
-	before, err := parseCursor(q.Cursor)
+	before, err := api.NumberedCursor(q.Paging)
 	if err != nil {
 		return page, err
 	}
@@ -195,19 +196,4 @@ func (s *Service) Jobs(_ context.Context, q client.JobQuery) (page client.Page[c
 		page.Items = append(page.Items, s.view(sub, live[sub.Run.Job]))
 	}
 	return page, err
-}
-
-func parseCursor(cursor string) (int64, error) {
-	if cursor == "" {
-		return 0, nil
-	}
-	n, err := strconv.ParseInt(cursor, 10, 64)
-	if err != nil || n < 0 {
-		return 0, badCursor(cursor)
-	}
-	return n, nil
-}
-
-func badCursor(cursor string) error {
-	return client.Errorf(client.BadInput, "%q is not a cursor of this list", cursor)
 }

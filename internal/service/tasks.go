@@ -12,6 +12,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/workflow"
 )
@@ -41,7 +42,7 @@ func (s *Service) open(id string) (j opened, err error) {
 // Tasks implements api.Backend. Its cursor is a node.
 func (s *Service) Tasks(ctx context.Context, job string, q client.TaskQuery) (page client.Page[client.Task], err error) {
 	j, err := s.open(job)
-	cursor, malformed := parseCursor(q.Cursor)
+	cursor, malformed := api.NumberedCursor(q.Paging)
 	if err := cmp.Or(err, malformed); err != nil {
 		return page, err
 	}
@@ -139,7 +140,7 @@ func (s *Service) task(j opened, id string) (workflow.Node, client.Task, error) 
 // Attempts implements api.Backend.
 func (s *Service) Attempts(_ context.Context, job string, q client.AttemptQuery) (page client.Page[client.Attempt], err error) {
 	sub, j, err := s.find(job)
-	after, malformed := parseCursor(q.Cursor)
+	after, malformed := api.NumberedCursor(q.Paging)
 	if err := cmp.Or(err, malformed); err != nil {
 		return page, err
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/spillway/spillway/internal/worker/bootstrap"
 )
 
 // pipeFailure runs its first argument, after some options, so that a pipeline fails if any part of it does.
@@ -30,7 +32,7 @@ func strictly(command string) string {
 		command = "set -e; " + command
 	}
 	if piped {
-		return "set -- '" + strings.ReplaceAll(command, "'", `'\''`) + "'\n" + pipeFailure
+		return "set -- " + bootstrap.Quote(command) + "\n" + pipeFailure
 	}
 	return command
 }

@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/internal/controller"
@@ -81,32 +79,27 @@ func Summarize(s controller.Status, failures []Failure) Summary {
 
 // Print writes the summary for a person.
 func (s *Summary) Print(w io.Writer) error {
-	var text strings.Builder
-	row := func(label, value string) { fmt.Fprintf(&text, "  %s\t%s\n", label, value) }
-	fmt.Fprintf(&text, "%s: %s\n", s.Name, s.verdict())
-	row("tasks", fmt.Sprintf("%d of %d done", s.Done, s.Tasks)+terminal.IfAny(s.Kept, "of them earlier")+terminal.IfAny(s.Failed, "failed")+terminal.IfAny(s.Skipped, "skipped"))
+	var page terminal.Page
+	page.Line(s.Name + ": " + s.verdict())
+	page.Row("tasks", fmt.Sprintf("%d of %d done", s.Done, s.Tasks)+terminal.IfAny(s.Kept, "of them earlier")+terminal.IfAny(s.Failed, "failed")+terminal.IfAny(s.Skipped, "skipped"))
 	for _, pool := range s.Pools {
-		row(pool.Name, pool.describe())
+		page.Row(pool.Name, pool.describe())
 	}
 	if s.paid && s.Budget != nil {
-		row("cost", units.FormatMoney(s.Cost)+" of a budget of "+units.FormatMoney(*s.Budget))
+		page.Row("cost", units.FormatMoney(s.Cost)+" of a budget of "+units.FormatMoney(*s.Budget))
 	} else if s.paid {
-		row("cost", units.FormatMoney(s.Cost))
+		page.Row("cost", units.FormatMoney(s.Cost))
 	}
 	for _, f := range s.Failures[:min(len(s.Failures), shownFailures)] {
-		row("failed", f.Task+" "+f.Reason)
+		page.Row("failed", f.Task+" "+f.Reason)
 	}
 	if more := s.Failed - shownFailures; more > 0 {
-		row("failed", fmt.Sprintf("and %d more", more))
+		page.Row("failed", fmt.Sprintf("and %d more", more))
 	}
 	if s.Logs != "" {
-		row("logs", nearby(s.Logs))
+		page.Row("logs", nearby(s.Logs))
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, terminal.Text(text.String())); err != nil {
-		return err
-	}
-	return table.Flush()
+	return page.Print(w)
 }
 
 func (s *Summary) verdict() string {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -57,18 +56,6 @@ func (h *handlers) listEvents(kinds []client.EventKind) func(context.Context, *c
 			return h.backend.Events(ctx, filter)
 		})
 	}
-}
-
-// pageBack makes a page of a numbered record that is read from its end.
-func pageBack[T any](p client.Paging, seq func(T) int64, read func(before int64, limit int) ([]T, error)) (page client.Page[T], _ error) {
-	before, err := strconv.ParseInt(cmp.Or(p.Cursor, "0"), 10, 64)
-	if err != nil {
-		return page, badCursor(p)
-	}
-	if page.Items, err = read(before, p.Limit+1); len(page.Items) > p.Limit {
-		page.Items, page.Next = page.Items[:p.Limit], strconv.FormatInt(seq(page.Items[p.Limit-1]), 10)
-	}
-	return page, err
 }
 
 type watchRequest struct {

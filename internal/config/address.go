@@ -1,9 +1,11 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -26,18 +28,31 @@ func parseCallback(text string) (Callback, error) {
 	return Callback{host, port}, nil
 }
 
-func parseListen(text string) (string, error) {
-	text = strings.TrimSpace(text)
-	if isPort(text) {
-		return ":" + text, nil
-	}
+// ParseListen checks the form of an address to listen on.
+func ParseListen(text string) (string, error) {
 	if _, port, err := net.SplitHostPort(text); err != nil || !isPort(port) {
-		return "", fmt.Errorf("%q is not a port, or an address and port, such as 10.0.0.5:7078", text)
+		return "", errors.New("expected host:port, or :port for every interface")
 	}
 	return text, nil
+}
+
+// parseWorkerListen takes a port alone too, since workers are on other machines.
+func parseWorkerListen(text string) (string, error) {
+	if text = strings.TrimSpace(text); isPort(text) {
+		text = ":" + text
+	}
+	return ParseListen(text)
 }
 
 func isPort(text string) bool {
 	_, err := strconv.ParseUint(text, 10, 16)
 	return err == nil
+}
+
+// parseWebAddress leaves the text out of its error, since a URL may hold a secret.
+func parseWebAddress(text string) (string, error) {
+	if u, err := url.Parse(text); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return "", errors.New("expected a URL that starts with https:// or http://")
+	}
+	return text, nil
 }
