@@ -134,7 +134,7 @@ type AskLease struct {
 	Terms
 }
 
-// ExtendLease lengthens a lease. A zero Deadline and a nil Budget change nothing.
+// ExtendLease lengthens a lease, or runs one that is over again on its kept disks. A zero Deadline and a nil Budget change nothing.
 type ExtendLease struct {
 	ID           string
 	By, Deadline float64

@@ -134,7 +134,7 @@ func (s *Steward) openRoomAfter(l *Lease) {
 func (s *Steward) extend(l *Lease, r ExtendLease) error {
 	switch {
 	case l.over():
-		return conflict(fmt.Sprintf("lease %s is over", l.ID))
+		return s.reopen(l, r)
 	case r.Deadline != 0 && l.Kind != lease.ByDeadline:
 		return &jobs.Error{Err: fmt.Errorf("lease %s has no deadline to move", l.ID)}
 	case l.Market != nil:

@@ -21,14 +21,16 @@ type Rental struct {
 	Billing          providers.Billing
 	// From is when its nodes are requested, and End when they stop, whether or not Spillway is running.
 	From, End float64
+	// Earlier is the bill up to From, if the lease has ended before and been reopened.
+	Earlier float64
 }
 
 // cost is the bill if the lease's nodes stop at one time and their disks go at another.
 func (r *Rental) cost(nodes int, stops, deleted float64) float64 {
 	if stops <= r.From {
-		return 0
+		return r.Earlier
 	}
-	return float64(nodes) * (r.Billing.Billed(stops-r.From)*r.Price + (deleted-r.From)*r.DiskPrice) / hour
+	return r.Earlier + float64(nodes)*(r.Billing.Billed(stops-r.From)*r.Price+(deleted-r.From)*r.DiskPrice)/hour
 }
 
 // commitment is the most that the lease can cost.
@@ -55,7 +57,7 @@ func (s *Steward) cheapestRental(l *Lease) (best *Rental) {
 			quote = l.Quotes[m.Index]
 		}
 		for _, t := range m.Pool.Types {
-			r := &Rental{m.Index, t.Name, t.Price, quote.DiskPrice, m.Pool.Billing, from, end}
+			r := &Rental{m.Index, t.Name, t.Price, quote.DiskPrice, m.Pool.Billing, from, end, 0}
 			if cmp.Or(quote.Type, t.Name) == t.Name && t.Covers(l.Size) && t.Price > 0 && s.withinLimits(l, r, m.Pool.MaxVMs, t.Max) && (best == nil || r.commitment(&l.Terms) < best.commitment(&l.Terms)) {
 				best = r
 			}

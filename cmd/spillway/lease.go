@@ -115,9 +115,10 @@ func showLeaseCommand() *cobra.Command {
 func extendLeaseCommand() *cobra.Command {
 	var e client.Extension
 	cmd := &cobra.Command{
-		Use:     "extend LEASE TIME",
-		Short:   "Lengthen a lease, if no promise to another would be broken",
-		Long:    "Extend lengthens a lease, if no promise to another would be broken. Its deadline moves by as much, unless one is given.",
+		Use:   "extend LEASE TIME",
+		Short: "Lengthen a lease, or run one that has ended again on its kept disks",
+		Long: "Extend lengthens a lease, if no promise to another would be broken. Its deadline moves by as much, unless one is given.\n" +
+			"A lease that has ended boots again from its kept disks: when there is room, or by the deadline given.",
 		Example: "  spillway lease extend 7 30m\n  spillway lease extend 7 4h --deadline 2d",
 		Args:    cobra.ExactArgs(2),
 	}

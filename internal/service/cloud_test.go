@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -336,6 +337,34 @@ func TestOnlyAnAdminCanHoldRoomForMonths(t *testing.T) {
 		_, err = b.CreateLease(ctx, ana, terms)
 		b.expectCode(err, client.CannotMeet, "")
 	})
+}
+
+func TestAnEndedLeaseRunsAgainOnItsKeptDisks(t *testing.T) {
+	for _, terms := range []api.LeaseTerms{{Nodes: 2, Machine: machine, Duration: time.Hour, Kind: client.LeaseNow}, bursting(6)} {
+		onBed(t, recycle.ByShelving, func(b *bed) {
+			ctx := b.Context()
+			b.restart()
+			first := b.awaitLease(got(b.CreateLease(ctx, ana, terms))(b).ID, client.LeaseRunning)
+			time.Sleep(2 * time.Hour)
+			ended := b.awaitLease(first.ID, client.LeaseEnded)
+			if terms.Budget != nil {
+				_, err := b.ExtendLease(ctx, first.ID, api.Extension{By: time.Hour})
+				b.expectCode(err, client.CannotMeet, "needs a budget of")
+				_, err = b.ExtendLease(ctx, first.ID, api.Extension{By: time.Hour, Budget: new(11.0)})
+				b.expectCode(err, client.CannotMeet, "this lease may have 10")
+			}
+			got(b.ExtendLease(ctx, first.ID, api.Extension{By: 10 * time.Minute}))(b)
+			b.restart()
+			second := b.awaitLease(first.ID, client.LeaseRunning)
+			last := b.awaitLease(first.ID, client.LeaseEnded)
+			if !reflect.DeepEqual(first.Machines, second.Machines) || len(last.Spans) != 2 || !last.KeptUntil.After(ended.KeptUntil) || last.Spent < ended.Spent*7/6 {
+				b.Errorf("it ended as %+v, and then as %+v", ended, last)
+			}
+			got(b.ReleaseLease(ctx, first.ID, true))(b)
+			_, err := b.ExtendLease(ctx, first.ID, api.Extension{By: time.Hour})
+			b.expectCode(err, client.Conflict, "has kept no disks")
+		})
+	}
 }
 
 func TestAnExtensionKeepsToThePaidPoolsLimit(t *testing.T) {

@@ -129,16 +129,27 @@ func (c *cloud) ExtendLease(ctx context.Context, id string, e api.Extension) (l 
 	}
 	defer unlock()
 	ctx = context.WithoutCancel(ctx)
-	if l, err = c.Lease(ctx, id); err == nil && !l.State.Over() {
-		err = c.allowSpan("a lease's duration, with its extensions,", l.Duration+e.By.Seconds(), e.ByAdmin)
-		if err == nil && e.Budget != nil {
-			err = c.allowLease(l.Owner, e.ByAdmin, *e.Budget, *cmp.Or(l.Budget, new(0.0)))
-		}
+	if l, err = c.Lease(ctx, id); err == nil {
+		err = c.allowExtension(l, e)
 	}
 	if err != nil {
 		return l, err
 	}
 	return c.askOfLease(ctx, id, steward.ExtendLease{ID: id, By: e.By.Seconds(), Deadline: unixOrZero(e.Deadline), Budget: e.Budget})
+}
+
+// allowExtension holds a lease that is over to the spending limit anew, since only its bill counts there.
+func (c *cloud) allowExtension(l client.Lease, e api.Extension) error {
+	duration, budget, held := l.Duration+e.By.Seconds(), e.Budget, *cmp.Or(l.Budget, new(0.0))
+	if l.State.Over() {
+		if duration, held = e.By.Seconds(), l.Expected; l.Rung == client.RungBurst {
+			budget = cmp.Or(budget, l.Budget)
+		}
+	}
+	if err := c.allowSpan("a lease's duration, with its extensions,", duration, e.ByAdmin); err != nil || budget == nil {
+		return err
+	}
+	return c.allowLease(l.Owner, e.ByAdmin, *budget, held)
 }
 
 // ReleaseLease implements api.PrivateCloud.

@@ -46,7 +46,7 @@ func Lease(l client.Lease) *terminal.Page {
 		p.Row("node", node.Name+"  "+strings.Join(node.Addresses, ", "))
 	}
 	if l.State == client.LeaseEnded && !l.KeptUntil.IsZero() {
-		p.Row("disks", "kept until "+moment(l.KeptUntil))
+		p.Row("disks", "kept until "+moment(l.KeptUntil)+"; `spillway lease extend "+l.ID+" 1h` boots them again")
 	}
 	p.Row("cost", bill(l.Spent, l.Expected, l.State.Over())+withBudget(l.Budget))
 	return p

@@ -67,7 +67,7 @@ type Leases interface {
 	Lease(ctx context.Context, id string) (client.Lease, error)
 	// Leases lists everyone's that are on record, in any order.
 	Leases(ctx context.Context) ([]client.Lease, error)
-	// ExtendLease gives client.Conflict for a lease that is Over.
+	// ExtendLease gives client.Conflict for a lease that is Over, unless it has kept disks to run again on.
 	ExtendLease(ctx context.Context, id string, e Extension) (client.Lease, error)
 	// ReleaseLease leaves a lease that is Over as it is, but for deleting its disks if asked to.
 	ReleaseLease(ctx context.Context, id string, deleteDisks bool) (client.Lease, error)

@@ -16,7 +16,8 @@ function draw(view, lease) {
   view.setTitle(leaseName(lease));
   return [
     el("header", "heading", el("div", "", el("h1", "", leaseName(lease), leaseBadge(lease)), el("p", "", `Lease ${id} of ${owner}`)),
-      el("div", "actions", ...isOver(lease) ? [] : [button("", "Extend", () => extend(view, lease)), button("danger", "Release", () => release(view, lease))])),
+      el("div", "actions", (kept || !isOver(lease)) ? button("", "Extend", () => extend(view, lease)) : "",
+        isOver(lease) ? "" : button("danger", "Release", () => release(view, lease)))),
     figures(figure("Nodes", number(nodes), `${flavor}, from ${image}`), figure("Terms", length(lease), ...promise(lease)),
       figure("Rung", rung, `in pool ${pool}`), figure("Spent", money(spent), budget === undefined ? "no budget" : `of ${money(budget)}`)),
     card("Why", "", reasons([why, reason].filter(Boolean).map(sentence))),
@@ -30,7 +31,7 @@ function draw(view, lease) {
 function extend(view, lease) {
   const by = Object.assign(el("input"), {name: "by", autocomplete: "off", required: true});
   ask(view, {
-    title: `Extend ${leaseName(lease)}`, about: "Nothing changes if a promise to another would be broken.",
+    title: `Extend ${leaseName(lease)}`, about: isOver(lease) ? "Its nodes boot again from their kept disks." : "Nothing changes if a promise to another would be broken.",
     fields: [el("label", "field", "By", by, note("A span such as 30m or 2h."))], confirm: el("button", "primary", "Extend"),
     act: () => call(`/leases/${view.id}/extend`, {method: "POST", body: {by: by.value}}),
   });
