@@ -2,7 +2,6 @@ package cloudgc
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/spillway/spillway/providers"
@@ -60,26 +59,8 @@ func (m *Monitor) Wanted(id string, now float64) {
 	m.history(id).Pattern.record(now, now, true)
 }
 
-// Rename hands a VM's history to its new id, in place of any that the new id has. Doing it twice is harmless.
-func (m *Monitor) Rename(from, to string) {
-	if h := m.histories[from]; h != nil {
-		delete(m.histories, from)
-		m.histories[to] = h
-	}
-}
-
 // Forget drops the history of a VM that is gone for good.
 func (m *Monitor) Forget(id string) { delete(m.histories, id) }
-
-// Absent lists, in order, the VMs that have a history and were not in the last survey. The caller
-// should Forget those that are not asleep.
-func (m *Monitor) Absent() []string {
-	absent := maps.Clone(m.histories)
-	for i := range m.guests {
-		delete(absent, m.guests[i].ID)
-	}
-	return slices.Sorted(maps.Keys(absent))
-}
 
 // A Candidate is a VM that may be recycled.
 type Candidate struct {

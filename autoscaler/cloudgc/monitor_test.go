@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -162,7 +161,7 @@ func TestTheLookBeforeActingNeedsANewSample(t *testing.T) {
 	}
 }
 
-func TestHistoryOutlivesSleepRestartAndANewID(t *testing.T) {
+func TestHistoryOutlivesSleepAndARestart(t *testing.T) {
 	m := lived(5, daily(2, 3))
 	m.Survey(nil)
 	var saved cloudgc.Saved
@@ -170,16 +169,10 @@ func TestHistoryOutlivesSleepRestartAndANewID(t *testing.T) {
 		t.Fatal(err)
 	}
 	m = cloudgc.Restore(cloudgc.DefaultSettings(), saved)
-	m.Survey([]providers.Guest{guest("b")})
-	if got := m.Absent(); !slices.Equal(got, []string{"a"}) {
-		t.Errorf("absent: %v", got)
+	if got := suggested(m, "a"); got != "0 2 * * * for 60m" {
+		t.Errorf("its habit is %q", got)
 	}
-	m.Rename("a", "b")
-	m.Rename("a", "b")
-	if got := suggested(m, "b"); got != "0 2 * * * for 60m" || len(m.Absent()) != 0 {
-		t.Errorf("the new id has the habit %q, and %v are absent", got, m.Absent())
-	}
-	if m.Forget("b"); len(m.Save().VMs) != 0 {
+	if m.Forget("a"); len(m.Save().VMs) != 0 {
 		t.Error("a forgotten VM is still saved")
 	}
 }

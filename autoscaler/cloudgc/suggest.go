@@ -18,8 +18,6 @@ const (
 type Suggestion struct {
 	Expression string
 	Stay       float64
-	// The VM was busy then on Hits of the Days on record that the expression names.
-	Hits, Days int
 }
 
 // A rhythm is a set of weekdays, with how many of them must be on record to show a habit.
@@ -134,15 +132,14 @@ func (d *diary) habits(r rhythm) []stretch {
 // claim fits a habit to the work that was done in it, and takes that work out of the diary.
 func (d *diary) claim(r rhythm, habit stretch) (Suggestion, bool) {
 	var s Suggestion
-	fit := stretch{habit.to, habit.from}
+	hits, fit := 0, stretch{habit.to, habit.from}
 	for midnight := range d.each(r, habit) {
-		s.Days++
 		if work, busy := d.work(midnight, habit); busy {
-			s.Hits++
+			hits++
 			fit = stretch{min(fit.from, work.from), max(fit.to, work.to)}
 		}
 	}
-	if s.Hits < r.atLeast || fit.from < 0 || fit.from >= slotsPerDay || fit.to-fit.from > longest {
+	if hits < r.atLeast || fit.from < 0 || fit.from >= slotsPerDay || fit.to-fit.from > longest {
 		return s, false
 	}
 	for midnight := range d.each(r, fit) {

@@ -34,12 +34,22 @@ func (s *Steward) candidates() []cloudgc.Candidate {
 // exemption says why a VM is left alone however idle it is.
 func (s *Steward) exemption(g *guest) string {
 	switch {
-	case g == nil || g.Phase != awake:
-		return "it is not at rest"
+	case g == nil || g.Phase == checking:
+		return "it is being measured once more, since its room is needed"
+	case g.Phase == waking:
+		return "it is being woken, since " + g.Why
+	case g.Phase == starting:
+		return "it is new"
+	case g.Phase == stillborn:
+		return "it could not be created"
+	case g.Phase != awake:
+		return "it is leaving"
 	case g.Pinned:
 		return "it is pinned"
-	case g.Wish != nil || s.now < g.HeldUntil:
+	case s.now < g.HeldUntil:
 		return "a wakeup keeps it running until " + date(g.HeldUntil)
+	case g.Wish != nil:
+		return "it is to be woken, since " + g.Wish.Why
 	case s.now < g.passedOverUntil:
 		return "it could not be recycled a short while ago"
 	}

@@ -21,6 +21,7 @@ type GuestStatus struct {
 	// Status is one of starting, recycling, asleep, waking and deleting, or else its State.
 	Status string
 	Pinned bool
+	Timed  bool // it has a wakeup
 	// Place counts from 1 in its queue, and is 0 unless it is a candidate for recycling.
 	Place    int
 	Explicit bool
@@ -62,7 +63,7 @@ func (s *Steward) Guests() (list []GuestStatus) {
 func (s *Steward) describe(g *guest) GuestStatus {
 	verdict := s.monitor.Judge(s.now, g.Guest)
 	status := GuestStatus{
-		Guest: g.Guest, Server: g.Server, Owner: s.owner(g), Status: g.status(), Pinned: g.Pinned, Explicit: verdict.Status == cloudgc.Halted,
+		Guest: g.Guest, Server: g.Server, Owner: s.owner(g), Status: g.status(), Pinned: g.Pinned, Timed: g.timed, Explicit: verdict.Status == cloudgc.Halted,
 		Why: cmp.Or(s.exemption(g), verdict.Reason), Trouble: g.Trouble, Decision: g.Decision,
 	}
 	if s.seats[g.ID] != nil && g.Phase != starting {

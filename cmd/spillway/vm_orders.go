@@ -102,11 +102,11 @@ func findVMs(ctx context.Context, r *remote, names []string) (found []client.Gue
 	return found, nil
 }
 
-// giveAll goes on past a VM that is refused.
+// giveAll goes on past a VM that is refused, which the error names.
 func giveAll(ctx context.Context, r *remote, guests []client.Guest, give verb) (given []client.Guest, faults error) {
 	for _, g := range guests {
 		if changed, err := give(r.Client, ctx, g.ID); err != nil {
-			faults = errors.Join(faults, fmt.Errorf("%s: %w", g.Name, err))
+			faults = errors.Join(faults, err)
 		} else {
 			given = append(given, changed)
 		}

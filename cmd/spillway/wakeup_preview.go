@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway/spillway/autoscaler/cloudgc"
+	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/jobs"
 	"github.com/spillway/spillway/jobs/units"
 )
@@ -86,8 +87,8 @@ func (f *previewFlags) times(expression string) ([]time.Time, error) {
 func (f *previewFlags) start() (zone *time.Location, from time.Time, err error) {
 	zone, from = time.Local, time.Now()
 	if f.zone != "" {
-		if zone, err = time.LoadLocation(f.zone); err != nil {
-			return nil, from, jobs.Position{}.Errorf("--zone: %q is not a time zone: write a name like Europe/Paris or UTC, capitals included", f.zone)
+		if zone, err = config.ParseZone(f.zone); err != nil {
+			return nil, from, jobs.Position{}.Errorf("--zone: %w", err)
 		}
 	}
 	if f.from != "" {

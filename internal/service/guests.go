@@ -56,7 +56,10 @@ func (c *cloud) guestOf(v caretaker.View, g steward.GuestStatus) client.Guest {
 	guest := client.Guest{
 		ID: g.ID, Server: g.Server, Name: g.Name, Owner: g.Owner, Tags: g.Tags, Addresses: g.Addresses,
 		State: client.GuestState(g.Status), Since: caretaker.Time(g.Since), Host: g.Host, Flavor: g.Flavor, CPUs: int(g.Size.CPUs), Memory: g.Size.Memory,
-		Place: g.Place, Pinned: g.Pinned, Why: g.Why, Trouble: g.Trouble, Suggested: c.suggest(v, g.ID),
+		Place: g.Place, Pinned: g.Pinned, Why: g.Why, Trouble: g.Trouble,
+	}
+	if !g.Timed && !g.Pinned {
+		guest.Suggested = c.suggest(v, g.ID)
 	}
 	if guest.State == client.GuestActive {
 		guest.Used = v.Used(g.Server)
@@ -146,7 +149,7 @@ func (c *cloud) DryRun(ctx context.Context, flavor string) (run client.DryRun, e
 	run = client.DryRun{Flavor: flavor, Guests: []client.Guest{}}
 	err = c.view(func(v caretaker.View) {
 		decision, victims := v.DryRun(size)
-		run.Verdict = fmt.Sprintf("%s (rung: %s)", decision.Reason, decision.Rung)
+		run.Verdict = fmt.Sprintf("if a new %s were asked for now, its rung would be %s: %s", flavor, decision.Rung, decision.Reason)
 		for _, g := range v.Guests() {
 			if slices.Contains(victims, g.ID) {
 				run.Guests = append(run.Guests, c.guestOf(v, g))

@@ -47,13 +47,13 @@ function why({why: reason, trouble, suggested = []}) {
 }
 
 function orders(view, {id, name, state, pinned}) {
-  const order = (verb, about, tone = "primary") => button("", verb, () => ask(view, {
-    title: `${verb} ${name}?`, about, confirm: el("button", tone, verb),
-    act: () => call(`/guests/${encodeURIComponent(id)}/${verb.toLowerCase()}`, {method: "POST"}),
-  }));
+  const path = `/guests/${encodeURIComponent(id)}`;
+  const order = (verb, about, tone = "primary", act = () => call(`${path}/${verb.toLowerCase()}`, {method: "POST"})) =>
+    button("", verb, () => ask(view, {title: `${verb} ${name}?`, about, confirm: el("button", tone, verb), act}));
   const recyclable = !pinned && ["active", "paused", "suspended", "stopped"].includes(state);
   return [
     state === "asleep" && order("Wake", "Idle VMs may be recycled to make its room."),
+    state === "asleep" && order("Delete", "Its disk is deleted too. This cannot be undone.", "danger", () => call(path, {method: "DELETE"})),
     recyclable && order("Recycle", "It is shut down, even if it is in use. It keeps its disks and addresses, but not its memory.", "danger"),
     pinned ? order("Unpin", "It may then be recycled when it is idle.") : order("Pin", "It will not be recycled, however idle it is."),
   ].filter(Boolean);

@@ -36,7 +36,7 @@ export const figure = (name, value, ...below) => el("div", "card", el("dt", "", 
 const TONES = {
   running: "busy", up: "good", done: "good", planning: "warn", booting: "warn", "at risk": "warn", paid: "warn",
   failed: "bad", lost: "bad", refused: "bad", "over budget": "bad",
-  active: "good", reserved: "good", asleep: "busy", starting: "warn", recycling: "warn", waking: "warn", "not reserved": "warn",
+  active: "good", reserved: "good", asleep: "busy", starting: "warn", recycling: "warn", waking: "warn", deleting: "warn", "not reserved": "warn",
   broken: "bad", overloaded: "bad",
 };
 

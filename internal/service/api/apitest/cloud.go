@@ -93,7 +93,7 @@ func (c *Cloud) DeleteGuest(_ context.Context, id string) error {
 	defer c.locked()()
 	g := c.guest(id)
 	if g.State != client.GuestAsleep {
-		return client.Errorf(client.Conflict, "it was not put to sleep")
+		return client.Errorf(client.Conflict, "%s was not put to sleep", g.Name)
 	}
 	g.State = client.GuestDeleting
 	return nil
@@ -112,7 +112,7 @@ func (c *Cloud) Recycle(_ context.Context, id string) (client.Guest, error) {
 	defer c.locked()()
 	g := c.guest(id)
 	if g.Pinned {
-		return *g, client.Errorf(client.Conflict, "it is pinned")
+		return *g, client.Errorf(client.Conflict, "%s is pinned", g.Name)
 	}
 	g.State, g.Queue, g.Place, g.Why = client.GuestRecycling, "", 0, "recycled by hand"
 	return *g, nil

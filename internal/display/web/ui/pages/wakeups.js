@@ -23,7 +23,7 @@ export default {
 function row(view, {id, owner, cron, zone, tag, names, ahead_s: ahead, stay_s: stay, next, reserved, why = ""}) {
   const some = names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${names.length - NAMED} more` : "");
   const remove = () => ask(view, {
-    title: `Remove wakeup ${id}?`, about: "Its room is given up. Its VMs stay as they are.",
+    title: `Remove wakeup ${id}?`, about: "Its room is given up. Its VMs may then be recycled when they are idle.",
     confirm: el("button", "danger", "Remove"), act: () => call(`/wakeups/${encodeURIComponent(id)}`, {method: "DELETE"}),
   });
   return [
