@@ -6,17 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/prometheus"
+	"github.com/spillway/spillway/providers/prometheus/prometheustest"
 )
 
 // The samples are of half an hour. Scrapes come every 30 s, and repeat a poll made every 300 s.
@@ -76,34 +75,11 @@ func must(t *testing.T, err error) {
 func serve(t *testing.T) string {
 	dir := t.TempDir()
 	at := func(name string) string { return filepath.Join(dir, name) }
-	must(t, errors.Join(os.WriteFile(at("samples"), []byte(samples()), 0o600), os.WriteFile(at("config"), nil, 0o600)))
+	must(t, os.WriteFile(at("samples"), []byte(samples()), 0o600))
 	if out, err := exec.Command("promtool", "tsdb", "create-blocks-from", "openmetrics", at("samples"), at("data")).CombinedOutput(); err != nil {
 		t.Fatalf("promtool: %v\n%s", err, out)
 	}
-	log, err := os.Create(at("log"))
-	must(t, err)
-	defer log.Close()
-	server := exec.CommandContext(t.Context(), "prometheus", "--config.file", at("config"), "--storage.tsdb.path", at("data"),
-		"--storage.tsdb.retention.time", "100y", "--web.listen-address", "127.0.0.1:0")
-	server.Stderr = log
-	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() }) // it has been killed
-
-	listening := regexp.MustCompile(`Listening on.* address=(127\.0\.0\.1:\d+)`)
-	var text []byte
-	for end := time.Now().Add(3 * time.Minute); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
-		text, _ = os.ReadFile(at("log"))
-		if found := listening.FindSubmatch(text); found != nil && ready("http://"+string(found[1])) {
-			return "http://" + string(found[1])
-		}
-	}
-	t.Fatalf("Prometheus did not start:\n%s", text)
-	return ""
-}
-
-func ready(url string) bool {
-	answer, err := http.Get(url + "/-/ready")
-	return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusOK
+	return prometheustest.Start(t, "", at("data"))
 }
 
 func TestAgainstPrometheus(t *testing.T) {

@@ -24,11 +24,15 @@ const largeAWS = "max_vms: 3, types: [{name: c6i.2xlarge, cpus: 8, memory: 16GiB
 func TestPeoplesVMsSleepAndReturnAndALeaseLivesItsLife(t *testing.T) {
 	c := newCampus(t)
 	boots, tests := map[string]func(*testing.T){}, map[string]func(*testing.T){}
+	var mortals []*sleeper
 	for _, method := range []string{"shelve", "snapshot"} {
 		called, killed := newSleeper(t, c, method+"-called", method), newSleeper(t, c, method+"-killed", method)
 		boots["boot "+called.name], boots["boot "+killed.name] = called.boot, killed.boot
 		tests[called.name], tests[killed.name] = called.returnsByConnectionAndByTimer, killed.outlastsAKillAtEachStep
+		mortals = append(mortals, called)
 	}
+	m := &metered{site: newStewardedSite(t, labPool+smallLab, ""), campus: c}
+	boots["boot metered"], tests["prometheus"] = m.boot, m.isJudgedByPrometheus
 	s := newStewardedSite(t, labPool+smallLab+awsPool+largeAWS, "  recycling: {takes: 10s}\n  leases: {keep_disks: 1h, warning: 1h}\nservice: {spending_limit: 3}\n")
 	tests["lease"] = func(t *testing.T) {
 		service := s.serve(t)
@@ -40,6 +44,9 @@ func TestPeoplesVMsSleepAndReturnAndALeaseLivesItsLife(t *testing.T) {
 	}
 	before := c.inventory(t)
 	if together(t, len(tests), tests); !t.Failed() {
+		for _, mortal := range mortals {
+			before = slices.DeleteFunc(before, func(item string) bool { return slices.Contains(mortal.deleted, item) })
+		}
 		c.expectInventory(t, before)
 		s.expectEmpty(t)
 	}
@@ -76,6 +83,16 @@ func aLeaseLives(t *testing.T, s *site, c *campus, service *process) {
 	}
 	for _, node := range l.Machines {
 		c.awaitStatus(t, node.ID, "SHELVED_OFFLOADED")
+	}
+	await(t, "the kept disks to be booted again", func() bool {
+		_, answered := ask(t, s, func(ctx context.Context, c *client.Client) (client.Lease, error) {
+			return c.ExtendLease(ctx, id, client.Extension{By: "1h"})
+		})
+		return answered
+	})
+	s.awaitLeaseState(t, id, client.LeaseRunning)
+	for _, node := range l.Machines {
+		c.awaitStatus(t, node.ID, "ACTIVE")
 	}
 	s.do(t, "lease", "release", id, "--delete-disks")
 	s.awaitLeaseState(t, id, client.LeaseGone)
@@ -152,6 +169,8 @@ func TestIdleNeighboursLetAVMInAndBusyOnesKeepItOut(t *testing.T) {
 		t.Errorf("the newcomer is on %s, by %+v", host, a)
 	}
 	awaitHosts("overbooked", func(h []client.Host) bool { return h[0].Booked.CPUs == 9 && h[0].Physical.CPUs == 8 })
+	s.do(t, "vm", "delete", "newcomer", "--yes")
+	c.awaitStatus(t, a.Guest.Server, "DELETED")
 	s.stop(t, service)
 }
 
@@ -188,10 +207,9 @@ func TestAShortCampusWeek(t *testing.T) {
 	if run := answerTo[client.DryRun](t, s, "vm", "recycle", "--dry-run", "--flavor", "m1.medium"); len(run.Guests) != 1 || run.Guests[0].Name != "nightly" {
 		t.Errorf("a dry run gave %+v, and the stopped VM should go first", run)
 	}
-	if a := answerTo[client.Admission](t, s, booting("m1.medium", "vm create notebook --wait")...); a.Rung != client.RungRecycle || a.Guest.State != client.GuestActive {
+	if a := answerTo[client.Admission](t, s, booting("m1.medium", "vm create notebook --wait")...); a.Rung != client.RungRecycle || a.Guest.State != client.GuestActive || !a.Guest.Pinned {
 		t.Fatalf("with CloudGC a boot gave %+v", a)
 	}
-	s.do(t, "vm", "pin", "notebook")
 	s.awaitState(t, "nightly", client.GuestAsleep)
 
 	s.write(t, "job.yaml", "deadline: 30m\nbudget: 1\ntasks:\n  - {id: sum, run: sleep 10; echo 42 > sum, outputs: [sum], cpus: 2, runtime: 10s}\n")

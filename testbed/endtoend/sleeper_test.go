@@ -35,6 +35,7 @@ type sleeper struct {
 	name, float, ghost string
 	port               int // on which the VM greets callers
 	before             looks
+	deleted            []string // as an inventory has them
 }
 
 // looks is what must be the same after a wake.
@@ -172,7 +173,26 @@ func (s *sleeper) returnsByConnectionAndByTimer(t *testing.T) {
 	service = s.serve(t)
 	s.awaitEvent(t, client.EventVMWoken, "wakeup "+wakeup.ID+" is due")
 	s.awaitAsBefore(t)
+	s.do(t, "wakeup", "remove", wakeup.ID)
 	s.stop(t, service)
+	s.staysOffAndIsDeleted(t)
+}
+
+// staysOffAndIsDeleted has its owner stop the VM, so that the ghost must not answer for it.
+func (s *sleeper) staysOffAndIsDeleted(t *testing.T) {
+	t.Helper()
+	id := s.server(t).ID
+	port := s.plug(t, id).ID
+	must(t, servers.Stop(s.campus.ctx, s.campus.Compute, id).Err)
+	s.campus.awaitStatus(t, id, "SHUTOFF")
+	service := s.serve(t)
+	if said := s.do(t, "vm", "recycle", s.name, "--wait"); !strings.Contains(said, "no connection wakes it") || s.floating(t).PortID != port {
+		t.Errorf("its floating IP is %+v, and the program said:\n%s", s.floating(t), said)
+	}
+	s.do(t, "vm", "delete", s.name, "--yes")
+	await(t, "its port to go", func() bool { return s.floating(t).PortID == "" })
+	s.stop(t, service)
+	s.deleted = []string{"servers " + s.name + " ", "ports  " + port}
 }
 
 // outlastsAKillAtEachStep has the service killed twice at each call that changes anything: first
