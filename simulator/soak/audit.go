@@ -99,7 +99,7 @@ func (a *auditor) granted(request steward.Request, id string) {
 	case steward.AskLease:
 		a.promised(id, r.Terms)
 	case steward.ExtendLease:
-		a.promise(r.ID).extend(r.By)
+		a.extended(a.promise(r.ID), r.By)
 	}
 }
 

@@ -20,7 +20,9 @@ type promise struct {
 	id       string
 	accepted float64
 	released bool
-	crossed  bool // an owner has since claimed a VM whose room it may have been promised
+	over     bool
+	earlier  float64 // its bill from before it was last reopened
+	crossed  bool    // an owner has since claimed a VM whose room it may have been promised
 	nodes    map[string]*node
 	// All its nodes have been up since some time, or for so long before, from began to ended.
 	since, ran, began, ended float64
@@ -50,7 +52,12 @@ func (a *auditor) promised(id string, terms steward.Terms) {
 	}
 }
 
-func (p *promise) extend(by float64) {
+func (a *auditor) extended(p *promise, by float64) {
+	if p.over {
+		a.tally["lease reopened"]++
+		*p = promise{Terms: p.Terms, id: p.id, accepted: a.now, earlier: a.bill(p), nodes: map[string]*node{}}
+		p.Kind, p.Duration = lease.BestEffort, 0
+	}
 	if p.Duration += by; p.Kind == lease.ByDeadline {
 		p.When += by
 	}
@@ -110,7 +117,8 @@ func (a *auditor) noticed(n steward.Notice) {
 	if n.Lease == "" {
 		return
 	}
-	switch p := a.promise(n.Lease); {
+	p := a.promise(n.Lease)
+	switch p.over = p.over || n.Kind == steward.LeaseOver; {
 	case n.Kind == steward.LeaseStarted && p.up() < p.Nodes:
 		a.fail("lease %s is said to run, with %d of its %d nodes", p.id, p.up(), p.Nodes)
 	case n.Kind == steward.LeaseOver && p.accepted > 0 && a.excused(p.accepted):
@@ -142,15 +150,19 @@ func (a *auditor) checkTerms(p *promise, text string) {
 	}
 }
 
+func (a *auditor) bill(p *promise) float64 {
+	cost := p.earlier
+	for _, n := range p.nodes {
+		if n.paid != nil {
+			cost += a.cloud.Pools[paid].Billing.Billed(min(n.to, n.until)-n.from) * n.paid.Price / hour
+		}
+	}
+	return cost
+}
+
 func (a *auditor) checkRentals() {
 	for _, p := range a.leases {
-		cost := 0.0
-		for _, n := range p.nodes {
-			if n.paid != nil {
-				cost += a.cloud.Pools[paid].Billing.Billed(min(n.to, n.until)-n.from) * n.paid.Price / hour
-			}
-		}
-		if cost > 0 && (p.Budget == nil || cost > *p.Budget+penny) {
+		if cost := a.bill(p); cost > 0 && (p.Budget == nil || cost > *p.Budget+penny) {
 			a.fail("lease %s cost %.4f, over its budget", p.id, cost)
 		}
 	}
