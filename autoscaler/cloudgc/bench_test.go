@@ -14,12 +14,12 @@ import (
 const fleetNow = monday + 22*day
 
 // fleet has ten idle VMs on each host, each of which was busy some 20 times a week.
-func fleet(vms int) (*cloudgc.Monitor, []cloudgc.Room) {
-	guests, rooms := make([]providers.Guest, vms), make([]cloudgc.Room, vms/10)
+func fleet(vms int) (*cloudgc.Monitor, []string) {
+	guests, hosts := make([]providers.Guest, vms), make([]string, vms/10)
 	for i := range guests {
 		guests[i] = guest(fmt.Sprintf("%036d", i))
 		guests[i].Host = fmt.Sprint("host-", i/10)
-		rooms[i/10].Host = guests[i].Host
+		hosts[i/10] = guests[i].Host
 	}
 	m, random := watching(cloudgc.DefaultSettings(), guests...), rand.New(rand.NewPCG(1, 2))
 	for _, g := range guests {
@@ -28,7 +28,7 @@ func fleet(vms int) (*cloudgc.Monitor, []cloudgc.Room) {
 		}
 		m.Observe(providers.Usage{VM: g.ID, From: fleetNow - 10*minute, To: fleetNow})
 	}
-	return m, rooms
+	return m, hosts
 }
 
 func BenchmarkQueue(b *testing.B) {
@@ -43,9 +43,9 @@ func BenchmarkQueue(b *testing.B) {
 
 func BenchmarkChoose(b *testing.B) {
 	bench.Sizes(b, 10_000, func(b *testing.B, n int) {
-		m, rooms := fleet(n)
+		m, hosts := fleet(n)
 		queue := m.Queue(fleetNow, nil)
-		bench.Loop(b, func() { cloudgc.Choose(cloudgc.Request{Need: small, Hosts: rooms}, queue) })
+		bench.Loop(b, func() { cloudgc.Choose(hosts, queue, roomFor(small, nil)) })
 	})
 }
 

@@ -22,8 +22,8 @@ func Example() {
 		providers.Usage{VM: "solver", From: now - 600, To: now, CPU: 1.9},
 	)
 
-	request := cloudgc.Request{Need: size, Hosts: []cloudgc.Room{{Host: "node-1"}}}
-	best := cloudgc.Choose(request, monitor.Queue(now, nil))[0]
+	oneMore := func(_ string, gone []*cloudgc.Candidate) bool { return len(gone) >= 1 }
+	best := cloudgc.Choose([]string{"node-1"}, monitor.Queue(now, nil), oneMore)[0]
 	for _, victim := range best.Victims {
 		fmt.Printf("recycle %s on %s: %s\n", victim.ID, best.Host, monitor.Judge(now, victim.Guest).Reason)
 	}

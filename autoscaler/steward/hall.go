@@ -131,14 +131,14 @@ func (h *hall) seat(n *need, node int, on step) (p placement, found bool) {
 	}
 	hosts := h.hostsFor(n, node, fits)
 	var queue []cloudgc.Candidate
-	for _, room := range hosts {
-		for _, c := range h.bays[room.Host].queue {
+	for _, host := range hosts {
+		for _, c := range h.bays[host].queue {
 			if h.classes[c.ID] <= on.worst && (!on.quick || isWorker(c.ID)) {
 				queue = append(queue, c)
 			}
 		}
 	}
-	choices := cloudgc.Choose(cloudgc.Request{Hosts: hosts, Fits: fits}, queue)
+	choices := cloudgc.Choose(hosts, queue, fits)
 	if len(choices) == 0 {
 		return p, false
 	}
@@ -223,26 +223,26 @@ func (h *hall) keepsPromises(n *need, host string, gone []*cloudgc.Candidate) bo
 
 // hostsFor lists where one of a need's VMs may go, the likeliest first. None is better than the one
 // that it prefers, if it fits there as things are.
-func (h *hall) hostsFor(n *need, node int, fits func(string, []*cloudgc.Candidate) bool) []cloudgc.Room {
+func (h *hall) hostsFor(n *need, node int, fits cloudgc.Fits) []string {
 	if n.hosts != nil {
 		if h.bays[n.hosts[node]] == nil {
 			return nil
 		}
-		return []cloudgc.Room{{Host: n.hosts[node]}}
+		return []string{n.hosts[node]}
 	}
 	if host := h.estate.byName[n.prefers]; host != nil && host.shunned[n.size] <= h.now && fits(n.prefers, nil) {
-		return []cloudgc.Room{{Host: n.prefers}}
+		return []string{n.prefers}
 	}
-	var rooms []cloudgc.Room
+	var hosts []string
 	for _, host := range h.estate.hosts {
 		if host.shunned[n.size] <= h.now {
-			rooms = append(rooms, cloudgc.Room{Host: host.Name})
+			hosts = append(hosts, host.Name)
 		}
 	}
 	for _, first := range []string{h.guard.Admit(h.now, overbook.VM{Size: n.size, Application: n.application, Busy: n.worker}).Host, n.prefers} {
-		if i := slices.Index(rooms, cloudgc.Room{Host: first}); i > 0 {
-			rooms[0], rooms[i] = rooms[i], rooms[0]
+		if i := slices.Index(hosts, first); i > 0 {
+			hosts[0], hosts[i] = hosts[i], hosts[0]
 		}
 	}
-	return rooms
+	return hosts
 }
