@@ -2,6 +2,7 @@ package caretaker
 
 import (
 	"context"
+	"time"
 
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/providers/recycle"
@@ -10,11 +11,12 @@ import (
 // sweepRegularly also sweeps as soon as an errand has found its VM gone.
 func (c *Caretaker) sweepRegularly() {
 	for c.insist("the sweep for what deleted VMs have left", func() error { return c.call(c.sweep) }) {
-		pause, cancel := context.WithTimeout(c.ctx, roundsPerAudit*c.settings.Interval)
-		_ = c.await(pause, c.gone.Ready()) // either is a reason to go on
-		c.gone.Take()
-		if cancel(); c.ctx.Err() != nil {
+		select {
+		case <-c.ctx.Done():
 			return
+		case <-c.gone.Ready():
+			c.gone.Take()
+		case <-time.After(roundsPerAudit * c.settings.Interval):
 		}
 	}
 }

@@ -114,6 +114,21 @@ func TestTheGhostLetsGoOfAVMThatItsOwnerStartsOrDeletes(t *testing.T) {
 	})
 }
 
+func TestAnOrderHeedsWhatTheOwnerHasDoneSinceTheLastSurvey(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		vm, id := b.add("desk")
+		b.restart()
+		must(b.T, vm.Do(recycle.Pause))
+		got(b.Wake(b.Context(), id))(b)
+		b.awaitEvent("desk is running again")
+		must(b.T, vm.Do(recycle.Pause))
+		got(b.Recycle(b.Context(), id))(b)
+		if b.awaitState(id, client.GuestAsleep); b.board.points() == "ghost" {
+			b.Error("the ghost answers for a VM that its owner had paused")
+		}
+	})
+}
+
 func TestASleeperIsDeletedThroughRestartsAndMishaps(t *testing.T) {
 	for _, method := range []recycle.Method{recycle.ByShelving, recycle.BySnapshot} {
 		onBed(t, method, func(b *bed) {

@@ -129,11 +129,13 @@ func (c *cloud) Pin(ctx context.Context, id string, pinned bool) (client.Guest, 
 
 // Recycle implements api.PrivateCloud.
 func (c *cloud) Recycle(ctx context.Context, id string) (client.Guest, error) {
+	c.caretaker.CatchUp(ctx, id)
 	return c.order(ctx, id, steward.Sleep{VM: id})
 }
 
 // Wake implements api.PrivateCloud.
 func (c *cloud) Wake(ctx context.Context, id string) (client.Guest, error) {
+	c.caretaker.CatchUp(ctx, id)
 	return c.order(ctx, id, steward.Rouse{VM: id, Why: "that was asked for"})
 }
 
