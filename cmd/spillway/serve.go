@@ -11,9 +11,7 @@ import (
 
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/service/api/webhook"
 	"github.com/spillway/spillway/internal/service/daemon"
-	"github.com/spillway/spillway/jobs"
 )
 
 type serveFlags struct {
@@ -64,11 +62,6 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	cfg, err := loadConfig(cmd, f.config, asServed)
 	if err != nil {
 		return err
-	}
-	if hook := cfg.Service.Webhook; hook != "" {
-		if err := webhook.Check(hook); err != nil {
-			return jobs.Position{File: cfg.Path}.Errorf("webhook: %w", err)
-		}
 	}
 	if err := cfg.LimitSlots(f.slots); err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/spillway/spillway/internal/engines/protocol"
 	"github.com/spillway/spillway/internal/worker/benchmark"
 	"github.com/spillway/spillway/providers"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -77,21 +77,19 @@ func Run(ctx context.Context, config Config) error {
 	defer killAll()
 
 	heard := time.Now()
-	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+	for delay := firstRedial; ; delay = min(2*delay, lastRedial) {
 		conn, err := protocol.Dial(ctx, pass)
 		if errors.Is(err, protocol.ErrRefused) {
 			return fmt.Errorf("joining %s: %w", config.Join.URL, err)
 		}
 		if err == nil {
 			w.converse(ctx, conn, &config)
-			pause, heard = firstRedial, time.Now()
+			delay, heard = firstRedial, time.Now()
 		} else if limit := w.patience(config.Patience); limit > 0 && time.Since(heard) > limit {
 			return fmt.Errorf("giving up after %s with no controller: %w", limit, err)
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, pause.Jittered(delay)) {
 			return nil
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }

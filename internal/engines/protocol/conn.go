@@ -14,6 +14,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/spillway/spillway/internal/mailbox"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 // PingEvery is how often each end usually asks whether the other is there.
@@ -167,10 +168,8 @@ func (c *Conn[In, Out]) write(ctx context.Context) error {
 
 func (c *Conn[In, Out]) ping(ctx context.Context) error {
 	for {
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, cmp.Or(c.Pulse, PingEvery)) {
 			return nil
-		case <-time.After(cmp.Or(c.Pulse, PingEvery)):
 		}
 		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := c.socket.Ping(limited)

@@ -30,7 +30,7 @@ type Options struct {
 	State   *store.Store
 	// CertFile and KeyFile are the site's own certificate, if it has one.
 	CertFile, KeyFile string
-	// Webhook is a URL that webhook.Check has passed, or "".
+	// Webhook is a URL, or "".
 	Webhook string
 	Log     *slog.Logger
 	// Announced, if set, is called once clients can find the server.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/internal/staging/wire"
+	"github.com/spillway/spillway/providers/pause"
 )
 
 const (
@@ -43,7 +43,7 @@ func (r Refusal) Error() string { return string(r) }
 
 // insist repeats a transfer: for as long as the service is away, and a few times for any other cause.
 func insist(ctx context.Context, transfer func() error) error {
-	for left, pause := tries, firstPause; ; pause = min(2*pause, longestPause) {
+	for left, delay := tries, firstPause; ; delay = min(2*delay, longestPause) {
 		err := transfer()
 		if !errors.Is(err, errAway) {
 			left--
@@ -51,10 +51,8 @@ func insist(ctx context.Context, transfer func() error) error {
 		if err == nil || left == 0 || errors.As(err, new(Refusal)) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, pause.Jittered(delay)) {
 			return context.Cause(ctx)
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }

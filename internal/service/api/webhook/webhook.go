@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/spillway/spillway/client"
@@ -46,14 +45,6 @@ type Hook struct {
 	state *store.Store
 	log   *slog.Logger
 	place int64
-}
-
-// Check refuses what cannot be a webhook's URL. Its error does not quote the URL, which is often a secret.
-func Check(address string) error {
-	if u, err := url.Parse(address); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("expected a URL that starts with https:// or http://")
-	}
-	return nil
 }
 
 // Open finds a hook's place: where it stopped or, if it is new, the present. With no URL it does nothing.
