@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"bufio"
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -21,9 +19,7 @@ import (
 // ErrMismatch means that content is not what its size and hash say.
 var ErrMismatch = errors.New("the content does not match its size and hash")
 
-const bufferSize = 512 << 10
-
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
 // ModeOf returns "" for what is neither a file nor a folder.
 func ModeOf(info fs.FileInfo) Mode {
@@ -93,29 +89,14 @@ func (f *File) Measure(tree fs.FS) error {
 }
 
 func digest(to io.Writer, from io.Reader) (int64, Hash, error) {
-	buffer := buffers.Get().(*bufio.Writer)
+	buffer := buffers.Get().(*[256 << 10]byte)
 	defer buffers.Put(buffer)
-	defer buffer.Reset(nil)
 	hash := sha256.New()
-	buffer.Reset(hashing{to, hash})
-	size, err := buffer.ReadFrom(from)
-	if err = cmp.Or(err, buffer.Flush()); size == 0 {
+	size, err := io.CopyBuffer(io.MultiWriter(to, hash), struct{ io.Reader }{from}, buffer[:]) // a file's WriteTo would allocate
+	if size == 0 {
 		return 0, Hash{}, err
 	}
 	return size, Hash(hash.Sum(nil)), err
-}
-
-// hashing takes about as long as writing, so for a full buffer the two are done side by side.
-type hashing struct{ to, hash io.Writer }
-
-func (h hashing) Write(p []byte) (int, error) {
-	if len(p) < bufferSize || h.to == io.Discard {
-		return io.MultiWriter(h.hash, h.to).Write(p)
-	}
-	var hashed sync.WaitGroup
-	defer hashed.Wait()
-	hashed.Go(func() { _, _ = h.hash.Write(p) }) // which never fails
-	return h.to.Write(p)
 }
 
 // Copy streams f's content, and fails with ErrMismatch if it turns out to be something else.
