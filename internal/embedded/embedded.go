@@ -52,6 +52,8 @@ type Result struct {
 
 // Run returns when the job has ended or ctx has, and every VM is released. An error may come with a Result.
 func Run(ctx context.Context, o Options) (*Result, error) {
+	standby := pools.Warm(o.Config, o.State)
+	defer standby.Close()
 	state, err := store.Open(o.State)
 	if err != nil {
 		return nil, err
@@ -75,11 +77,11 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		}
 		defer s.Depot.Close()
 	}
-	return control(ctx, o, state, claim, s)
+	return control(ctx, o, pools.Options{Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: s.Depot, Standby: standby}, s)
 }
 
-func control(ctx context.Context, o Options, state *store.Store, claim *store.Claim, s controller.Submission) (*Result, error) {
-	set, err := pools.Open(ctx, pools.Options{Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: s.Depot})
+func control(ctx context.Context, o Options, where pools.Options, s controller.Submission) (*Result, error) {
+	set, err := pools.Open(ctx, where)
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +89,9 @@ func control(ctx context.Context, o Options, state *store.Store, claim *store.Cl
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
-	set.Warm()
 	set.Serve(slog.New(slog.DiscardHandler))
 	c, err := controller.Start(ctx, controller.Config{
-		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: state, Tag: claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,
+		Cloud: &o.Config.Cloud, Pools: set.Pools, Store: where.Store, Tag: where.Claim.Tag, Notify: o.Watcher.Notify, Record: o.Record,
 		Staged: s.Depot != nil,
 		Gauge:  rating.Open(o.Config),
 	})

@@ -39,6 +39,8 @@ type Options struct {
 	Depot  *staging.Depot // nil if nothing is staged
 	// Lasting has workers wait for a controller that restarts.
 	Lasting bool
+	// Standby is from Warm, and for the caller to close.
+	Standby *local.Standby
 }
 
 // A Set is the pools of a configuration, and the listeners that their workers dial.
@@ -56,7 +58,6 @@ type Set struct {
 	identity *certs.Identity // nil for a run on this machine alone
 	doors    []*door
 	programs *bootstrap.Programs
-	warm     *local.Provider
 
 	undertakers []func(needed bool)
 	callbacks   map[string]string // by pool
@@ -81,6 +82,25 @@ func OpenDepot(ctx context.Context, cfg *config.Config, state *store.Store, dir,
 	}
 	return staging.Open(ctx, state, staging.Options{Home: home, State: dir, Pools: stores, EgressPerGB: prices})
 }
+
+// Warm has a worker load while the state directory is opened, if the first pool is this machine.
+// Otherwise it returns nil, and leaves any error to those who open the directory and the pools.
+func Warm(cfg *config.Config, state string) *local.Standby {
+	if cfg.Backends[0].Provider != config.Local {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	dir, err := store.StandbyDir(state)
+	if err != nil {
+		return nil
+	}
+	return local.Warm(workerCommand(self), dir)
+}
+
+func workerCommand(self string) []string { return []string{self, "worker"} }
 
 // Open sets up every pool that it can, and calls no cloud. Workers get no answer before Serve.
 func Open(ctx context.Context, o Options) (s *Set, err error) {
@@ -119,7 +139,7 @@ func Open(ctx context.Context, o Options) (s *Set, err error) {
 func (s *Set) local(pool *providers.Pool, gpus *gpu.Set) (providers.Provider, error) {
 	p := &local.Provider{
 		Dir:    filepath.Join(s.options.Claim.Dir, "pool-"+url.PathEscape(pool.Name)),
-		Worker: []string{s.self, "worker"}, Boot: units.Seconds(pool.Boot), GPUs: gpus,
+		Worker: workerCommand(s.self), Standby: s.options.Standby, Boot: units.Seconds(pool.Boot), GPUs: gpus,
 	}
 	if s.options.Lasting {
 		p.Patience = s.options.Config.Service.OrphanAfter
@@ -144,14 +164,6 @@ func (s *Set) Check() (err error) {
 	return err
 }
 
-// Warm is for a caller who expects work. If the first pool is this machine, its first worker loads meanwhile.
-func (s *Set) Warm() {
-	if p, ok := s.Pools[0].Provider.(*local.Provider); ok && p.Boot == 0 {
-		s.warm = p
-		p.Warm()
-	}
-}
-
 // Serve begins to answer workers.
 func (s *Set) Serve(log *slog.Logger) {
 	for _, d := range s.doors {
@@ -167,9 +179,6 @@ func (s *Set) Close() {
 	}
 	for _, d := range s.doors {
 		d.close()
-	}
-	if s.warm != nil {
-		s.warm.Close()
 	}
 	if s.Slurm != nil {
 		s.Slurm.Close()

@@ -27,6 +27,11 @@ type Claim struct {
 	original *Claim // of which this one is a copy, or nil
 }
 
+// StandbyDir returns the folder for workers that no owner has yet. It makes the state directory, and opens nothing.
+func StandbyDir(state string) (string, error) {
+	return filepath.Join(state, ownersFolder, "standby"), makePrivate(state)
+}
+
 // Claim locks out other processes that name the same owner.
 func (s *Store) Claim(owner string) (*Claim, error) {
 	sum := fingerprint.Sum{}.With(s.installation, owner)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -22,9 +21,6 @@ type record struct {
 
 // create returns the file locked. The lock lasts until every copy of the descriptor is closed.
 func (c console) create() (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(string(c)), 0o700); err != nil {
-		return nil, err
-	}
 	file, err := os.OpenFile(string(c), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err

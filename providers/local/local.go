@@ -14,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,10 +37,11 @@ type Provider struct {
 	Boot time.Duration
 	// GPUs are shared by all the pools on this machine. Only types with GPUs need them.
 	GPUs *gpu.Set
+	// Standby, if set, becomes the next VM without GPUs. Pools with the same Worker may share one.
+	Standby *Standby
 
-	standby atomic.Pointer[func() *process]
-	ours    sync.Map // by VM: the channel that is closed when its process is reaped and its GPUs are free
-	held    sync.Map // by inherited VM: the function that frees its GPUs
+	ours sync.Map // by VM: the channel that is closed when its process is reaped and its GPUs are free
+	held sync.Map // by inherited VM: the function that frees its GPUs
 }
 
 // A Ticket is a line of JSON that tells a worker where and when to report. It is not an argument
@@ -74,8 +74,11 @@ func (p *Provider) Start(_ context.Context, r providers.Request) error {
 
 // boot returns a process for a VM, and notes its GPUs.
 func (p *Provider) boot(c console, vm *record, gpus int) (worker *process, err error) {
+	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+		return nil, err
+	}
 	if gpus == 0 {
-		if worker = p.promote(c); worker != nil {
+		if worker = p.Standby.promote(c); worker != nil {
 			return worker, nil
 		}
 	}
@@ -84,10 +87,10 @@ func (p *Provider) boot(c console, vm *record, gpus int) (worker *process, err e
 		return nil, err
 	}
 	if gpus == 0 {
-		worker, err = p.launch(file, nil, func() {})
+		worker, err = launch(p.Worker, file, nil, func() {})
 	} else if visible, free, ok := p.GPUs.Take(gpus); ok {
 		vm.GPUs = visible
-		worker, err = p.launch(file, append(os.Environ(), gpu.Variable+"="+visible), free)
+		worker, err = launch(p.Worker, file, append(os.Environ(), gpu.Variable+"="+visible), free)
 	} else {
 		err = fmt.Errorf("%w: %s leaves too few GPUs free for a %s", providers.ErrNoCapacity, gpu.Variable, vm.Type)
 	}
@@ -154,7 +157,7 @@ func (p *Provider) each(visit func(name string, vm record)) error {
 	for _, entry := range entries {
 		if vm, alive, err := p.console(entry.Name()).read(); err != nil {
 			return err
-		} else if alive && entry.Name() != standbyName {
+		} else if alive {
 			visit(entry.Name(), vm)
 		}
 	}

@@ -51,8 +51,9 @@ func TestInheritedGPUsAreNotGivenOutAgain(t *testing.T) {
 func TestAWarmWorkerIsNoVMUntilItIsAskedFor(t *testing.T) {
 	ctx, launches := t.Context(), filepath.Join(t.TempDir(), "launches")
 	pool := &local.Provider{Dir: t.TempDir(), Worker: []string{"sh", "-c", `echo >>"$0"; read -r ticket; echo joined >&2; exec cat`, launches}}
-	pool.Warm()
-	defer pool.Close()
+	standbys := t.TempDir()
+	pool.Standby = local.Warm(pool.Worker, standbys)
+	defer pool.Standby.Close()
 	for _, err := os.Stat(launches); err != nil; _, err = os.Stat(launches) {
 		time.Sleep(time.Millisecond)
 	}
@@ -68,10 +69,10 @@ func TestAWarmWorkerIsNoVMUntilItIsAskedFor(t *testing.T) {
 	if lines, _ := os.ReadFile(launches); len(lines) != 1 {
 		t.Errorf("%d processes were started for one VM", len(lines))
 	}
-	pool.Warm()
-	pool.Close()
-	err := pool.Stop(ctx, "first")
-	if left, _ := os.ReadDir(pool.Dir); len(left) > 0 || err != nil {
+	err := os.WriteFile(filepath.Join(standbys, "of-a-killed-controller"), nil, 0o600)
+	local.Warm(pool.Worker, standbys).Close()
+	err = errors.Join(err, pool.Stop(ctx, "first"))
+	if left, _ := os.ReadDir(standbys); len(left) > 0 || err != nil {
 		t.Errorf("%v is left (%v)", left, err)
 	}
 }

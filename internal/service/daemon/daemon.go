@@ -43,6 +43,8 @@ type Options struct {
 // Run serves until ctx ends. It then stops all tasks and releases every VM, and unfinished jobs wait
 // for the next service on the same state.
 func Run(ctx context.Context, o Options) error {
+	standby := pools.Warm(o.Config, o.State)
+	defer standby.Close()
 	state, err := store.Open(o.State)
 	if err != nil {
 		return err
@@ -68,13 +70,12 @@ func Run(ctx context.Context, o Options) error {
 	web.Mount(front.Handle)
 
 	set, err := pools.Open(ctx, pools.Options{
-		Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: depot, Lasting: true,
+		Config: o.Config, State: o.State, Store: state, Claim: claim, Depot: depot, Lasting: true, Standby: standby,
 	})
 	if err != nil {
 		return err
 	}
 	defer set.Close()
-	set.Warm()
 	private, err := set.PrivateCloud(ctx)
 	if err != nil {
 		return err
