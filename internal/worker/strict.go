@@ -11,7 +11,7 @@ import (
 // pipeFailure runs its first argument, after some options, so that a pipeline fails if any part of it does.
 // Debian's sh has only lately learned that, so bash stands in for it, with the same echo and no braces.
 const pipeFailure = `if (set -o pipefail) 2>/dev/null; then set -o pipefail
-elif command -v bash >/dev/null; then exec bash +B -O xpg_echo -O inherit_errexit -o pipefail -c -- "$1" sh
+elif command -v bash >/dev/null; then exec bash --norc +B -O xpg_echo -O inherit_errexit -o pipefail -c -- "$1" sh
 fi
 eval "set --; $1"`
 
