@@ -84,6 +84,8 @@ func (d dashboard) usersCloud() {
 	d.see(".figures", "8h 30m")
 	d.confirm("Release", apitest.Markup)
 	d.see("main", "disks kept until")
+	d.confirm("Delete disks", apitest.Markup)
+	d.Await(`!document.body.textContent.includes("disks kept until")`)
 }
 
 func (d dashboard) largeCloud() {

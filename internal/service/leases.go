@@ -182,7 +182,7 @@ func (c *cloud) leaseOf(l steward.LeaseStatus) client.Lease {
 	}
 	for _, n := range l.VMs {
 		if n.ID != "" {
-			view.Machines = append(view.Machines, client.Node{ID: n.ID, Name: n.Name, Addresses: append([]string{}, n.Addresses...)})
+			view.Machines = append(view.Machines, client.Node{ID: n.ID, Name: l.TitleOf(&n), Addresses: append([]string{}, n.Addresses...)})
 		}
 		if l.Over() && n.Goal == steward.Kept {
 			view.KeptUntil = caretaker.Time(l.KeptUntil)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -69,13 +70,13 @@ func Explanation(e client.Explanation) *terminal.Page {
 func Event(e client.Event) *terminal.Page {
 	p := new(terminal.Page)
 	text := e.Text
-	if about := cmp.Or(e.Task, e.VM, e.Host); about != "" {
+	if about := cmp.Or(e.Task, e.VM, e.Host); about != "" && !strings.HasPrefix(text, about+" ") {
 		text = about + ": " + text
 	}
 	if e.Job != "" {
 		text = "job " + e.Job + ": " + text
 	}
-	if e.Lease != "" {
+	if e.Lease != "" && !strings.HasPrefix(text, "lease "+e.Lease+" ") {
 		text = "lease " + e.Lease + ": " + text
 	}
 	p.Line(fmt.Sprintf("%s  %-15s  %s", moment(e.Time), e.Kind, text))

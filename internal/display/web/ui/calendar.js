@@ -7,7 +7,7 @@ import {panel} from "./live.js";
 import {now} from "./time.js";
 import {key, leaseLink, note, plot} from "./widgets.js";
 
-const RANGES = {week: {days: 7, step: 24}, "2 days": {days: 2, step: 6}, month: {days: 30, step: 5 * 24}}; // a step is in hours
+const RANGES = {week: {days: 7, step: 24}, today: {days: 1, step: 3}, "2 days": {days: 2, step: 6}, month: {days: 30, step: 5 * 24}}; // a step is in hours
 const KINDS = {lease: 16, wakeup: 4, worker: 4}; // how many of each have a row of their own
 
 const formats = {

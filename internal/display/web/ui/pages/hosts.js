@@ -33,7 +33,7 @@ function host(h) {
       fact("Physical", physical), fact("Booked", booked), fact("Ceiling", ceiling)),
     ...history(h),
     gauge(bar(Math.max(physical.memory, booked.memory), ["busy", used.memory], ["busy faint", booked.memory - used.memory]),
-      `Memory: ${gibibytes(used.memory)} used and ${gibibytes(booked.memory)} booked, of ${gibibytes(physical.memory)} GiB`));
+      `Memory: ${used.memory ? `${gibibytes(used.memory)} used and ` : ""}${gibibytes(booked.memory)} booked, of ${gibibytes(physical.memory)} GiB`));
 }
 
 function history({history: samples = [], physical, ceiling}) {

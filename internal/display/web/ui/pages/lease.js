@@ -16,8 +16,7 @@ function draw(view, lease) {
   view.setTitle(leaseName(lease));
   return [
     el("header", "heading", el("div", "", el("h1", "", leaseName(lease), leaseBadge(lease)), el("p", "", `Lease ${id} of ${owner}`)),
-      el("div", "actions", (kept || !isOver(lease)) ? button("", "Extend", () => extend(view, lease)) : "",
-        isOver(lease) ? "" : button("danger", "Release", () => release(view, lease)))),
+      el("div", "actions", ...actions(view, lease))),
     figures(figure("Nodes", number(nodes), `${flavor}, from ${image}`), figure("Terms", length(lease), ...promise(lease)),
       figure("Rung", rung, `in pool ${pool}`), figure("Spent", money(spent), budget === undefined ? "no budget" : `of ${money(budget)}`)),
     card("Why", "", reasons([why, reason].filter(Boolean).map(sentence))),
@@ -26,6 +25,19 @@ function draw(view, lease) {
       card("Nodes", kept && lease.state === "ended" ? el("span", "", "disks kept until ", clock(kept)) : "",
         vms.length ? table(["Name", "Addresses"], vms.map(vm => [vm.name, vm.addresses.join(", ")])) : note("None exists."))),
   ];
+}
+
+function actions(view, lease) {
+  const extension = button("", "Extend", () => extend(view, lease));
+  if (!isOver(lease)) return [extension, button("danger", "Release", () => release(view, lease))];
+  return lease.kept_until ? [extension, button("danger", "Delete disks", () => deleteDisks(view, lease))] : [];
+}
+
+function deleteDisks(view, lease) {
+  ask(view, {
+    title: `Delete the disks of ${leaseName(lease)}?`, about: "What is on them is lost for good, and the quota that they hold is given back.",
+    confirm: el("button", "danger", "Delete disks"), act: () => call(`/leases/${view.id}/release`, {method: "POST", body: {delete_disks: true}}),
+  });
 }
 
 function extend(view, lease) {
