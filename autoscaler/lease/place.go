@@ -92,7 +92,7 @@ func (s *Scheduler) soonestStop(b *booking) (stint, bool) {
 func (s *Scheduler) prolong(b *booking) bool {
 	t := b.plan[0]
 	whole := t.start + b.owed + b.teardown
-	until := lasts(t.shares, b.request.Size, t.until, whole)
+	until := s.stays(&t, b.request.Size, whole)
 	if until = s.quotaLasts(t.until+b.keep, until+b.keep, b.request.quota()) - b.keep; until < whole && !s.mayPreempt(b) {
 		return false
 	}

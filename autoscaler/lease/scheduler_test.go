@@ -227,3 +227,16 @@ func TestStartsMissedDuringARestartLoseNoTime(t *testing.T) {
 	equal(t, breaches, []lease.Breach{{"punctual", lease.Late, 1050}})
 	wantPlan(t, s, "patient 1000-1050, punctual 1000-1050")
 }
+
+func TestAnOverbookedLeaseGivesNoOtherItsRoom(t *testing.T) {
+	s := lease.New([]lease.Host{{Name: "a", Capacity: cpus(2)}}, lease.Options{})
+	admit(t, s, 0, exact("up", 2, 100, 0), exact("next", 2, 100, 150))
+	s.Advance(1)
+	extra := lease.Request{ID: "extra", Kind: lease.Now, Nodes: 1, Size: cpus(1), Duration: 200}
+	equal(t, s.Overbook(1, extra, []string{"a"}), false) // next would start on an overfull host
+	extra.Duration = 50
+	equal(t, s.Overbook(1, extra, []string{"a"}), true)
+	_, err := s.Extend(2, "extra", 200, 0)
+	equal(t, refusal(t, err).Longest, 99)
+	wantPlan(t, s, "up 0-100, next 150-250, extra 1-51")
+}

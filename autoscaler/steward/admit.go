@@ -40,7 +40,6 @@ func (s *Steward) leaseNeed(l *Lease, start, length float64) *need {
 
 // admit climbs the ladder for a new lease. If it is refused, nothing has changed.
 func (s *Steward) admit(l *Lease) error {
-	defer s.fenceGrants()()
 	request := s.requestOf(l)
 	var refusal *lease.Refusal
 	if _, err := s.calendar.Quote(s.now, request); err != nil && !errors.As(err, &refusal) {
@@ -132,7 +131,7 @@ func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
 }
 
 // book enters a lease that starts at once, or at its time, in room that the ladder has found. Where
-// that is more than the calendar has, the victims' room and the overbooked cores are added to it.
+// that is more than the calendar has, the victims' room is added to it, or its hosts are overbooked.
 func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	victims := victimsOf(r.placements)
 	if slices.ContainsFunc(victims, func(key string) bool { return s.guests.get(key) != nil }) && l.Kind != lease.Exact {
@@ -150,15 +149,7 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	}
 	guests := slices.DeleteFunc(victims, func(key string) bool { return s.guests.get(key) == nil })
 	s.suppose(guests, checking)
-	from := max(s.now, request.Start-request.Overheads.Boot)
-	l.Grants = s.grants(request, r.placements, from, from+request.Overheads.Boot+l.Duration+request.Overheads.Teardown)
-	if !slices.Equal(l.Grants, s.grants(request, r.placements, from, from+1)) {
-		l.Grants = nil // a firm promise that starts later would come to depend on overbooking
-	}
-	s.takeStock()
-	_, err := s.calendar.Admit(s.now, request)
-	if err != nil {
-		l.Grants = nil
+	if admitted, _ := s.calendar.TryAdmit(s.now, request); !admitted && !s.overbook(l, request, r.placements) { // it is known to be valid
 		s.suppose(guests, awake)
 		return false
 	}
@@ -174,19 +165,25 @@ func (s *Steward) suppose(guests []string, phase Phase) {
 	s.takeStock()
 }
 
-func (s *Steward) grants(request lease.Request, placements []placement, from, until float64) (grants []lease.Host) {
-	for _, free := range s.calendar.Free(from, until) {
-		short, overbooked := negative(free.Capacity), false
+// overbook starts a lease where the ladder has placed it, if the calendar lacks only overbooked room for that.
+func (s *Steward) overbook(l *Lease, request lease.Request, placements []placement) bool {
+	o := request.Overheads
+	now, throughout := s.calendar.Free(s.now, s.now+1), s.calendar.Free(s.now, s.now+o.Boot+l.Duration+o.Teardown)
+	var hosts []string
+	for i, free := range throughout {
+		left, overbooked := free.Capacity, false
 		for _, p := range placements {
 			if p.host == free.Name {
-				short, overbooked = short.Plus(request.Size), overbooked || p.verdict.Outcome == overbook.Overbooked
+				hosts, left, overbooked = append(hosts, p.host), left.Minus(request.Size), overbooked || p.verdict.Outcome == overbook.Overbooked
 			}
 		}
-		if short = most(short, jobs.Resources{}); overbooked && short != (jobs.Resources{}) {
-			grants = append(grants, lease.Host{Name: free.Name, Capacity: short})
+		// No firm promise that starts later may come to depend on overbooking.
+		if !left.Covers(jobs.Resources{}) && (!overbooked || free != now[i]) {
+			return false
 		}
 	}
-	return grants
+	l.Overbooks = (l.Kind != lease.Exact || l.When <= s.now+o.Boot) && s.calendar.Overbook(s.now, request, hosts)
+	return l.Overbooks
 }
 
 // vacates is when a lease's present or next span gives its room back, or +Inf.

@@ -56,6 +56,9 @@ func (s *Steward) rescue(l *Lease) {
 		l.Market, l.Decision, l.AtRisk, l.Why, s.unsaved = s.cheapestRental(l), r.Decision, false, "", true
 		return
 	}
+	if r.Rung == Overbooked && s.overbook(l, s.requestOf(l), r.placements) {
+		return
+	}
 	// The room that this frees goes to the lease, as the calendar makes up for its breach.
 	victims := victimsOf(r.placements)
 	s.evict(victims, "lease "+l.ID)

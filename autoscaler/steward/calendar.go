@@ -30,7 +30,6 @@ func (s *Steward) keepCalendar() {
 		return present && !o.leaving && !flexible[g.ID]
 	}
 	hosts := s.firmRoom(standing)
-	s.addGrants(hosts) // while the reservations still have their hosts
 	s.reservations = slices.DeleteFunc(wanted, func(r reservation) bool { return standing(r.guest) })
 
 	unusedOn := map[string]jobs.Resources{}
@@ -39,10 +38,9 @@ func (s *Steward) keepCalendar() {
 			unusedOn[g.Host] = unusedOn[g.Host].Plus(footprint(g.Size))
 		}
 	}
-	grantHolds, workerHolds := s.grantHolds(), s.workerHolds()
-	holds := slices.Concat(grantHolds, s.reservationHolds(), overstays, workerHolds, s.clearingHolds(unusedOn), s.quotaHolds(workerHolds, s.reservations))
+	workerHolds := s.workerHolds()
+	holds := slices.Concat(s.reservationHolds(), overstays, workerHolds, s.clearingHolds(unusedOn), s.quotaHolds(workerHolds, s.reservations))
 	s.setHolds(holds, func() {
-		s.shrinkGrantHolds(grantHolds)
 		s.noteBreaches(s.calendar.SetQuota(s.now, s.firmQuota()))
 		s.noteBreaches(s.calendar.SetHosts(s.now, hosts))
 	})

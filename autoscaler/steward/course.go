@@ -80,7 +80,7 @@ func (s *Steward) bearWith(l *Lease) {
 func (s *Steward) startNow(l *Lease) {
 	const noticeable = 10.0
 	booked, _ := s.calendar.Get(l.ID)
-	s.openRoomAfter(l)
+	s.unholdPatient()
 	breaches, err := s.calendar.Started(s.now, l.ID)
 	if err == nil && s.now < booked.Spans[0].Start+noticeable {
 		breaches = slices.DeleteFunc(breaches, func(b lease.Breach) bool { return b.ID == l.ID })
@@ -155,7 +155,7 @@ func (s *Steward) setBack(l *Lease, cause error) {
 func (s *Steward) finish(l *Lease, state LeaseState, why string) {
 	s.halt(l, l.Keep > 0)
 	_ = s.calendar.Release(s.now, l.ID) // it may be in a paid pool
-	l.State, l.Why, l.AtRisk, l.Grants, l.KeptUntil, s.unsaved = state, why, false, nil, s.now, true
+	l.State, l.Why, l.AtRisk, l.KeptUntil, s.unsaved = state, why, false, s.now, true
 	if m := l.Market; m != nil {
 		// Its nodes stopped themselves on time, and the budget covers their disks from then.
 		m.End, l.KeptUntil = min(m.End, max(m.From, s.now)), min(m.End, s.now)

@@ -57,8 +57,8 @@ type Lease struct {
 	KeptUntil float64
 	Warned    bool
 	Failures  int
-	// Grants are the room that overbooking gives it beyond its hosts' own.
-	Grants []lease.Host
+	// Overbooks is set if its hosts have room for it only by overbooking.
+	Overbooks bool
 	// Market is set if it runs in a paid pool.
 	Market *Rental
 
@@ -123,14 +123,6 @@ func (s *Steward) askLease(r AskLease) (id string, err error) {
 	return l.ID, nil
 }
 
-// openRoomAfter lifts, until stock is next taken, the holds that must not keep a lease from ending later.
-func (s *Steward) openRoomAfter(l *Lease) {
-	for _, grant := range l.Grants {
-		s.unhold(grantKey(l, grant))
-	}
-	s.unholdPatient()
-}
-
 func (s *Steward) extend(l *Lease, r ExtendLease) error {
 	switch {
 	case l.over():
@@ -140,7 +132,7 @@ func (s *Steward) extend(l *Lease, r ExtendLease) error {
 	case l.Market != nil:
 		return s.extendRental(l, r)
 	}
-	s.openRoomAfter(l)
+	s.unholdPatient()
 	booked, _ := s.calendar.Get(l.ID)
 	if booked.Kind != lease.ByDeadline {
 		r.Deadline = 0

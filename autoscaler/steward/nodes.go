@@ -62,7 +62,8 @@ func (s *Steward) seatNodes(l *Lease) {
 			unseated, keys, hosts = append(unseated, n), append(keys, n.Name), append(hosts, host)
 		}
 	}
-	if len(unseated) == 0 || s.awaitsClearing(hosts) && !s.due(booked.Spans[0].Start-s.settings.Boot) {
+	// Overbooked room is taken at once, since the forecast that allows it may not last.
+	if len(unseated) == 0 || !l.Overbooks && s.awaitsClearing(hosts) && !s.due(booked.Spans[0].Start-s.settings.Boot) {
 		return
 	}
 	s.countOccupants()

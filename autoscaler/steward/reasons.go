@@ -81,7 +81,7 @@ func (s *Steward) shortage(n *need) string {
 		return fmt.Sprintf("no host is large enough for %s: choose a flavor within %s", amount(n.size), amount(largest))
 	case !n.within(left):
 		return fmt.Sprintf("the project's quota has no room for %s: raise it, or delete a VM%s", what, s.keptDisks(n.project))
-	case n.project == s.estate.project && (!n.within(s.unpromisedQuota(n.start, n.until)) || h.drawsOnSpare(n) && !n.within(h.spare)):
+	case n.project == s.estate.project && !n.booked && (!n.within(s.unpromisedQuota(n.start, n.until)) || h.drawsOnSpare(n) && !n.within(h.spare)):
 		return fmt.Sprintf("the project's quota for %s is promised to leases, wakeups or jobs with deadlines: raise it%s", what, s.keptDisks(n.project))
 	case !roomiest.Covers(n.size):
 		return fmt.Sprintf("no host has room for %s, and recycling every idle VM would leave at most %s on one: stop or unpin a VM, or choose a smaller flavor", amount(n.size), amount(roomiest))

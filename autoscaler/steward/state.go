@@ -71,7 +71,7 @@ func (g *guest) clone() guest {
 
 func (l *Lease) clone() Lease {
 	c := *l
-	if c.VMs, c.Ran, c.Grants = slices.Clone(l.VMs), slices.Clone(l.Ran), slices.Clone(l.Grants); c.Market != nil {
+	if c.VMs, c.Ran = slices.Clone(l.VMs), slices.Clone(l.Ran); c.Market != nil {
 		c.Market = new(*c.Market)
 	}
 	return c

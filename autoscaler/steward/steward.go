@@ -47,7 +47,6 @@ type Steward struct {
 	foreseenAt   float64             // the survey that showed it
 	checks       []*check
 	reservations []reservation
-	granted      []grant
 	held         map[holdKey]hold // as the calendar has them, or would if they fitted
 	// lobby is the hall for a run of workers that ask at one time. Any other call drops it.
 	lobby *hall

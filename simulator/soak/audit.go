@@ -52,6 +52,10 @@ func (a *auditor) decided(action autoscaler.Action) {
 		switch order := action.Action.(type) {
 		case steward.Recycle:
 			a.checkVictim(order)
+		case steward.Look:
+			a.after(0, func() { // once the lease that it is for has been accepted
+				a.claimed(func(t *tenant, halted bool) bool { return !halted && a.justBusy(t, order.Servers) })
+			})
 		case steward.Wake:
 			a.ordered(order.VM)
 			a.guest(order.VM).halted = false
@@ -111,6 +115,13 @@ func (a *auditor) watchStay(r steward.AddWakeup) {
 	a.at(dawn-math.Mod(dawn, day)+float64(at.Hour())*hour+float64(at.Minute())*minute+r.Wakeup.Stay-a.skew+surveyEvery, func() {
 		a.claimed(func(t *tenant, _ bool) bool { return t.tag == r.Tag && t.habit.busyFor(a.now) > -2*surveyEvery })
 	})
+}
+
+// justBusy reports whether a VM is among some, and has turned busy too lately for a survey to show it.
+func (a *auditor) justBusy(t *tenant, servers []string) bool {
+	g, _ := t.Guest()
+	busy := t.habit.busyFor(a.now)
+	return slices.Contains(servers, g.ID) && busy > 0 && busy < 1.5*surveyEvery
 }
 
 // claimed is for owners who want to keep VMs that hold room, and were counted on to go. They come
