@@ -206,7 +206,7 @@ func (s *Scaler) keepsBerth(v *vm) bool {
 // waitsInTheWay reports whether v is idle until after a VM for which the plan saw no room. That may lack only v's.
 func (s *Scaler) waitsInTheWay(v *vm) bool {
 	next, planned := v.queue.at(0)
-	if !planned || len(v.running) > 0 || !s.manages(v.offer) || next.task().Start <= s.now+idleBoots*v.offer.Pool.Boot {
+	if !planned || len(v.running) > 0 || !s.manages(v.offer) || !s.steward.Ready() || next.task().Start <= s.now+idleBoots*v.offer.Pool.Boot {
 		return false
 	}
 	return slices.ContainsFunc(s.fleet, func(o *vm) bool { return s.hopesForRoom(o) && o.requested < next.task().Start })

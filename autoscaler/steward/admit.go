@@ -169,7 +169,7 @@ func (s *Steward) suppose(guests []string, phase Phase) {
 func (s *Steward) overbook(l *Lease, request lease.Request, placements []placement) bool {
 	o := request.Overheads
 	now, throughout := s.calendar.Free(s.now, s.now+1), s.calendar.Free(s.now, s.now+o.Boot+l.Duration+o.Teardown)
-	var hosts []string
+	var hosts, short []string
 	for i, free := range throughout {
 		left, overbooked := free.Capacity, false
 		for _, p := range placements {
@@ -177,13 +177,19 @@ func (s *Steward) overbook(l *Lease, request lease.Request, placements []placeme
 				hosts, left, overbooked = append(hosts, p.host), left.Minus(request.Size), overbooked || p.verdict.Outcome == overbook.Overbooked
 			}
 		}
-		// No firm promise that starts later may come to depend on overbooking.
-		if !left.Covers(jobs.Resources{}) && (!overbooked || free != now[i]) {
+		switch {
+		case left.Covers(jobs.Resources{}):
+		case !overbooked || free != now[i]: // no firm promise that starts later may come to depend on overbooking
 			return false
+		default:
+			short = append(short, free.Name)
 		}
 	}
-	l.Overbooks = (l.Kind != lease.Exact || l.When <= s.now+o.Boot) && s.calendar.Overbook(s.now, request, hosts)
-	return l.Overbooks
+	if l.Kind == lease.Exact && l.When > s.now+o.Boot || !s.calendar.Overbook(s.now, request, hosts) {
+		return false
+	}
+	l.Overbooks = short
+	return true
 }
 
 // vacates is when a lease's present or next span gives its room back, or +Inf.

@@ -57,8 +57,8 @@ type Lease struct {
 	KeptUntil float64
 	Warned    bool
 	Failures  int
-	// Overbooks is set if its hosts have room for it only by overbooking.
-	Overbooks bool
+	// Overbooks are the hosts that had room for it only by overbooking.
+	Overbooks []string
 	// Market is set if it runs in a paid pool.
 	Market *Rental
 

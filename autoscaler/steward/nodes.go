@@ -53,17 +53,18 @@ func (s *Steward) seatNodes(l *Lease) {
 	if l.Market != nil || len(booked.Spans) == 0 {
 		return
 	}
-	for i, host := range hostsOf(booked.Spans[0]) {
+	all := hostsOf(booked.Spans[0])
+	waits := s.awaitsClearing(all) && !s.due(booked.Spans[0].Start-s.settings.Boot)
+	for i, host := range all {
 		switch n := &l.VMs[i]; {
 		case n.Goal == Running || s.seats[n.Name] != nil:
 		case !atRest(*n):
 			return
-		default:
+		case !waits || slices.Contains(l.Overbooks, host): // where the forecast that allows it may not last
 			unseated, keys, hosts = append(unseated, n), append(keys, n.Name), append(hosts, host)
 		}
 	}
-	// Overbooked room is taken at once, since the forecast that allows it may not last.
-	if len(unseated) == 0 || !l.Overbooks && s.awaitsClearing(hosts) && !s.due(booked.Spans[0].Start-s.settings.Boot) {
+	if len(unseated) == 0 {
 		return
 	}
 	s.countOccupants()

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/steward"
+	"github.com/spillway/spillway/providers"
 )
 
 func (f *farm) guest(id string) (g steward.GuestStatus, listed bool) {
@@ -61,5 +63,17 @@ func TestAHostThatWentDuringARestartIsForgotten(t *testing.T) {
 	f.restart(f.State())
 	if hosts := f.Guard().Hosts(f.now); len(hosts) != 1 {
 		t.Errorf("the hosts are %+v", hosts)
+	}
+}
+
+func TestAWorkerThatIsStoppingHoldsItsRoomUntilItHasGone(t *testing.T) {
+	s, host := steward.New(steward.DefaultSettings()), oneHost(1)
+	size := host.Survey.Hosts[0].Physical
+	host.Survey.Hosts[0].Booked, host.Workers = size, map[string]plan.VMID{"old": 1}
+	host.Survey.Guests = []providers.Guest{{ID: "server", Ours: "old", Host: host.Survey.Hosts[0].Name, Size: size, State: providers.Active}}
+	s.SetClaims([]steward.Claim{{VM: 1, Size: size, Stopping: true}, {VM: 2, Size: size, Until: anHour}})
+	s.Step(1, host)
+	if a, _ := s.AdmitWorker(1, 2, anHour); a.Ready || a.Rung == steward.Refused {
+		t.Errorf("the next is answered with %+v", a)
 	}
 }

@@ -46,7 +46,7 @@ func isWorker(key string) bool { return strings.HasPrefix(key, workerPrefix) }
 func (w *worker) leaving() bool { return w.Stopping || w.ousted != "" }
 
 func (w *worker) see(seen providers.Guest) {
-	if w.Exists && (seen.Host != "" || !w.placed) {
+	if (w.Exists || w.Stopping) && (seen.Host != "" || !w.placed) {
 		w.host, w.placed = seen.Host, true
 	}
 }

@@ -116,6 +116,9 @@ func drawJob(d dice) *jobs.Job {
 			ID: fmt.Sprint("t", i), Runtime: span(oneOf(d, 1.0, 100, 250, 600, 1200)), HasRuntime: true, Resources: sizeOf(oneOf[int32](d, 1, 1, 2, 4)),
 			PrivateOnly: d.chance(0.03), Group: oneOf(d, "", "", "", "few"), Retries: oneOf(d, 0, 1, 3),
 		}
+		if d.chance(0.004) && !t.PrivateOnly {
+			t.Resources = sizeOf(8) // which only a budget can buy
+		}
 		t.Outputs = []jobs.File{{Path: t.ID + ".out", Bytes: oneOf[int64](d, 0, 1e6, 5e7)}}
 		for range min(i, oneOf(d, 0, 0, 1, 2)) {
 			parent := &job.Tasks[d.IntN(i)]
