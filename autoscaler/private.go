@@ -76,11 +76,21 @@ func (s *Scaler) tellSteward(e steward.Event) {
 	if s.upset && s.now >= s.calmUntil {
 		s.upset, s.calmUntil = false, s.now+max(1, s.net.Pools[s.steward.Pool()].Boot)
 		for _, j := range s.active {
-			if j.count[plan.Waiting] > 0 {
+			if j.count[plan.Waiting] > 0 || s.slowedVM(j) != nil {
 				s.replan(j, "the private cloud's room has changed")
 			}
 		}
 	}
+}
+
+// slowedVM returns a VM that runs tasks of j on an overloaded host, if there is one.
+func (s *Scaler) slowedVM(j *job) *vm {
+	for _, v := range s.fleet {
+		if v.lag > 0 && v.firstJob() == j {
+			return v
+		}
+	}
+	return nil
 }
 
 func (s *Scaler) passOn(actions []steward.Action) {

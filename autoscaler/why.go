@@ -242,6 +242,9 @@ func (s *Scaler) whyPrivate(j *job) (lines []string) {
 			lines = append(lines, fmt.Sprintf("It has %s on the rung %q. For the first, %s.", english.Plural(counts[rung], "private VM", ""), rung, reasons[rung]))
 		}
 	}
+	if v := s.slowedVM(j); v != nil {
+		lines = append(lines, fmt.Sprintf("Its tasks on an overloaded host take %.2f times as long.", 1+v.lag))
+	}
 	return lines
 }
 
