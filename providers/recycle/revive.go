@@ -133,6 +133,13 @@ func (t *turn) scrap() error {
 		if more, err := t.scrapOne(); more || err != nil {
 			return err
 		}
+		found, err := t.successors()
+		if err != nil {
+			return err
+		}
+		if s, ok := first(found, works); ok && t.Goal == ToWake { // it came up while the cloud did not answer
+			return t.arrive(s)
+		}
 	}
 	t.Step, t.Since, t.Goal, t.Booted, t.Asked = Asleep, t.now, ToSleep, "", false
 	return nil

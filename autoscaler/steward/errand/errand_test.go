@@ -66,3 +66,25 @@ func TestAnOutageNeverLeavesAVMStopped(t *testing.T) {
 		}
 	}
 }
+
+func TestAVMThatCameUpDuringAnOutageHasWoken(t *testing.T) {
+	for from := 1000.0; from < 1080; from += 10 {
+		now, size := 0.0, jobs.Resources{CPUs: 2}
+		site := simulated.Site{Hosts: []providers.Host{{Name: "host", Physical: size}}, Times: simulated.PaperTimes}
+		cloud := simulated.NewPrivate(site, rand.New(rand.NewPCG(1, 1)), func() float64 { return now })
+		vm, _ := cloud.Add(simulated.Tenant{Guest: providers.Guest{Size: size}})
+		guest, _ := vm.Guest()
+		e := errand.Errand{VM: guest.ID}
+		var last steward.Event
+		for i, order := range []steward.Action{steward.Recycle{VM: guest.ID, Server: guest}, steward.Wake{VM: guest.ID, Server: guest}} {
+			now = 1000 * float64(i)
+			for e.Take(order); e.Busy(); now += 10 {
+				cloud.SetMishaps(outage(from, from+600)(now))
+				last, _ = e.Advance(t.Context(), cloud, recycle.BySnapshot, now)
+			}
+		}
+		if _, runs := vm.Guest(); runs != (last.(steward.Woken).Err == nil) {
+			t.Errorf("with an outage from %v the answer is %+v, and that it runs is %v", from, last, runs)
+		}
+	}
+}
