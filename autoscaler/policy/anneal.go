@@ -13,7 +13,7 @@ const (
 // little worse, or late, on the way to a better one.
 func (s *search) anneal() {
 	var current, next recipe
-	if current.copyFrom(&s.best); s.left <= 0 {
+	if current.copyFrom(&s.best); s.left <= 0 || s.done() {
 		return
 	}
 	s.try(&current)
@@ -34,7 +34,7 @@ func (s *search) anneal() {
 
 // polish fuses what can still be fused in the best recipe.
 func (s *search) polish() {
-	if len(s.todo) > mostSteps/100 {
+	if s.large() {
 		return
 	}
 	var r recipe

@@ -22,6 +22,12 @@ const usualCaution = 0.5
 // cheapest looks for the cheapest schedule that meets the deadline. It sizes a fleet of each
 // type, then anneals the best of them.
 func (p *problem) cheapest() *board {
+	var quick *board
+	if p.deadline+slack < p.lastEnd {
+		if quick = p.performance(); quick.hopeless() {
+			return quick
+		}
+	}
 	plain := recipe{order: p.byRank(), Hints: plan.Hints{Thrift: p.fairThrift(), Caution: usualCaution}}
 	var best *board
 	if math.IsInf(p.deadline, 1) || p.work <= (p.deadline-p.Now)*p.siteRate() || len(p.rentable()) == 0 {
@@ -54,7 +60,10 @@ func (p *problem) cheapest() *board {
 		best = better(best, b)
 	}
 	if best.late || best.unplaced > 0 {
-		best = better(best, p.performance())
+		if quick == nil {
+			quick = p.performance()
+		}
+		best = better(best, quick)
 	}
 	return best
 }
@@ -142,6 +151,12 @@ func (s *search) run(index int, plain recipe, last *recipe) *board {
 	}
 	return s.cook(&s.best)
 }
+
+// large reports whether one try takes a good part of the most steps that there can be.
+func (s *search) large() bool { return len(s.todo) > mostSteps/100 }
+
+// done reports whether a large job has a safe recipe, and no steps for a whole try at a better one.
+func (s *search) done() bool { return s.large() && s.left < len(s.todo) && s.best.safe() }
 
 // try judges a recipe, and remembers it if it is the best so far.
 func (s *search) try(r *recipe) {

@@ -49,6 +49,9 @@ func (o outcome) beats(other outcome) bool {
 // safe reports whether every task has a place, with its margin.
 func (o outcome) safe() bool { return o.unplaced == 0 && o.risk <= slack }
 
+// hopeless reports whether a schedule is late, and no other could be less so.
+func (b *board) hopeless() bool { return b.late && b.unplaced == 0 && b.finish <= b.lastEnd+slack }
+
 func better(a, b *board) *board {
 	if a == nil || b != nil && b.beats(a.outcome) {
 		return b

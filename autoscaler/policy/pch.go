@@ -13,7 +13,7 @@ import (
 // chosen as by the performance policy, private first, for all of its tasks together.
 func (p *problem) pch() *board {
 	c, order := newClusters(p), p.byRank()
-	return p.untilInTime(func(r rule) {
+	return p.untilInTime(func(r *rule) {
 		r.pinned = true
 		booked := make([]bool, p.g.Nodes())
 		waiting := p.waitingParents()
@@ -110,7 +110,7 @@ func (p *problem) canHold(e envelope) bool {
 
 // placeFor keeps the task in hand with its cluster. It moves only if the cluster's VM is gone or
 // was chosen by an earlier plan that would now be late.
-func (c clusters) placeFor(r rule) option {
+func (c clusters) placeFor(r *rule) option {
 	m := &c[r.node]
 	if m.previous != workflow.None {
 		if machine := r.slots[m.previous].Lease; machine != nowhere {

@@ -12,7 +12,7 @@ import (
 // it starts soonest if that is in time, and else onto the cheaper of a running and a new public VM.
 func (p *problem) performance() *board {
 	order := p.ordered(func(n workflow.Node) float64 { return p.nodes[n].arrival - p.job.Submitted - p.nodes[n].runtime })
-	return p.untilInTime(func(r rule) {
+	return p.untilInTime(func(r *rule) {
 		for _, n := range order {
 			if r.take(n) {
 				r.place(r.choose(0))
@@ -35,7 +35,7 @@ type rule struct {
 // untilInTime builds a schedule by the plain rule. Since the rule looks at one task at a time, it
 // can use up slack or a pool's limit that later tasks need. It is then tried with less patience,
 // and with the pool's places kept for the most powerful type.
-func (p *problem) untilInTime(build func(rule)) *board {
+func (p *problem) untilInTime(build func(*rule)) *board {
 	rules := []rule{{patience: 1}}
 	if !math.IsInf(p.deadline, 1) {
 		strongest := p.strongest()
@@ -54,8 +54,8 @@ func (p *problem) untilInTime(build func(rule)) *board {
 			continue
 		}
 		r.board = newBoard(p)
-		build(r)
-		if best = better(best, r.close()); !best.late && best.unplaced == 0 && !r.overdue {
+		build(&r)
+		if best = better(best, r.close()); !best.late && best.unplaced == 0 && !r.overdue || best.hopeless() {
 			break
 		}
 		best.hitLimit = best.hitLimit || r.hitLimit
@@ -65,7 +65,7 @@ func (p *problem) untilInTime(build func(rule)) *board {
 
 // mayBeat reports whether a rule is worth trying. Among very many tasks luck plays no part, so
 // one that gives no more or better VMs is not.
-func (r rule) mayBeat(best *board) bool {
+func (r *rule) mayBeat(best *board) bool {
 	const crowd = 20_000
 	switch crowded := len(best.todo) > crowd; {
 	case r.alone:
@@ -89,13 +89,15 @@ func (p *problem) strongest() (best *providers.Offer) {
 // A bid is what one place would mean for the task in hand. Its machine may be yet to open.
 type bid struct {
 	option
-	offer      *providers.Offer
-	late, cost float64
+	offer *providers.Offer
+	late  float64
+	after float64 // see choose
+	cost  float64 // once it has been asked for; NaN until then
 }
 
 // beats prefers being in time, then the private pool, then the lower cost, then a running VM,
 // then the sooner start.
-func (b bid) beats(o bid) bool {
+func (r *rule) beats(b, o *bid) bool {
 	switch {
 	case o.offer == nil:
 		return true
@@ -103,7 +105,7 @@ func (b bid) beats(o bid) bool {
 		return b.late < o.late
 	case b.offer.Pool.Paid != o.offer.Pool.Paid:
 		return o.offer.Pool.Paid
-	case b.offer.Pool.Paid && math.Abs(b.cost-o.cost) > moneySlack:
+	case b.offer.Pool.Paid && math.Abs(r.price(b)-r.price(o)) > moneySlack:
 		return b.cost < o.cost
 	case b.offer.Pool.Paid && b.found() != o.found():
 		return b.found()
@@ -116,12 +118,12 @@ func (b bid) beats(o bid) bool {
 
 // choose picks a place for the task in hand. after is the runtime, beyond its own, that has to
 // follow on the same machine.
-func (r rule) choose(after float64) option {
+func (r *rule) choose(after float64) option {
 	var best bid
 	due := r.dueWithPatience()
 	consider := func(o *providers.Offer, slot option, latest float64) {
-		b := bid{slot, o, greater(0, slot.start-latest), r.costOf(o, slot, after)}
-		if r.allows(o, slot.start) && b.beats(best) {
+		b := bid{slot, o, greater(0, slot.start-latest), after, math.NaN()}
+		if r.allows(o, slot.start) && r.beats(&b, &best) {
 			best = b
 		}
 	}
@@ -157,7 +159,7 @@ func (r rule) choose(after float64) option {
 	return best.option
 }
 
-func (r rule) mayOpen(o *providers.Offer) bool {
+func (r *rule) mayOpen(o *providers.Offer) bool {
 	if math.IsInf(r.soonest(o), 1) || math.IsInf(r.deadline, 1) || r.only != nil && r.only != o && r.suits(r.only, r.spec) {
 		return false
 	}
@@ -167,7 +169,7 @@ func (r rule) mayOpen(o *providers.Offer) bool {
 }
 
 // dueWithPatience is when the task in hand is due, less the slack that it may not use.
-func (r rule) dueWithPatience() float64 {
+func (r *rule) dueWithPatience() float64 {
 	if math.IsInf(r.deadline, 1) {
 		return never
 	}
@@ -179,7 +181,7 @@ func (r rule) dueWithPatience() float64 {
 }
 
 // latestStart is when the task in hand must start on an offer, so as to end when it is due.
-func (r rule) latestStart(due float64, o *providers.Offer, after float64) float64 {
+func (r *rule) latestStart(due float64, o *providers.Offer, after float64) float64 {
 	if due == never {
 		return never
 	}
@@ -190,12 +192,19 @@ func (r rule) latestStart(due float64, o *providers.Offer, after float64) float6
 	return latest
 }
 
-func (r rule) costOf(o *providers.Offer, slot option, after float64) float64 {
-	toll, end := r.access[o.PoolIndex].toll, slot.end+after/o.Speed()
-	if !slot.found() {
-		return toll + o.Bill(o.Pool.Boot+end-slot.start)
+// price is what a bid adds to the bill. Most bids are decided without it.
+func (r *rule) price(b *bid) float64 {
+	if !math.IsNaN(b.cost) {
+		return b.cost
 	}
-	m := &r.machines[slot.machine]
-	requested, last := m.stretched(slot.start, end)
-	return toll + (m.costOf(requested, last, 0) - m.cost(0))
+	o := b.offer
+	toll, end := r.access[o.PoolIndex].toll, b.end+b.after/o.Speed()
+	if b.found() {
+		m := &r.machines[b.machine]
+		requested, last := m.stretched(b.start, end)
+		b.cost = toll + (m.costOf(requested, last, 0) - m.cost(0))
+	} else {
+		b.cost = toll + o.Bill(o.Pool.Boot+end-b.start)
+	}
+	return b.cost
 }

@@ -25,6 +25,7 @@ type problem struct {
 
 	work     float64 // core seconds at 1000 MIPS
 	edges    int     // into the waiting nodes
+	lastEnd  float64 // before which some task cannot end, on whatever VM and after whichever others
 	smallest jobs.Resources
 	useful   []*providers.Offer // those that suit some task, cheapest work first
 	// Where cores are shared, the work takes only sharedWork, and no task fewer parts of them than fewestParts.
@@ -98,6 +99,7 @@ func (p *problem) gather() (suitsSome []bool) {
 			shape: shape, runtime: runtime, quickest: runtime / speed, class: int32(class),
 			arrival: p.job.Submitted + spec.Arrival.Seconds(),
 		}
+		p.lastEnd = greater(p.lastEnd, greater(p.Now, p.nodes[n].arrival)+runtime/speed)
 		if p.work += runtime * float64(spec.CPUs); p.job.Demands != nil {
 			parts := spec.CPUs * p.job.Demands[class].Parts
 			p.sharedWork, p.fewestParts = p.sharedWork+runtime*float64(parts)/plan.CoreParts, min(p.fewestParts, parts)
@@ -134,12 +136,12 @@ func (p *problem) rate(o *providers.Offer) float64 {
 func workPrice(o *providers.Offer) float64 { return o.Price() / 3600 / throughput(o) }
 
 func (p *problem) measurePaths() {
-	quickest := make([]float64, len(p.nodes))
-	for n := range p.nodes {
-		quickest[n] = p.nodes[n].quickest
-	}
-	for n, tail := range p.g.Tails(quickest, p.WAN) {
-		p.nodes[n].tail, p.nodes[n].earliest = tail-quickest[n], p.job.Tasks[n].End
+	for _, n := range slices.Backward(p.g.Order()) {
+		this := &p.nodes[n]
+		this.earliest = p.job.Tasks[n].End
+		for _, e := range p.g.Children(n) {
+			this.tail = greater(this.tail, e.Bytes/p.WAN+p.nodes[e.Node].quickest+p.nodes[e.Node].tail)
+		}
 	}
 	booted := p.Now
 	for _, o := range p.useful {
@@ -147,9 +149,9 @@ func (p *problem) measurePaths() {
 	}
 	for _, n := range p.todo {
 		this := &p.nodes[n]
-		start := max(booted, this.arrival)
+		start := greater(booted, this.arrival)
 		for _, e := range p.g.Parents(n) {
-			start = max(start, p.nodes[e.Node].earliest+e.Bytes/p.WAN)
+			start = greater(start, p.nodes[e.Node].earliest+e.Bytes/p.WAN)
 			this.depth = max(this.depth, p.nodes[e.Node].depth+1)
 		}
 		this.earliest = start + this.quickest

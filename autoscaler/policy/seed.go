@@ -62,7 +62,7 @@ func (s *search) fit(r recipe, o *providers.Offer) {
 		} else {
 			tooFew = size
 		}
-		if tooFew >= most || enough-tooFew < fitToShare*size || s.left < 0 && r.safe() {
+		if tooFew >= most || enough-tooFew < fitToShare*size || s.left < 0 && r.safe() || s.done() {
 			return
 		}
 		step = max(2*step, fitToShare*size, 1.05*math.Abs(r.risk)*(s.privateRate/s.rate(o)+size)/span)
