@@ -1,9 +1,6 @@
 package autoscaler
 
-import (
-	"container/heap"
-	"math"
-)
+import "math"
 
 var never = math.Inf(1)
 
@@ -15,7 +12,7 @@ type alarm struct {
 	job   *job
 }
 
-// alarms is a heap, soonest first.
+// alarms is a heap, soonest first. Each task on a paid VM moves one, for which container/heap is too slow.
 type alarms []*alarm
 
 // NextWake is when the Scaler next needs a Tick, or +Inf.
@@ -40,35 +37,35 @@ func (s *Scaler) ringAlarms() {
 func (h *alarms) set(a *alarm, at float64) {
 	switch off := math.IsInf(at, 1); {
 	case off && a.place > 0:
-		heap.Remove(h, a.place-1)
+		last := (*h)[len(*h)-1]
+		if *h = (*h)[:len(*h)-1]; last != a {
+			h.settle(last, a.place)
+		}
+		a.place = 0
 	case !off && a.place == 0:
-		a.at = at
-		heap.Push(h, a)
+		a.at, *h = at, append(*h, a)
+		h.settle(a, len(*h))
 	case !off && a.at != at:
 		a.at = at
-		heap.Fix(h, a.place-1)
+		h.settle(a, a.place)
 	}
 }
 
-func (h *alarms) Len() int { return len(*h) }
-
-func (h *alarms) Less(i, j int) bool { return (*h)[i].at < (*h)[j].at }
-
-func (h *alarms) Swap(i, j int) {
-	a := *h
-	a[i], a[j] = a[j], a[i]
-	a[i].place, a[j].place = i+1, j+1
-}
-
-func (h *alarms) Push(x any) {
-	if a, ok := x.(*alarm); ok {
-		*h = append(*h, a)
-		a.place = len(*h)
+// settle puts an alarm in a hole of the heap, or as far below or above it as it belongs.
+func (h *alarms) settle(a *alarm, hole int) {
+	heap := *h
+	fill := func(from int) { heap[hole-1], heap[from-1].place, hole = heap[from-1], hole, from }
+	for child := 2 * hole; child <= len(heap); child = 2 * hole {
+		if child < len(heap) && heap[child].at < heap[child-1].at {
+			child++
+		}
+		if heap[child-1].at >= a.at {
+			break
+		}
+		fill(child)
 	}
-}
-
-func (h *alarms) Pop() any {
-	a := (*h)[len(*h)-1]
-	*h, a.place = (*h)[:len(*h)-1], 0
-	return a
+	for hole > 1 && a.at < heap[hole/2-1].at {
+		fill(hole / 2)
+	}
+	heap[hole-1], a.place = a, hole
 }

@@ -87,7 +87,7 @@ func (s *Scaler) taskEnded(e TaskEnded) {
 	if v == nil {
 		return
 	}
-	j := s.jobs[e.Job]
+	j := v.running[i].job
 	spec := j.graph.Spec(e.Task)
 	if e.Usage.Elapsed > 0 {
 		s.learnUsage(&v.running[i], e.Usage)

@@ -27,8 +27,12 @@ func (s *Scaler) runOwn(v *vm) {
 		if !ok {
 			break
 		}
-		t, need := e.task(), e.need(v)
-		ready := s.readyOn(v, e)
+		t, ready := e.task(), s.readyOn(v, e)
+		if t.VM = v.id; !ready && !v.hasFreeCore() {
+			i++
+			continue
+		}
+		need := e.need(v)
 		switch {
 		case !ready:
 		case v.state != working || !v.free.Covers(need):
@@ -66,13 +70,14 @@ func (v *vm) leavesRoom(need jobs.Resources, end float64, itsTime bool) bool {
 // readyOn reports whether nothing but room keeps a task from starting on v. If only time does,
 // v is woken then.
 func (s *Scaler) readyOn(v *vm, e entry) bool {
-	j, spec := e.job, e.shape()
-	if v.closes < never && s.now+e.length(v) > v.closes+slack {
-		return false
-	}
+	j := e.job
 	if final := e.node == j.graph.Final(); final && j.unsettled() > 1 || !final && j.awaiting[e.node] > 0 {
 		return false
 	}
+	if v.closes < never && s.now+e.length(v) > v.closes+slack {
+		return false
+	}
+	spec := e.shape()
 	if spec.Group != "" && j.groupIsFull(spec.Group, 0) {
 		if !slices.Contains(j.turned, v) {
 			j.turned = append(j.turned, v)
@@ -99,7 +104,12 @@ func (s *Scaler) atHand(v *vm, e entry) float64 {
 	if s.Staged {
 		return at
 	}
-	at = max(at, j.submitted+j.graph.InputBytes(e.node)/s.net.Bandwidth(plan.Home, pool))
+	if bytes := j.graph.InputBytes(e.node); bytes > 0 {
+		at = max(at, j.submitted+bytes/s.net.Bandwidth(plan.Home, pool))
+	}
+	if len(j.graph.Files()) == 0 {
+		return at
+	}
 	for _, p := range j.graph.Parents(e.node) {
 		if from := &j.tasks[p.Node]; from.VM != v.id && from.State == plan.Done {
 			at = max(at, from.End+p.Bytes/s.net.Bandwidth(int(from.Pool), pool))

@@ -35,6 +35,7 @@ func (s *Scaler) planned(p *plan.Plan) {
 // snapshot copies what a policy needs, so that the loop can go on while it searches.
 func (s *Scaler) snapshot() *plan.Snapshot {
 	snap := &plan.Snapshot{Now: s.now, Cloud: s.net.Cloud, Offers: s.offers, Available: s.availability(), Effort: s.Effort}
+	s.relabel()
 	for _, j := range s.active {
 		j.forecast = s.forecast(j)
 	}
@@ -105,6 +106,7 @@ func (s *Scaler) apply(p *plan.Plan) {
 	vmOf := func(lease int32) *vm {
 		if leased[lease] == nil {
 			leased[lease] = s.lease(p.VMs[lease])
+			leased[lease].queue.expect(p.VMs[lease].Tasks)
 		}
 		return leased[lease]
 	}

@@ -33,6 +33,7 @@ func (e entry) length(v *vm) float64 {
 type queue struct {
 	entries []entry
 	front   int
+	read    int32 // keeps the compiler from dropping what warm reads
 }
 
 // at returns the i-th task that still waits, dropping on the way those that no longer do.
@@ -49,15 +50,30 @@ func (q *queue) at(i int) (e entry, ok bool) {
 func (q *queue) remove(i int) {
 	copy(q.entries[q.front+1:], q.entries[q.front:q.front+i])
 	q.entries[q.front] = entry{}
-	q.front++
+	if q.front++; q.front%warmed == 0 {
+		q.warm()
+	}
 }
 
-func (q *queue) push(e entry) {
-	if len(q.entries) == cap(q.entries) { // append would copy a long queue many times more
-		q.entries = slices.Grow(q.entries, len(q.entries))
+const warmed = 16
+
+// warm reads what is kept about the next tasks but a few, so that it is in the processor's cache
+// when they are due. In a large job each read waits for memory, and in one loop those waits overlap.
+func (q *queue) warm() {
+	rest := q.entries[min(q.front+shareDepth, len(q.entries)):]
+	for _, e := range rest[:min(warmed, len(rest))] {
+		if j := e.job; j.live() {
+			q.read += int32(j.tasks[e.node].State) + j.awaiting[e.node] + int32(j.graph.Kind(e.node))
+			if children := j.graph.Children(e.node); len(children) > 0 {
+				q.read += children[0].Node
+			}
+		}
 	}
-	q.entries = append(q.entries, e)
 }
+
+func (q *queue) expect(more int) { q.entries = slices.Grow(q.entries, more) }
+
+func (q *queue) push(e entry) { q.entries = append(q.entries, e) }
 
 func (q *queue) pushFront(e entry) {
 	if q.front == 0 {

@@ -79,13 +79,22 @@ func (s *Scaler) park(v *vm) {
 	}
 	later := s.intend(v.offer, v.owner)
 	later.queue, later.until, v.queue, v.until = v.queue, v.until, queue{}, s.now
-	for _, e := range later.queue.all() {
-		if e.waiting() {
-			e.task().VM = later.id
-		}
-	}
+	s.heirs = append(s.heirs, later)
 	s.shorten(v, s.now)
 	s.touch(later)
+}
+
+// relabel tells all the tasks in the queues that were handed on of their new VM. Until somebody
+// asks, only those that a VM has looked at know, since a long queue may be handed on many times.
+func (s *Scaler) relabel() {
+	for _, v := range s.heirs {
+		for _, e := range v.queue.all() {
+			if e.waiting() {
+				e.task().VM = v.id
+			}
+		}
+	}
+	s.heirs = nil
 }
 
 // user returns a job that needs v: for a running task, a planned one, or files still to leave.
@@ -146,6 +155,9 @@ func (s *Scaler) sentAt(v *vm, p parcel) float64 {
 
 // touchSenders wakes the VMs that may have stayed only for this task to get its files.
 func (s *Scaler) touchSenders(e entry) {
+	if len(e.job.graph.Files()) == 0 {
+		return
+	}
 	for _, p := range e.job.graph.Parents(e.node) {
 		if from := &e.job.tasks[p.Node]; from.End+s.net.Leaving(int(from.Pool), p.Bytes) > s.now {
 			s.touch(s.vms[from.VM])

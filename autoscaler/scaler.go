@@ -37,6 +37,7 @@ type Scaler struct {
 	purses  map[string]*purse
 	vms     map[plan.VMID]*vm
 	fleet   []*vm // the same, in order of id
+	heirs   []*vm // of parked VMs' queues; see relabel
 	nextVM  plan.VMID
 	census  plan.Census
 

@@ -34,7 +34,7 @@ func (s *Scaler) takeOver(taker, holder *vm) {
 		if !ok {
 			break
 		}
-		if !s.betterOn(taker, holder, e, free) || !s.start(taker, e) {
+		if e.job.awaiting[e.node] > 0 || !s.betterOn(taker, holder, e, free) || !s.start(taker, e) {
 			i++
 			continue
 		}
@@ -62,8 +62,8 @@ func (s *Scaler) nextFree(v *vm) float64 {
 }
 
 func (s *Scaler) betterOn(taker, holder *vm, e entry, holderFree float64) bool {
-	j, spec, to := e.job, e.shape(), taker.offer
-	if j.pinned || j.awaiting[e.node] > 0 || !j.mayUse(to, spec) || to.Spot && !holder.offer.Spot {
+	j, to := e.job, taker.offer
+	if j.pinned || !j.mayUse(to, e.shape()) || to.Spot && !holder.offer.Spot {
 		return false
 	}
 	here, there := e.length(taker), e.length(holder)

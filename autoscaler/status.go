@@ -63,6 +63,7 @@ func (s *Scaler) Task(id plan.JobID, n workflow.Node) TaskStatus {
 	if j == nil {
 		return TaskStatus{VM: plan.NoVM}
 	}
+	s.relabel()
 	t := j.tasks[n]
 	status := TaskStatus{t.State, t.VM, t.Start, t.End, int(j.tries[n].All)}
 	if t.State != plan.Waiting && t.State != plan.Skipped {

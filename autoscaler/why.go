@@ -158,6 +158,7 @@ func whySkipped(j *job, n workflow.Node) string {
 }
 
 func (s *Scaler) whyWaiting(e entry) string {
+	s.relabel()
 	j, spec, v := e.job, e.shape(), s.vms[e.task().VM]
 	switch arrival := j.submitted + spec.Arrival.Seconds(); {
 	case e.node == j.graph.Final() && j.unsettled() > 1:

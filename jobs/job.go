@@ -54,11 +54,11 @@ type Task struct {
 	Timeout  time.Duration // of one attempt; zero is none
 	Priority int           // among ready tasks, the higher goes first
 	Group    string        // a key of Job.Limits
-	// Final makes the task run after all others, however they ended. Its outcome is the job's.
-	Final bool
 	// NoRetryOn lists the exit codes that fail the task at once.
 	NoRetryOn []int
 	AbortOn   *Abort
+	// Final makes the task run after all others, however they ended. Its outcome is the job's.
+	Final bool
 	// External marks another scheduler's job, which Spillway only finds room for and never stops.
 	// Run is its id there, and Timeout the longest that it can hold a VM.
 	External bool

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/spillway/spillway/autoscaler"
 )
@@ -10,12 +11,12 @@ import (
 // It is a heap of its own, since container/heap took an eighth of a simulation.
 type agenda struct {
 	items []item
-	added int64
+	added uint64
 }
 
 type item struct {
-	at    float64
-	order int64
+	at    uint64 // the bits of a time that is not negative, which sort as it does
+	order uint64
 	event autoscaler.Event
 }
 
@@ -24,13 +25,13 @@ func (a *agenda) add(at float64, event autoscaler.Event) {
 	if !math.IsInf(at, 1) {
 		a.added++
 		a.items = append(a.items, item{})
-		a.lift(item{at, precedence(event)<<60 + a.added, event}, len(a.items)-1)
+		a.lift(item{math.Float64bits(max(at, 0)), precedence(event)<<60 + a.added, event}, len(a.items)-1)
 	}
 }
 
 // precedence makes planning take no time: jobs that arrive together are planned together, and
 // nothing else happens between a snapshot and its plan.
-func precedence(event autoscaler.Event) int64 {
+func precedence(event autoscaler.Event) uint64 {
 	switch event.(type) {
 	case autoscaler.Submit:
 		return 0
@@ -45,31 +46,34 @@ func (a *agenda) next() float64 {
 	if len(a.items) == 0 {
 		return math.Inf(1)
 	}
-	return a.items[0].at
+	return math.Float64frombits(a.items[0].at)
 }
 
 func (a *agenda) pop() (float64, autoscaler.Event) {
 	first, last := a.items[0], len(a.items)-1
 	hole := 0
 	for child := 1; child < last; hole, child = child, 2*child+1 {
-		if child+1 < last && a.items[child+1].before(&a.items[child]) {
-			child++
+		if child+1 < last {
+			child += a.items[child+1].before(&a.items[child])
 		}
 		a.items[hole] = a.items[child]
 	}
 	a.lift(a.items[last], hole)
 	a.items = a.items[:last]
-	return first.at, first.event
+	return math.Float64frombits(first.at), first.event
 }
 
 // lift puts an item in a hole of the heap, or as far above it as it belongs.
 func (a *agenda) lift(it item, hole int) {
-	for ; hole > 0 && it.before(&a.items[(hole-1)/2]); hole = (hole - 1) / 2 {
+	for ; hole > 0 && it.before(&a.items[(hole-1)/2]) == 1; hole = (hole - 1) / 2 {
 		a.items[hole] = a.items[(hole-1)/2]
 	}
 	a.items[hole] = it
 }
 
-func (x *item) before(y *item) bool { return x.at < y.at || x.at == y.at && x.order < y.order }
-
-func (a *agenda) Len() int { return len(a.items) }
+// before is 1 or 0. It takes no branch, since a processor could only guess which.
+func (x *item) before(y *item) int {
+	_, borrow := bits.Sub64(x.order, y.order, 0)
+	_, borrow = bits.Sub64(x.at, y.at, borrow)
+	return int(borrow)
+}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
-	"time"
 
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/sla"
 )
@@ -32,7 +32,7 @@ func Alternatives(ctx context.Context, cloud *providers.Cloud, job Job, expected
 		var runs []func() (*Result, error)
 		for _, deadline := range deadlines {
 			other, terms := job, job.terms()
-			terms.Deadline, terms.Budget = sla.Deadline{After: time.Duration(deadline * float64(time.Second))}, nil
+			terms.Deadline, terms.Budget = sla.Deadline{After: units.Seconds(deadline)}, nil
 			if other.Terms = &terms; deadline == none {
 				terms.Policy = sla.Cost
 			}

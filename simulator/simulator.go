@@ -14,6 +14,7 @@ import (
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/policy"
 	"github.com/spillway/spillway/autoscaler/trace"
+	"github.com/spillway/spillway/jobs/units"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/simulated"
 	"github.com/spillway/spillway/sla"
@@ -33,6 +34,15 @@ type Job struct {
 	// Busy gives the share of its cores that each task truly uses, which the loop sees when it ends.
 	// If it is nil, tasks report no usage and never slow each other.
 	Busy []float64
+
+	expected plan.Forecast // if Actual is nil
+}
+
+func (j *Job) runtime(n workflow.Node) float64 {
+	if j.Actual == nil {
+		return j.expected.Runtime(j.Graph, n)
+	}
+	return j.Actual[n]
 }
 
 func (j Job) terms() sla.Terms {
@@ -126,7 +136,7 @@ func runUntil(ctx context.Context, cloud *providers.Cloud, jobs []Job, options O
 		}
 		var event autoscaler.Event = autoscaler.Tick{}
 		at := w.scaler.NextWake()
-		if w.agenda.next() <= at && w.agenda.Len() > 0 {
+		if next := w.agenda.next(); next <= at && !math.IsInf(next, 1) {
 			at, event = w.agenda.pop()
 		}
 		if math.IsInf(at, 1) || at > horizon || w.stage != nil && at > w.Private.Until+privateHorizon {
@@ -173,10 +183,10 @@ func newWorld(cloud *providers.Cloud, jobs []Job, options Options) *world {
 	}
 	for i, job := range jobs {
 		if job.Actual == nil {
-			job.Actual = Expected(job.Graph, job.Lessons)
+			job.expected = beliefs(job.Graph, job.Lessons)
 		}
 		w.jobs[i] = job
-		submitted := options.Start.Add(time.Duration(job.Arrival * float64(time.Second)))
+		submitted := options.Start.Add(units.Seconds(job.Arrival))
 		w.outcomes[i].Goal = job.terms().Goal(submitted, job.Arrival)
 		w.agenda.add(job.Arrival, autoscaler.Submit{
 			Job: plan.JobID(i), Graph: job.Graph, Owner: job.Owner, Goal: w.outcomes[i].Goal,

@@ -69,7 +69,7 @@ func Unknown(g *workflow.Graph, lessons []sla.Lesson) (count int) {
 // Attempt decides how long an attempt takes and how it ends. Its luck depends on the seed and on
 // which attempt it is, not on the schedule, so that policies are compared in the same world.
 func (f *Faults) Attempt(seed uint64, job *Job, a autoscaler.Attempt, speed float64) (float64, autoscaler.TaskEnded) {
-	took, ended := job.Actual[a.Task]/speed, autoscaler.TaskEnded{Attempt: a}
+	took, ended := job.runtime(a.Task)/speed, autoscaler.TaskEnded{Attempt: a}
 	if f.Noise > 0 || f.Straggler > 0 || f.TaskFailure > 0 {
 		rng := rand.New(rand.NewPCG(seed<<20+uint64(a.Number), uint64(a.Job)<<32|uint64(a.Task)))
 		took *= scatter(rng, f.Noise)

@@ -20,36 +20,56 @@ type directory struct {
 	seed  maphash.Seed
 }
 
+// batch is the most ids that findAll takes.
+const batch = 256
+
 type slot struct {
-	hash  uint32
+	hash  int32
 	place int32 // in names, counted from 1
 }
 
+func (d *directory) hash(id string) int32 { return int32(maphash.String(d.seed, id) >> 33) }
+
 // slot returns where an id is, or else where it would go.
-func (d *directory) slot(id string) (_ *slot, hash uint32) {
-	hash = uint32(maphash.String(d.seed, id))
-	for i := int(hash >> 1); ; i++ {
+func (d *directory) slot(id string, hash int32) *slot {
+	for i := int(hash); ; i++ {
 		if s := &d.slots[i&(len(d.slots)-1)]; s.place == 0 || s.hash == hash && d.names[s.place-1].text == id {
-			return s, hash
+			return s
 		}
 	}
 }
 
-// find returns an id's index in names, or -1.
-func (d *directory) find(id string) int32 {
-	s, _ := d.slot(id)
-	return s.place - 1
+// findAll looks up ids, and gives their indexes in names or -1. It first fetches their slots in a
+// tight loop, in which the waits for memory overlap.
+func (d *directory) findAll(ids []string, into []int32) {
+	var hashes [batch]int32
+	var first [batch]slot
+	for i, id := range ids {
+		hashes[i] = d.hash(id)
+	}
+	for i := range ids {
+		first[i] = d.slots[int(hashes[i])&(len(d.slots)-1)]
+	}
+	for i, id := range ids {
+		if into[i] = first[i].place - 1; first[i].hash != hashes[i] || into[i] < 0 || d.names[into[i]].text != id {
+			into[i] = d.slot(id, hashes[i]).place - 1
+		}
+	}
 }
 
 func (b *builder) indexIDs() error {
 	names := b.listIDs()
 	b.ids = directory{names, make([]slot, 2<<bits.Len(uint(len(names)))), maphash.MakeSeed()}
+	hashes := make([]int32, len(names))
 	for i, id := range names {
-		s, hash := b.ids.slot(id.text)
+		hashes[i] = b.ids.hash(id.text)
+	}
+	for i, id := range names {
+		s := b.ids.slot(id.text, hashes[i])
 		if s.place > 0 {
 			return duplicate(id.text, b.owner(names[s.place-1]), b.owner(id))
 		}
-		*s = slot{hash, int32(i + 1)}
+		*s = slot{hashes[i], int32(i + 1)}
 	}
 	return nil
 }

@@ -78,12 +78,16 @@ func (b *builder) linkNeeds() error {
 
 // findNeeds looks up what a range of entries need.
 func (b *builder) findNeeds(from, to int) {
+	ids, into := make([]string, 0, batch), b.needs.items[b.needs.start[from]:]
 	for e := from; e < to; e++ {
-		row := b.needs.row(int32(e))
-		for i := range row {
-			row[i] = b.ids.find(b.job.Tasks[e].Needs[i])
+		for _, id := range b.job.Tasks[e].Needs {
+			if ids = append(ids, id); len(ids) == batch {
+				b.ids.findAll(ids, into)
+				ids, into = ids[:0], into[batch:]
+			}
 		}
 	}
+	b.ids.findAll(ids, into)
 }
 
 func sideBySide(one, other func()) {

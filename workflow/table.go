@@ -16,17 +16,18 @@ type table[T any] struct {
 
 // tabulate files each item under its node, in the order given. It reads items twice.
 func tabulate[T any](nodes int, items iter.Seq2[Node, T]) table[T] {
-	start := make([]int32, nodes+2)
+	start, total := make([]int32, nodes+2), 0
 	for n := range items {
 		start[n+2]++
+		total++
+	}
+	if total == 0 {
+		return table[T]{}
 	}
 	for i := range nodes + 1 {
 		start[i+1] += start[i]
 	}
-	if start[nodes+1] == 0 {
-		return table[T]{}
-	}
-	t := table[T]{start: start[:nodes+1], items: make([]T, start[nodes+1])}
+	t := table[T]{start: start[:nodes+1], items: make([]T, total)}
 	for n, item := range items {
 		t.items[start[n+1]] = item
 		start[n+1]++

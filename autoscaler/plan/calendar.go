@@ -140,7 +140,12 @@ func (c *Calendar) Outline(need jobs.Resources) Outline {
 	for i := 0; i+1 < len(c.steps); i++ {
 		if s := &c.steps[i]; !s.free.Covers(need) {
 			if s.at > o.Open {
-				o.Gap, o.GapFrom, o.GapTo = max(o.Gap, s.at-o.Open), min(o.GapFrom, o.Open), s.at
+				if o.Gap == 0 {
+					o.GapFrom = o.Open
+				}
+				if o.GapTo = s.at; s.at-o.Open > o.Gap {
+					o.Gap = s.at - o.Open
+				}
 			}
 			o.Open = c.steps[i+1].at
 		}

@@ -26,6 +26,7 @@ type Lease struct {
 	Offer      int
 	Owner      string
 	Start, End float64
+	Tasks      int // that the plan puts there
 	// Yields is set if another VM is waiting for its place in the pool's limits.
 	Yields bool
 	// Berth is nil outside the Floor's pool, and for a VM that waits for room to turn up there.

@@ -118,8 +118,11 @@ func Classes(g *workflow.Graph) []sla.Class {
 	for n := range workflow.Node(g.Tasks()) {
 		if class, base := ClassOf(g, n); classes[class].Stated {
 			sizes[class]++
-			classes[class].Typical += (base - classes[class].Typical) / sizes[class]
+			classes[class].Typical += base
 		}
+	}
+	for i, size := range sizes {
+		classes[i].Typical /= max(size, 1)
 	}
 	return classes
 }

@@ -112,6 +112,7 @@ func (b *board) place(o option) {
 	pool := m.offer.PoolIndex
 	b.slots[b.node] = plan.Slot{Start: o.start, End: o.end, Lease: o.machine, Pool: int32(pool)}
 	m.calendar.Book(o.start, o.end, b.need(m.offer))
+	m.tasks++
 	m.requested, m.last = m.stretched(o.start, o.end+b.access[pool].linger)
 	b.shelves[m.offer.Index].update(b, o.machine)
 	if group := b.group(b.spec); group != nil {
@@ -132,6 +133,9 @@ func (b *board) place(o option) {
 
 // holdParents keeps the parents' machines until their files have left for the node in hand.
 func (b *board) holdParents(start float64) {
+	if len(b.g.Files()) == 0 {
+		return
+	}
 	for _, e := range b.g.Parents(b.node) {
 		if from := &b.slots[e.Node]; e.Bytes > 0 && from.Lease != nowhere {
 			m := &b.machines[from.Lease]

@@ -115,10 +115,11 @@ func (b *board) need(o *providers.Offer) jobs.Resources {
 // long a machine must be allowed to stay after the task, or -Inf to disregard what the machines allow.
 func (b *board) soonestOn(o *providers.Offer, before, hold float64) option {
 	s, a := &b.shelves[o.Index], &b.access[o.PoolIndex]
-	if len(s.machines) == 0 || !b.suits(o, b.spec) {
+	if len(s.machines) == 0 || lesser(s.tree[1].Open, s.tree[1].GapFrom) >= before || !b.suits(o, b.spec) {
 		return noOption
 	}
-	q := query{need: b.need(o), ready: a.ready, length: b.length(o), machine: nowhere, start: lesser(before, forever)}
+	var q query
+	q.need, q.ready, q.length, q.machine, q.start = b.need(o), a.ready, b.length(o), nowhere, lesser(before, forever)
 	q.hold = q.length + hold - slack
 	if a.near != nowhere && b.machines[a.near].offer == o && b.machines[a.near].seat != nowhere {
 		q.probe(b, a.near, a.nearReady)

@@ -13,6 +13,7 @@ type machine struct {
 	offer    *providers.Offer
 	owner    string // once it is in use
 	calendar plan.Calendar
+	tasks    int // booked in it
 	// A settled machine has a fixed request time, and is paid for until funded. Any other is
 	// requested just in time for its first task.
 	settled           bool

@@ -76,8 +76,8 @@ func (p *problem) padded(n workflow.Node, length float64) float64 {
 	if p.own == nil || p.g.IsBarrier(n) {
 		return length
 	}
-	worst := min(p.job.Forecast[p.nodes[n].class].Worst, worstCovered)
-	return max(worst*length, length+p.leeway(n, length))
+	worst := lesser(p.job.Forecast[p.nodes[n].class].Worst, worstCovered)
+	return greater(worst*length, length+p.leeway(n, length))
 }
 
 // leeway is the part of that margin which the spread of runtimes calls for.

@@ -53,7 +53,7 @@ func (s *shelf) update(b *board, machine int32) {
 	if m.offer.Pool.SharesCores {
 		smallest.CPUs = b.fewestParts
 	}
-	s.tree[node] = outline{m.calendar.Outline(smallest), m.until}
+	s.tree[node].Outline, s.tree[node].until = m.calendar.Outline(smallest), m.until
 	for node /= 2; node > 0; node /= 2 {
 		o, left, right := &s.tree[node], &s.tree[2*node], &s.tree[2*node+1]
 		o.Open, o.Idle, o.until = lesser(left.Open, right.Open), lesser(left.Idle, right.Idle), greater(left.until, right.until)
@@ -108,7 +108,7 @@ func (q *query) bound(o *outline) float64 {
 }
 
 func (s *shelf) search(b *board, q *query) {
-	if len(s.machines) == 0 || q.bound(&s.tree[1]) >= q.start {
+	if q.bound(&s.tree[1]) >= q.start {
 		return
 	}
 	s.descend(b, q, 1)

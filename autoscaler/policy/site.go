@@ -179,7 +179,10 @@ func (t *site) record(m *machine) int32 {
 		t.leases = append(t.leases, plan.Lease{})
 		m.lease = int32(len(t.leases))
 	}
-	t.leases[m.lease-1] = plan.Lease{VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last, Yields: m.retired, Berth: m.berth}
+	t.leases[m.lease-1] = plan.Lease{
+		VM: m.id, Offer: m.offer.Index, Owner: m.owner, Start: m.requested, End: m.last,
+		Tasks: m.tasks, Yields: m.retired, Berth: m.berth,
+	}
 	return m.lease - 1
 }
 

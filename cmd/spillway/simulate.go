@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +59,7 @@ func simulateCommand() *cobra.Command {
 }
 
 func (f *simulateFlags) simulate(cmd *cobra.Command, paths []string) error {
+	collectLate(paths)
 	describe := asRecalled
 	if f.state != "" {
 		describe = asMeasured
@@ -86,6 +90,23 @@ func (f *simulateFlags) simulate(cmd *cobra.Command, paths []string) error {
 		f.learn(names, result.Jobs),
 		printResult(cmd, f.json, outlook.OfSimulation(result, names)),
 		simulatedVerdict(names, result.Jobs))
+}
+
+// collectLate puts off the first garbage collection until the heap has outgrown what long job files
+// need. Their tasks are all kept, so one would free little, and it would take a pass over them.
+func collectLate(paths []string) {
+	const heapPerByte, least, most = 36, 64 << 20, 3 << 29
+	var heap int64
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			heap += heapPerByte * info.Size()
+		}
+	}
+	if heap < least || os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(min(heap, most))
+	runtime.AddCleanup(new(*byte), func(limit int64) { debug.SetGCPercent(percent); debug.SetMemoryLimit(limit) }, limit)
 }
 
 func (f *simulateFlags) submissions(cmd *cobra.Command, graphs []*workflow.Graph) (list []simulator.Job, names []string, err error) {

@@ -20,8 +20,8 @@ type Part struct {
 	start   cursor // in a text that ends with the part
 	json    bool
 	anchors *anchors
-	sound   bool // it has been read to its end, and is what it seemed
-	unsound bool
+	read    bool // as far as it can be
+	misread bool // it is not what it seemed
 }
 
 // ReadLong gives read what Parse would return, for a mapping with a long list under key. But the
@@ -61,8 +61,7 @@ func (p *Part) Items() iter.Seq[Node] {
 				return
 			}
 		}
-		p.unsound = s.failed || s.at < len(s.text)
-		p.sound = !p.unsound
+		p.read, p.misread = true, s.failed || s.at < len(s.text)
 	}
 }
 
@@ -79,11 +78,11 @@ func (p *Part) next(s *streamer) *yaml.Node {
 }
 
 func (p *Part) misled() bool {
-	if !p.sound && !p.unsound {
+	if !p.read {
 		for range p.Items() { //nolint:revive // reading them is the test
 		}
 	}
-	return p.unsound
+	return p.misread
 }
 
 // parseWhole is Parse, by way of Stream if that can be.
