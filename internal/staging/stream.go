@@ -1,7 +1,6 @@
 package staging
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +9,10 @@ import (
 	"path/filepath"
 
 	"gocloud.dev/blob"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/staging/wire"
 )
-
-const syncEvery = 16 << 20
 
 // write returns once the object is verified and durable. It never replaces an object that is there or
 // being written, since the early parts of a wrong one are stored before that shows.
@@ -31,7 +27,6 @@ func (b *bucket) write(ctx context.Context, o object, content io.Reader) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	w := &objectWriter{ctx: ctx, bucket: b, parts: o.parts()}
-	w.syncing.SetLimit(1)
 	err := file.Copy(w, content)
 	if err != nil {
 		abandon()
@@ -49,9 +44,6 @@ type objectWriter struct {
 	room   int64 // in the part being written
 	part   *blob.Writer
 	file   *os.File // behind part, in a directory
-	// syncing has the disk work while the rest of a large part arrives.
-	syncing  errgroup.Group
-	unsynced int
 }
 
 func (w *objectWriter) Write(p []byte) (written int, err error) {
@@ -64,9 +56,6 @@ func (w *objectWriter) Write(p []byte) (written int, err error) {
 		var n int
 		n, err = w.part.Write(p[written : written+int(min(w.room, int64(len(p)-written)))])
 		written, w.room = written+n, w.room-int64(n)
-		if w.unsynced += n; w.file != nil && w.unsynced >= syncEvery && w.syncing.TryGo(w.file.Sync) {
-			w.unsynced = 0
-		}
 	}
 	return written, err
 }
@@ -92,12 +81,11 @@ func (w *objectWriter) endPart() error {
 	if w.part = nil; part == nil {
 		return nil
 	}
-	early := w.syncing.Wait() // the system tells of a failure only once
 	if w.file == nil || w.ctx.Err() != nil {
 		return part.Close()
 	}
 	// fileblob does not sync. A file that will not is closed first, so that it never gets its name.
-	if err := cmp.Or(early, w.file.Sync()); err != nil {
+	if err := w.file.Sync(); err != nil {
 		return errors.Join(err, w.file.Close(), os.Remove(w.file.Name()), part.Close())
 	}
 	if err := part.Close(); err != nil {
