@@ -49,7 +49,7 @@ func (s *streamer) alias() *yaml.Node {
 	}
 	target := s.anchors.latest[s.text[start:s.at]]
 	size, complete := s.anchors.extents[target]
-	if !complete || !strings.Contains(" \n,]}", string(s.peek(0))) || s.depth+size.height > MaxDepth/2 || !s.anchors.admit(size) {
+	if !complete || strings.IndexByte(" \n,]}", s.peek(0)) < 0 || s.depth+size.height > MaxDepth/2 || !s.anchors.admit(size) {
 		s.fail()
 		return s.node(yaml.ScalarNode)
 	}

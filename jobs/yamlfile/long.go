@@ -79,7 +79,7 @@ func (p *Part) next(s *streamer) *yaml.Node {
 
 func (p *Part) misled() bool {
 	if !p.read {
-		for range p.Items() { //nolint:revive // reading them is the test
+		for range p.Items() { // reading them is the test
 		}
 	}
 	return p.misread
