@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
@@ -143,7 +144,7 @@ func (c *campus) fill(t *testing.T, host, flavor string, load int, names ...stri
 func TestIdleNeighboursLetAVMInAndBusyOnesKeepItOut(t *testing.T) {
 	c := newCampus(t)
 	c.raiseRatio(t, 4)
-	s := newStewardedSite(t, labPool+smallLab, watchful)
+	s := newStewardedSite(t, labPool+"types: [{name: m1.large, cpus: 4, memory: 4GiB, mips: 1000, max: 1}]}\n", watchful)
 	left := c.fill(t, "compute1", "m1.xlarge", 100, "left")[0]
 	c.fill(t, "compute2", "m1.xlarge", 100, "right")
 	service := s.serve(t)
@@ -162,7 +163,7 @@ func TestIdleNeighboursLetAVMInAndBusyOnesKeepItOut(t *testing.T) {
 	// A VM that has once been busy is not soon trusted, so an idle one takes the place of one.
 	must(t, servers.Delete(c.ctx, c.Compute, left).Err)
 	c.awaitStatus(t, left, "DELETED")
-	c.fill(t, "compute1", "m1.xlarge", 0, "idle")
+	idle := c.fill(t, "compute1", "m1.xlarge", 0, "idle")[0]
 	awaitHosts("idle in part", func(h []client.Host) bool { return h[0].Booked.CPUs == 8 && h[0].Forecast.CPUs < 6.5 })
 	a := answerTo[client.Admission](t, s, create...)
 	if host := c.server(t, a.Guest.Server).HypervisorHostname; a.Rung != client.RungOverbook || a.Guest.State != client.GuestActive || host != "compute1" {
@@ -171,6 +172,12 @@ func TestIdleNeighboursLetAVMInAndBusyOnesKeepItOut(t *testing.T) {
 	awaitHosts("overbooked", func(h []client.Host) bool { return h[0].Booked.CPUs == 9 && h[0].Physical.CPUs == 8 })
 	s.do(t, "vm", "delete", "newcomer", "--yes")
 	c.awaitStatus(t, a.Guest.Server, "DELETED")
+	s.stop(t, service)
+
+	restarted := time.Now()
+	service = s.serve(t)
+	awaitHosts("remembered", func(h []client.Host) bool { return len(h[0].History) > 0 && h[0].History[0].Time.Before(restarted) })
+	aWorkerLeavesAnOverloadedHost(t, s, c, idle)
 	s.stop(t, service)
 }
 
