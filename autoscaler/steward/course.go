@@ -81,11 +81,21 @@ func (s *Steward) startNow(l *Lease) {
 	const noticeable = 10.0
 	booked, _ := s.calendar.Get(l.ID)
 	s.unholdPatient()
+	s.unholdWorkersFrom(s.vacates(l))
 	breaches, err := s.calendar.Started(s.now, l.ID)
 	if err == nil && s.now < booked.Spans[0].Start+noticeable {
 		breaches = slices.DeleteFunc(breaches, func(b lease.Breach) bool { return b.ID == l.ID })
 	}
 	s.noteBreaches(breaches)
+}
+
+// unholdWorkersFrom lets a slow start delay the workers that were to follow, until stock is next taken.
+func (s *Steward) unholdWorkersFrom(at float64) {
+	for key, h := range s.held { // in any order, since leases move only afterwards
+		if isWorker(key.of) && h.From >= at-rounding {
+			s.unhold(key)
+		}
+	}
 }
 
 func (s *Steward) timeUp(l *Lease) {

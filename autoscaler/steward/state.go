@@ -119,6 +119,8 @@ func (s *Steward) resume(g *guest) {
 		s.emit(g.recycle())
 	case g.Phase == deleting:
 		s.emit(Discard{g.ID, g.server()})
+	case g.Phase == waking && g.Why == byItsOwner: // who may have shelved it again, so a survey must say
+		g.Phase = asleep
 	case g.Phase == waking:
 		s.emit(g.wake())
 	case (g.Phase == starting || g.Phase == stillborn) && g.Launched:

@@ -179,6 +179,9 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 	return keys
 }
 
+// byItsOwner is why a VM wakes that was given no room, since it had taken some.
+const byItsOwner = "its owner started it"
+
 // current reports whether the last survey began after g's last passage ended.
 func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.at }
 
@@ -196,7 +199,7 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 		}
 		g.returning = seen.State != providers.Shelved && seen.State != providers.Active
 		if seen.State == providers.Active { // its owner has brought it back, and the ghost must let go
-			s.launchWake(g, "its owner started it")
+			s.launchWake(g, byItsOwner)
 		}
 	case buried: // it is back from the cloud's recycle bin
 		g.Phase, g.Deleted, s.unsaved = awake, false, true

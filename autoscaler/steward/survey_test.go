@@ -77,3 +77,19 @@ func TestAWorkerThatIsStoppingHoldsItsRoomUntilItHasGone(t *testing.T) {
 		t.Errorf("the next is answered with %+v", a)
 	}
 }
+
+func TestARestartDoesNotWakeAVMThatItsOwnerStartedAndShelvedAgain(t *testing.T) {
+	f := newFarm(t, 1)
+	id := f.guests[0].ID
+	f.ask(steward.Sleep{VM: id})
+	f.Step(f.now, steward.Recycled{VM: id})
+	f.survey()
+	if g, _ := f.guest(id); g.Status != "waking" {
+		t.Fatalf("once its owner has started it, it is %s", g.Status)
+	}
+	f.guests[0].State = providers.Shelved
+	f.restart(f.State())
+	if g, _ := f.guest(id); g.Status != "asleep" {
+		t.Errorf("it is %s", g.Status)
+	}
+}
