@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"path/filepath"
@@ -39,19 +40,40 @@ func Reads(t *jobs.Task) iter.Seq[string] {
 				return
 			}
 		}
-		for name := range Mentions(t) {
-			if filepath.IsLocal(name) && !yield(name) {
+		for name, use := range paths(t) {
+			if use.reads() && filepath.IsLocal(name) && !yield(name) {
 				return
 			}
 		}
 	}
 }
 
-// Mentions yields the words of a task's command and image that may be files for it to read, in its folder or not.
-func Mentions(t *jobs.Task) iter.Seq[string] {
+// Mentions returns the words of a task's command and image that may be files for it to read, in its
+// folder or not. Those are true that it seems to write as well.
+func Mentions(t *jobs.Task) map[string]bool {
+	mentions := map[string]bool{}
+	var written []string
+	for name, use := range paths(t) {
+		if use.reads() {
+			mentions[name] = false
+		}
+		if use != read {
+			written = append(written, name)
+		}
+	}
+	for _, name := range written {
+		if _, mentioned := mentions[name]; mentioned {
+			mentions[name] = true
+		}
+	}
+	return mentions
+}
+
+// AddsTo yields the files that a task's command appends to.
+func AddsTo(t *jobs.Task) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name, use := range paths(t) {
-			if use == read && !yield(name) {
+			if use == appendedTo && !yield(name) {
 				return
 			}
 		}
@@ -79,7 +101,11 @@ const (
 	read use = iota
 	overwritten
 	appendedTo
+	built // by a program, to judge by the word before it
 )
+
+// reads is true of what is built too, since that is only a guess.
+func (u use) reads() bool { return u == read || u == built }
 
 func useAfter(operator string) use {
 	switch operator = strings.TrimRight(operator, " \t"); {
@@ -91,11 +117,22 @@ func useAfter(operator string) use {
 	return read
 }
 
+// useAfterWords guesses what a program does with its next argument.
+func useAfterWords(before, last string) use {
+	switch {
+	case before == "tee" && (last == "-a" || last == "--append"):
+		return appendedTo
+	case last == "-o" || last == "--output" || last == "make":
+		return built
+	}
+	return read
+}
+
 // paths yields each word of a task that may be a path. A guess that is wrong
 // only finds nothing, so this need not be a whole shell.
 func paths(t *jobs.Task) iter.Seq2[string, use] {
 	return func(yield func(string, use) bool) {
-		more, folder, previous := true, "", ""
+		more, folder, before, previous := true, "", "", ""
 		offer := func(name string, how use) {
 			if name = path.Clean(name); more && name != "." {
 				more = yield(name, how)
@@ -103,6 +140,7 @@ func paths(t *jobs.Task) iter.Seq2[string, use] {
 		}
 		offer(t.Image, read)
 		for word, how := range words(t.Run, t.Env) {
+			how = cmp.Or(how, useAfterWords(before, previous))
 			offer(strings.TrimPrefix(word, "$PWD/"), how)
 			if folder != "" && !path.IsAbs(word) {
 				offer(path.Join(folder, word), how)
@@ -113,7 +151,7 @@ func paths(t *jobs.Task) iter.Seq2[string, use] {
 			if previous == "cd" {
 				folder = word
 			}
-			previous = word
+			before, previous = previous, word
 		}
 	}
 }

@@ -3,6 +3,7 @@ package fingerprint
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,13 +25,16 @@ func mark(name string, content Sum) []byte {
 	return append(of[:nameSize], content[:nameSize]...)
 }
 
-// Watch is called before an attempt with the names in its command, and its result after it. A file
-// that has changed in between counts as the attempt's own work, unless it is a program.
-func (r *Reader) Watch(f *Files, names iter.Seq[string]) func() Marks {
+// Names are the words of a command that may be files for it to read. Those are true that it may write too.
+type Names map[string]bool
+
+// Watch is called before an attempt, and its result after it. A file that has changed in between
+// counts as the attempt's own work, unless it is a program that the command does not write.
+func (r *Reader) Watch(f *Files, names Names) func() Marks {
 	var marks Marks
 	before := map[string]stamp{}
 	for name, stat := range r.existing(f, names) {
-		if isProgram(name, stat) {
+		if isProgram(name, stat) && !names[name] {
 			marks = append(marks, mark(name, r.file(f.Abs(name), stat))...)
 		} else {
 			before[name] = stampOf(f.Abs(name), stat)
@@ -48,7 +52,7 @@ func (r *Reader) Watch(f *Files, names iter.Seq[string]) func() Marks {
 }
 
 // Edited reports whether a marked file now has other content. One that is gone has been tidied away.
-func (r *Reader) Edited(f *Files, names iter.Seq[string], marks Marks) bool {
+func (r *Reader) Edited(f *Files, names Names, marks Marks) bool {
 	if len(marks) == 0 {
 		return false
 	}
@@ -67,13 +71,13 @@ func (r *Reader) Edited(f *Files, names iter.Seq[string], marks Marks) bool {
 
 // existing yields the plain files among some names, and the scripts that those use, each once. It
 // leaves out what the task declares, and absolute paths outside its folder, which are the system's.
-func (r *Reader) existing(f *Files, names iter.Seq[string]) iter.Seq2[string, *unix.Stat_t] {
+func (r *Reader) existing(f *Files, names Names) iter.Seq2[string, *unix.Stat_t] {
 	return func(yield func(string, *unix.Stat_t) bool) {
 		seen, declared := map[string]bool{}, map[string]bool{}
 		for _, out := range f.Outputs {
 			seen[f.Abs(out.Path)] = true
 		}
-		pending := slices.Collect(names)
+		pending := slices.Sorted(maps.Keys(names))
 		for _, path := range f.Inputs {
 			if declared[f.Abs(path)] = true; isScript(path) {
 				pending = append(pending, path)

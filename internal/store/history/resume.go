@@ -3,7 +3,9 @@ package history
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
+	"sync"
 
 	"github.com/spillway/spillway/client/manifest"
 	"github.com/spillway/spillway/internal/fingerprint"
@@ -35,13 +37,32 @@ type Judge func(n workflow.Node, t *Task, was Result) bool
 // InPlace judges by the files in the job's directory.
 func (c *Catalog) InPlace() Judge {
 	var files fingerprint.Reader
+	logs := sync.OnceValue(c.addedTo)
+	edited := func(t *Task, marks fingerprint.Marks) bool {
+		names := manifest.Mentions(&t.Task)
+		if !files.Edited(&t.Files, names, marks) {
+			return false
+		}
+		maps.DeleteFunc(names, func(name string, _ bool) bool { return logs()[name] })
+		return files.Edited(&t.Files, names, marks)
+	}
 	return func(_ workflow.Node, t *Task, was Result) bool {
 		if was.Context == Staged || c.graph.Job().DoneStaysDone {
 			return was.Context != Staged
 		}
-		return was.Context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))) &&
-			!files.Edited(&t.Files, manifest.Mentions(&t.Task), was.marks)
+		return was.Context == t.Context(files.Inputs(&t.Files).Plus(files.Outputs(&t.Files))) && !edited(t, was.marks)
 	}
+}
+
+// addedTo lists the files that the job's tasks append to. That one has changed is the job's own doing.
+func (c *Catalog) addedTo() map[string]bool {
+	names := map[string]bool{}
+	for n := range workflow.Node(c.graph.Tasks()) {
+		for name := range manifest.AddsTo(new(c.graph.Task(n))) {
+			names[name] = true
+		}
+	}
+	return names
 }
 
 // Resume checks a job's stored results against its tasks and files as they are now.
