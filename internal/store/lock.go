@@ -47,11 +47,11 @@ func (s *Store) Claim(owner string) (*Claim, error) {
 // in it, and the copy must not take the original's VMs for its own. A directory that is moved keeps
 // its inode, and so its VMs.
 func (s *Store) ClaimJob(source string) (*Claim, error) {
-	here, err := placeOf(s.dir)
+	inode, err := inodeOf(s.dir)
 	if err != nil {
 		return nil, err
 	}
-	return s.Claim(fmt.Sprintf("%d:%s", here.Inode, source))
+	return s.Claim(fmt.Sprintf("%d:%s", inode, source))
 }
 
 // ClaimTag claims the owner with a tag, and does not open the database. The error is fs.ErrNotExist

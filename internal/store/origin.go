@@ -18,16 +18,22 @@ const OriginFile = "origin.json"
 type place struct {
 	Machine string `json:"machine"`
 	Dir     string `json:"dir"`
-	Inode   uint64 `json:"inode"`
+	// Inode is that of its OriginFile, since the roots of all volumes have the same.
+	Inode uint64 `json:"inode"`
 }
 
-func placeOf(dir string) (p place, err error) {
-	var stat unix.Stat_t
-	if err := unix.Stat(dir, &stat); err != nil {
-		return p, fmt.Errorf("state directory %s: %w", dir, err)
-	}
+func placeOf(dir string) (place, error) {
 	machine, err := os.Hostname()
-	return place{machine, dir, stat.Ino}, err
+	inode, missing := inodeOf(filepath.Join(dir, OriginFile))
+	return place{machine, dir, inode}, errors.Join(err, missing)
+}
+
+func inodeOf(path string) (uint64, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return 0, fmt.Errorf("%s: %w", path, err)
+	}
+	return stat.Ino, nil
 }
 
 // Original returns the state directory on this machine of which dir is a copy, or "" if there is
@@ -47,7 +53,7 @@ func Original(dir string) (string, error) {
 	if err := errors.Join(err, unplaced, json.Unmarshal(text, &origin)); err != nil {
 		return "", fmt.Errorf("%s: %w", note, err)
 	}
-	if origin.Machine != here.Machine && (origin.Dir != here.Dir || origin.Inode != here.Inode) { // else it has been renamed
+	if origin.Machine != here.Machine && origin.Inode != here.Inode { // else the machine has been renamed
 		return "", fmt.Errorf("%s is a copy of %s on the machine %q, and each would take the other's VMs and files for strays: "+
 			"once that is never to be served again, delete %s", dir, origin.Dir, origin.Machine, note)
 	}
@@ -75,7 +81,8 @@ func (s *Store) ClaimWithCopies(owner string) (*Claim, error) {
 	case original == "" || errors.Is(err, fs.ErrNotExist):
 		err = s.becomeOriginal()
 	case err != nil:
-		err = fmt.Errorf("it is a copy of %s, which is not free: %w", original, err)
+		err = fmt.Errorf("it may be a copy of %s, which is not free: %w; once that is never to be served again, delete %s",
+			original, err, filepath.Join(s.dir, OriginFile))
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -85,13 +92,17 @@ func (s *Store) ClaimWithCopies(owner string) (*Claim, error) {
 
 // becomeOriginal writes only what has changed, so that a service can start on a full disk.
 func (s *Store) becomeOriginal() error {
-	here, err := placeOf(s.dir)
-	if err != nil {
+	note := filepath.Join(s.dir, OriginFile)
+	old, err := os.ReadFile(note)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.WriteFile(note, nil, 0o600) // to give it an inode
+	}
+	here, unplaced := placeOf(s.dir)
+	if err := errors.Join(err, unplaced); err != nil {
 		return err
 	}
 	text, err := json.Marshal(here)
-	note := filepath.Join(s.dir, OriginFile)
-	if old, _ := os.ReadFile(note); err != nil || string(old) == string(text) {
+	if err != nil || string(old) == string(text) {
 		return err
 	}
 	return os.WriteFile(note, text, 0o600)
