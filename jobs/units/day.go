@@ -30,7 +30,7 @@ func cutDay(moment string, today time.Weekday) (days int, weekly bool, rest stri
 }
 
 // spellOutDay turns a named day into a date. A weekday is the next on which the time is still to come.
-// Any other moment is returned as it is.
+// One that stands beside a date must agree with it. Any other moment is returned as it is.
 func spellOutDay(moment, usualClock string, now time.Time) (string, error) {
 	days, weekly, clock, found := cutDay(moment, now.Weekday())
 	if !found {
@@ -39,6 +39,12 @@ func spellOutDay(moment, usualClock string, now time.Time) (string, error) {
 	if strings.Contains(clock, "NEXT") {
 		return "", fmt.Errorf(`"next" may mean this week or the one after: leave it out for %s, or write the date`,
 			now.AddDate(0, 0, days).Format(time.DateOnly))
+	}
+	if dated := append(readMoment(clock, now.Location()), readMoment(clock+" 00:00", now.Location())...); weekly && dated != nil {
+		if day := now.AddDate(0, 0, days).Weekday(); len(dated) == 1 && dated[0].Weekday() != day {
+			return "", fmt.Errorf("%s is a %s, not a %s", dated[0].Format(time.DateOnly), dated[0].Weekday(), day)
+		}
+		return clock, nil
 	}
 	clock = strings.NewReplacer("NOON", "12:00", "MIDNIGHT", "23:59:59").Replace(clock)
 	on := func(days int) string { return now.AddDate(0, 0, days).Format(time.DateOnly) + " " }

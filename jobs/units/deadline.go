@@ -27,7 +27,7 @@ func ParseDeadline(text string) (sla.Deadline, error) { return parseWhen(text, "
 func ParseStart(text string) (sla.Deadline, error) { return parseWhen(text, "") }
 
 func parseWhen(text, usualClock string) (sla.Deadline, error) {
-	span, spanErr := ParseDuration(text)
+	span, spanErr := ParseDuration(strings.TrimPrefix(text, "in "))
 	if spanErr == nil {
 		if span == 0 {
 			return sla.Deadline{}, fmt.Errorf("a deadline of %q leaves no time", text)

@@ -74,7 +74,8 @@ func TestParseDeadline(t *testing.T) {
 	utc := sla.Deadline{At: time.Date(2030, 1, 31, 17, 0, 0, 0, time.UTC)}
 	local := sla.Deadline{At: time.Date(2030, 1, 31, 17, 0, 0, 0, time.Local).UTC()}
 	check(t, inUTC, map[string]sla.Deadline{
-		"2h": {After: 2 * time.Hour}, "2030-01-31T17:00:00Z": utc, "2030-01-31 18:00 +01:00": utc, "2030-01-31 17:00 utc": utc,
+		"in 2 hours": {After: 2 * time.Hour},
+		"2h":         {After: 2 * time.Hour}, "2030-01-31T17:00:00Z": utc, "2030-01-31 18:00 +01:00": utc, "2030-01-31 17:00 utc": utc,
 		"2030-01-31 18:00 Europe/Paris": utc, "2030-01-31 17:00": local, "31/01/2030 17:00": local, "1/31/2030 5pm": local,
 		"31.1.2030 17:00": local, "Jan 31, 2030 5:00 PM": local, "2030-01-31": local,
 	}, map[string]string{
@@ -93,7 +94,11 @@ func TestADeadlineMayNameItsDay(t *testing.T) {
 			"friday": "Feb 1 17:00", "Friday 9:30": "Feb 1 09:30", "by Fri, at 5 pm": "Feb 1 17:00", "5pm on Thurs": "Jan 31 17:00",
 			"tomorrow 9am": "Jan 31 09:00", "today": "Jan 30 17:00", "today 9am": "Jan 30 09:00", "friday midnight": "Feb 1 23:59",
 			"wednesday": "Jan 30 17:00", "wednesday noon": "Feb 6 12:00", "monday 8:00 Asia/Tokyo": "Feb 4 08:00",
-		}, map[string]string{"next friday": "2030-02-01", "friday 5": "not a deadline", "friday saturday": "not a deadline", "fr": "not a deadline"})
+			"Friday, 8 February 2030": "Feb 8 17:00", "Fri Feb 8 2030 9am": "Feb 8 09:00",
+		}, map[string]string{
+			"next friday": "2030-02-01", "friday 5": "not a deadline", "friday saturday": "not a deadline", "fr": "not a deadline",
+			"friday 2030-02-09": "is a Saturday",
+		})
 		if _, err := units.ParseStart("friday"); err == nil || !strings.Contains(err.Error(), "no time of day") {
 			t.Errorf("a start with no time gives %v", err)
 		}
