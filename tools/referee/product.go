@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -44,10 +45,8 @@ func (p product) simulate(k Case) (*Schedule, error) {
 		args = append(args, "--trust-estimates")
 	}
 	_ = os.Remove(out)
-	for _, err := range []error{k.Estimate.write(job), k.Actual.write(actual), os.WriteFile(config, []byte(k.Cloud.config()), 0o644)} {
-		if err != nil {
-			return nil, err
-		}
+	if err := errors.Join(k.Estimate.write(job), k.Actual.write(actual), os.WriteFile(config, []byte(k.Cloud.config()), 0o644)); err != nil {
+		return nil, err
 	}
 	said, runErr := exec.Command(p.bin, args...).CombinedOutput()
 	data, err := os.ReadFile(out)

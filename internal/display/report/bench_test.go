@@ -1,9 +1,10 @@
 package report_test
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -53,14 +54,17 @@ func eachReport(b *testing.B, measure func(*testing.B, report.Report)) {
 
 func BenchmarkWrite(b *testing.B) {
 	eachReport(b, func(b *testing.B, r report.Report) {
-		var page bytes.Buffer
+		path := filepath.Join(b.TempDir(), "report.html")
 		bench.Loop(b, func() {
-			page.Reset()
-			if err := report.Write(&page, r); err != nil {
+			if err := report.WriteFile(path, r); err != nil {
 				b.Fatal(err)
 			}
 		})
-		b.ReportMetric(float64(page.Len())/1e6, "MB")
+		page, err := os.Stat(path)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(page.Size())/1e6, "MB")
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
-	"io"
 	"os"
 
 	"github.com/spillway/spillway/internal/display/report/chart"
@@ -36,26 +35,16 @@ type page struct {
 	Data       template.HTML
 }
 
-// writePage completes a page with the script that fills it from the data.
-func writePage[T any](w io.Writer, p page, script string, data T) error {
-	packed, err := pack(data)
-	if err != nil {
-		return err
-	}
-	layout, err := template.New("page").Parse(pageLayout)
-	if err != nil {
-		return err
-	}
+// writePage completes a page with the script that fills it from the data. It leaves the file alone if it cannot.
+func writePage[T any](path string, p page, script string, data T) error {
+	packed, unpackable := pack(data)
 	script = chart.Script() + pageScript + script
 	hash := sha256.Sum256([]byte(script))
 	p.Styles, p.Data = template.CSS(chart.Styles()+pageStyles), template.HTML(packed)
 	p.Script, p.ScriptHash = template.JS(script), base64.StdEncoding.EncodeToString(hash[:])
-	return layout.Execute(w, p)
-}
-
-func writeFile(path string, write func(io.Writer) error) error {
+	layout := template.Must(template.New("page").Parse(pageLayout))
 	var html bytes.Buffer
-	if err := write(&html); err != nil {
+	if err := errors.Join(unpackable, layout.Execute(&html, p)); err != nil {
 		return fmt.Errorf("report %s: %w", path, err)
 	}
 	return os.WriteFile(path, html.Bytes(), 0o666)

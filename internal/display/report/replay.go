@@ -3,7 +3,6 @@ package report
 import (
 	_ "embed" // the page's parts
 	"html/template"
-	"io"
 
 	"github.com/spillway/spillway/simulator/replay"
 )
@@ -27,7 +26,5 @@ func WriteReplay(path, title string, r *replay.Result) error {
 	for name, outcome := range r.Outcomes() {
 		data.Moments[name] = outcome.Condensed(replayPoints)
 	}
-	return writeFile(path, func(w io.Writer) error {
-		return writePage(w, page{Title: title, Kind: "overbooking replay", Main: template.HTML(replayLayout)}, replayScript, data)
-	})
+	return writePage(path, page{Title: title, Kind: "overbooking replay", Main: template.HTML(replayLayout)}, replayScript, data)
 }

@@ -3,8 +3,8 @@ package report
 
 import (
 	_ "embed" // the page's parts
+	"fmt"
 	"html/template"
-	"io"
 
 	"github.com/spillway/spillway/autoscaler/trace"
 	"github.com/spillway/spillway/internal/display/report/timeline"
@@ -38,16 +38,11 @@ var (
 	scheduleScript string
 )
 
-// Write writes r as a page.
-func Write(w io.Writer, r Report) error {
-	document, err := timeline.Of(r.Trace, r.Graphs, r.Cloud)
-	if err != nil {
-		return err
-	}
-	return writePage(w, page{Title: r.Title, Kind: r.Kind, Main: template.HTML(scheduleLayout)}, scheduleScript, document)
-}
-
 // WriteFile writes r to a file, which it leaves alone if the page cannot be made.
 func WriteFile(path string, r Report) error {
-	return writeFile(path, func(w io.Writer) error { return Write(w, r) })
+	document, err := timeline.Of(r.Trace, r.Graphs, r.Cloud)
+	if err != nil {
+		return fmt.Errorf("report %s: %w", path, err)
+	}
+	return writePage(path, page{Title: r.Title, Kind: r.Kind, Main: template.HTML(scheduleLayout)}, scheduleScript, document)
 }
