@@ -69,7 +69,6 @@ func TestAddFixture(t *testing.T) {
 	check(t, daemon.Backup(b.ctx, filepath.Join(dir, "state"), state))
 	check(t, os.Remove(filepath.Join(state, certs.KeyFile)))
 	check(t, os.Remove(filepath.Join(state, certs.CertFile)))
-	check(t, os.Remove(filepath.Join(state, store.OriginFile)))
 	write(t, filepath.Join(kept, seenFile), string(must(json.MarshalIndent(seen, "", " "))))
 
 	name := fmt.Sprintf("database-%d-files-%d.zip", store.Format(), staging.Format)
@@ -102,6 +101,7 @@ func (b *bed) populate() (s seen) {
 
 	must(ada.Wait(ctx, b.submit(ada, "finished", finishedJob), func(client.Job) {}))
 	must(ada.Wait(ctx, b.submit(ada, "failed", failedJob), func(client.Job) {}))
+	must(ada.Release(ctx, "2"))
 	id := b.submit(ada, "unfinished", unfinishedJob)
 	b.await("the second task", func() bool { n := must(ada.Job(ctx, id)).Tasks; return n.Done == 1 && n.Running == 1 })
 	check(b.t, b.state.Flush())
