@@ -39,12 +39,20 @@ func property(image images.Image, key string) string {
 	return value
 }
 
-// ownImages lists those of Spillway's project, which no other can forge or delete.
-func (c *Connection) ownImages(ctx context.Context, filter url.Values) ([]images.Image, error) {
+// ownImages lists those of Spillway's project, which no other can forge or delete. Glance lists
+// hidden ones apart, and a sleeper whose snapshot is not seen would be given up, with its ports.
+func (c *Connection) ownImages(ctx context.Context, filter url.Values) (own []images.Image, _ error) {
 	filter.Set("owner", c.Project.ID)
 	filter.Set("limit", "1000")
-	list, err := all(ctx, images.List(c.Image, imageFilter(filter)), images.ExtractImages)
-	return slices.DeleteFunc(list, func(i images.Image) bool { return i.Owner != c.Project.ID }), explain("listing images", err)
+	for _, hidden := range []bool{false, true} {
+		filter.Set("os_hidden", strconv.FormatBool(hidden))
+		list, err := all(ctx, images.List(c.Image, imageFilter(filter)), images.ExtractImages)
+		if err != nil {
+			return nil, explain("listing images", err)
+		}
+		own = append(own, slices.DeleteFunc(list, func(i images.Image) bool { return i.Owner != c.Project.ID || i.Hidden != hidden })...)
+	}
+	return own, nil
 }
 
 type imageFilter url.Values

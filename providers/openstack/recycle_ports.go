@@ -35,10 +35,10 @@ type keptPort struct {
 	Revision  int               `json:"revision_number,omitempty"`
 }
 
+const anyPortMark = "Spillway deletes this port after its server ("
+
 // portMark is the description of a port that Nova made, and no longer knows that it is to delete.
-func (o *outlook) portMark() string {
-	return "Spillway deletes this port after its server (" + tag("installation ", o.installation) + ")"
-}
+func (o *outlook) portMark() string { return anyPortMark + tag("installation ", o.installation) + ")" }
 
 func (c *Connection) keptPorts(ctx context.Context, filter url.Values) ([]keptPort, error) {
 	found, err := fetch[struct{ Ports []keptPort }](ctx, c.Network, "ports?%s", filter.Encode())
@@ -107,14 +107,28 @@ func (e *Estate) AssignPort(ctx context.Context, port, server string) error {
 	return explain("updating the port "+port, ports.Update(ctx, o.Network, port, change).Err)
 }
 
-// madeByNova goes by signs, since no API tells: such a port has no name or description, and is no older than its server.
+// madeByNova goes by signs, since no API tells: such a port has no name or description, and appeared
+// while its server was first being built. Another installation's mark must give way to ours, or else
+// that one would sweep the port of a VM that it does not know to be asleep.
 func (c *Connection) madeByNova(ctx context.Context, port string) (bool, error) {
+	const longestBuild = 10 * time.Minute // the time of launch moves with each unshelve or resize
 	list, err := c.keptPorts(ctx, url.Values{"id": {port}})
-	if err != nil || len(list) != 1 || list[0].Name != "" || list[0].Mark != "" || list[0].Server == "" {
+	if err != nil || len(list) != 1 {
 		return false, err
 	}
-	r, err := c.resident(ctx, list[0].Server)
-	return err == nil && !r.deleted() && !list[0].Created.Before(r.Created), err
+	p := list[0]
+	if p.Name != "" || p.Mark != "" || p.Server == "" {
+		return strings.HasPrefix(p.Mark, anyPortMark), nil
+	}
+	r, err := c.resident(ctx, p.Server)
+	if err != nil || r.deleted() {
+		return false, err
+	}
+	built := r.Created.Add(longestBuild)
+	if launched, err := time.Parse("2006-01-02T15:04:05", r.Launched); err == nil && launched.Before(built) {
+		built = launched
+	}
+	return !p.Created.Before(r.Created) && !p.Created.After(built), nil
 }
 
 func (e *Estate) loosePorts(ctx context.Context, filter url.Values) (*outlook, []keptPort, error) {
