@@ -23,7 +23,7 @@ func launch(command []string, console *os.File, env []string, ended func()) (*pr
 	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for the controller to act on
 	lifeline, err := worker.StdinPipe()
 	if err == nil {
-		err = worker.Start()
+		err = startPowerless(worker)
 	}
 	if err != nil {
 		ended()

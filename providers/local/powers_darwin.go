@@ -1,0 +1,5 @@
+package local
+
+import "os/exec"
+
+func startPowerless(worker *exec.Cmd) error { return worker.Start() }
