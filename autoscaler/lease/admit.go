@@ -8,6 +8,7 @@ import (
 // Admit accepts a request and returns the lease. Otherwise it changes nothing, and the error is a
 // *Refusal, ErrInvalid or ErrExists.
 func (s *Scheduler) Admit(now float64, r Request) (Lease, error) {
+	defer s.setAside(now, r)()
 	ok, err := s.TryAdmit(now, r)
 	if err != nil {
 		return Lease{}, err
@@ -20,6 +21,7 @@ func (s *Scheduler) Admit(now float64, r Request) (Lease, error) {
 
 // TryAdmit is Admit without the advice of a refusal, which costs far more than the refusal.
 func (s *Scheduler) TryAdmit(now float64, r Request) (bool, error) {
+	defer s.setAside(now, r)()
 	b, err := s.newcomer(now, r)
 	if err != nil || r.Kind == BestEffort && s.tooLarge(&r) {
 		return false, err
@@ -42,6 +44,7 @@ func (s *Scheduler) TryAdmit(now float64, r Request) (bool, error) {
 // Quote returns what Admit would, and books nothing. For a best-effort lease that would join the
 // backlog, it gives the first place that is free.
 func (s *Scheduler) Quote(now float64, r Request) (Lease, error) {
+	defer s.setAside(now, r)()
 	b, err := s.newcomer(now, r)
 	if err != nil {
 		return Lease{}, err
@@ -56,6 +59,26 @@ func (s *Scheduler) Quote(now float64, r Request) (Lease, error) {
 		return b.lease(), nil
 	}
 	return Lease{}, s.advise(r)
+}
+
+// setAside lifts the lease that a request reopens while that is tried, so that no other gets its quota.
+func (s *Scheduler) setAside(now float64, r Request) (putBack func()) {
+	if !r.Reopens {
+		return func() {}
+	}
+	b, err := s.lookUp(now, r.ID)
+	if err != nil || b.state() != Ending {
+		return func() {}
+	}
+	last := b.plan[0]
+	s.drop(b)
+	return func() {
+		if s.bookings[r.ID] == nil {
+			s.bookings[r.ID], b.phase = b, closing
+			s.push(b, last)
+			s.file(b)
+		}
+	}
 }
 
 func (s *Scheduler) newcomer(now float64, r Request) (*booking, error) {
@@ -203,7 +226,7 @@ func (s *Scheduler) Release(now float64, id string) error {
 	if err != nil {
 		return err
 	}
-	if b.phase == ahead && (!b.resumes || b.keep == 0) {
+	if b.phase == ahead && (!b.hasNodes() || b.keep == 0) {
 		s.drop(b)
 	} else {
 		t := stint{from: s.now, start: s.now, end: s.now, until: s.now} // a suspended lease has only its quota

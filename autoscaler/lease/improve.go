@@ -87,7 +87,7 @@ func (s *Scheduler) mightBackfill() bool {
 }
 
 func (s *Scheduler) fitsNow(b *booking, length tick) bool {
-	if b.ready > s.now+b.boot || !b.resumes && s.quotaLasts(s.now, s.now+length, b.request.quota()) < s.now+length {
+	if b.ready > s.now+b.boot || !b.hasNodes() && s.quotaLasts(s.now, s.now+length, b.request.quota()) < s.now+length {
 		return false
 	}
 	g := s.gang(&b.request)

@@ -10,6 +10,7 @@ import (
 // may be one that has been accepted and has never run. No other lease is given room on a host while
 // that is overfull: those that wait make way, or else nothing changes and it reports false.
 func (s *Scheduler) Overbook(now float64, r Request, hosts []string) bool {
+	defer s.setAside(now, r)()
 	s.catchUp(now)
 	b, known := s.bookings[r.ID]
 	if r.check() != nil || len(hosts) != r.Nodes || known && (b.phase != ahead || b.resumes) {

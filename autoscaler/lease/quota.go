@@ -65,8 +65,11 @@ func (b *booking) quotaFrom(i int) (tick, bool) {
 	if i > 0 {
 		return b.plan[i-1].until + b.keep, true
 	}
-	return -forever, b.resumes
+	return -forever, b.hasNodes()
 }
+
+// hasNodes reports whether they exist before the first stint of its plan.
+func (b *booking) hasNodes() bool { return b.resumes || b.request.Reopens }
 
 func (b *booking) quotaSpan(i int) (from, until tick) {
 	from, follows := b.quotaFrom(i)

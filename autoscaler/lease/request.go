@@ -34,6 +34,9 @@ type Request struct {
 	Overheads   Overheads
 	// Keep is how long after their tear-down its nodes still count against the Quota.
 	Keep float64
+	// Reopens is set if its nodes exist, and so count against the Quota while it waits. If it is
+	// accepted, it takes the place of an Ending lease with the same ID.
+	Reopens bool `json:",omitempty"`
 }
 
 // Overheads are the seconds in which a lease's nodes hold capacity without running.

@@ -23,6 +23,7 @@ func (s *Steward) requestOf(l *Lease) lease.Request {
 	r := lease.Request{
 		ID: l.ID, Kind: l.Kind, Nodes: l.Nodes, Size: footprint(l.Size), Duration: l.Duration, Start: s.now, Preemptible: l.Preemptible, Keep: l.Keep,
 		Overheads: lease.Overheads{Boot: s.settings.Boot, Teardown: s.recycling, Suspend: s.recycling, Resume: s.settings.Boot},
+		Reopens:   l.hasRun(),
 	}
 	switch l.Kind {
 	case lease.Exact:
@@ -38,7 +39,7 @@ func (s *Steward) leaseNeed(l *Lease, start, length float64) *need {
 	return &need{size: footprint(l.Size), nodes: l.Nodes, application: l.Image, project: s.estate.project, start: start, until: start + length, worst: idle}
 }
 
-// admit climbs the ladder for a new lease. If it is refused, nothing has changed.
+// admit climbs the ladder for a lease that is new or reopened. If it is refused, nothing has changed.
 func (s *Steward) admit(l *Lease) error {
 	request := s.requestOf(l)
 	var refusal *lease.Refusal
@@ -51,7 +52,9 @@ func (s *Steward) admit(l *Lease) error {
 		n.promise = sought
 	}
 	n.later = func(oust bool) (string, bool) { return s.laterSlot(l, request, oust) }
-	n.burst = func() (string, bool) { return s.quoteRental(l) }
+	if n.hasServer = l.hasRun(); !n.hasServer { // or else its disks are here
+		n.burst = func() (string, bool) { return s.quoteRental(l) }
+	}
 	switch {
 	case start > s.now+nearFuture || !s.inTime(l, s.settings.Boot):
 		n.worst = nobody

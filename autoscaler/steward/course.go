@@ -155,7 +155,7 @@ func (s *Steward) setBack(l *Lease, cause error) {
 		return
 	}
 	s.halt(l, true)
-	if l.State, l.Why, s.unsaved = Waiting, "its nodes could not all be started, and will be tried again: "+cause.Error(), true; len(l.Ran) > 0 {
+	if l.State, l.Why, s.unsaved = Waiting, "its nodes could not all be started, and will be tried again: "+cause.Error(), true; l.hasRun() {
 		l.State = Suspended
 	}
 	breaches, _ := s.calendar.Retry(s.now, l.ID, 0, s.now+retryAfter) // a lease that is starting is open there

@@ -81,6 +81,8 @@ const (
 
 func (l *Lease) over() bool { return l.State == Ended || l.State == Removed || l.State == Failed }
 
+func (l *Lease) hasRun() bool { return len(l.Ran) > 0 }
+
 func (s *Steward) lease(id string) *Lease {
 	i, found := slices.BinarySearchFunc(s.leases, id, func(l *Lease, id string) int {
 		if len(l.ID) != len(id) {

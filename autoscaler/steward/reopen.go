@@ -24,29 +24,16 @@ func (s *Steward) reopen(l *Lease, r ExtendLease) (err error) {
 	if l.Market != nil {
 		err = s.reopenRental(l, r)
 	} else {
-		err = s.readmit(l, r.By)
+		l.State, l.Duration, l.Budget, l.Overbooks = Suspended, r.By, nil, nil
+		if err = s.admit(l); err != nil && l.Kind == lease.BestEffort {
+			l.Kind = lease.Now // those that wait for its quota may be able to wait longer
+			err = s.admit(l)
+		}
 	}
 	if err != nil {
 		*l = was
 	}
 	return err
-}
-
-// readmit has the lease judged as a new one, which the quota of its own kept nodes does not count
-// against. It cannot burst, since its disks are here.
-func (s *Steward) readmit(l *Lease, duration float64) error {
-	_ = s.calendar.Forget(s.now, l.ID) // it may have done so itself
-	kept := l.VMs
-	defer func() { l.VMs = kept }()
-	l.VMs = make([]Node, len(kept))
-	for i, n := range kept {
-		l.VMs[i].Name = n.Name
-	}
-	l.State, l.Duration, l.Budget = Suspended, duration, nil
-	for _, m := range s.settings.Markets {
-		l.Barred = slices.Repeat([]bool{true}, max(len(l.Barred), m.Index+1))
-	}
-	return s.admit(l)
 }
 
 // reopenRental extends a stay that begins now, and carries over the bill so far.
@@ -56,7 +43,11 @@ func (s *Steward) reopenRental(l *Lease, r ExtendLease) error {
 		return conflict(fmt.Sprintf("the pool of lease %s cannot be used", l.ID))
 	}
 	again := *l.Market
-	again.Earlier, again.From, again.End = again.cost(l.Nodes, again.End, s.now), s.now, s.now+s.settings.Markets[i].Pool.Boot
+	// If the clock has been set back, its nodes are paid for until that says that they are to stop.
+	again.Earlier, again.From, again.End = again.cost(l.Nodes, again.End, s.now), s.clock, s.now+s.settings.Markets[i].Pool.Boot
+	if end := again.End + r.By; r.Deadline != 0 && end > r.Deadline {
+		return &Refusal{"the earliest deadline that could be met is " + date(end+timeToType), end + timeToType}
+	}
 	l.State, l.Duration, l.Market = Waiting, 0, &again
 	return s.extendRental(l, r)
 }

@@ -131,7 +131,7 @@ func (h *handlers) extendLease(ctx context.Context, in *extendRequest) (client.L
 	c.detail = "by " + asked.By + andBudget(asked.Budget)
 	var f form
 	e := Extension{By: f.span("by", asked.By), Deadline: f.moment("deadline", asked.Deadline), Budget: asked.Budget, ByAdmin: c.user().IsAdmin()}
-	if asked.Deadline != "" && lease.Kind != client.LeaseByDeadline {
+	if asked.Deadline != "" && lease.Kind != client.LeaseByDeadline && !lease.State.Over() {
 		f.check("deadline", fmt.Errorf("lease %s has none to move", lease.ID))
 	}
 	if f.err != nil {
