@@ -1,7 +1,6 @@
 package autoscaler
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -226,8 +225,8 @@ func (s *Scaler) whyQueued(e entry, v *vm) string {
 }
 
 // whyPrivate names the rungs of the admission ladder that a job's private VMs stand on.
-func (s *Scaler) whyPrivate(j *job) (lines []string) {
-	counts, reasons := map[steward.Rung]int{}, map[steward.Rung]string{}
+func (s *Scaler) whyPrivate(j *job) []string {
+	var decisions []steward.Decision
 	for _, v := range s.fleet {
 		if !s.manages(v.offer) || v.state == stopping || v.firstJob() != j {
 			continue
@@ -236,13 +235,9 @@ func (s *Scaler) whyPrivate(j *job) (lines []string) {
 		if v.state == intended && !v.asking {
 			d = steward.Decision{Rung: steward.Later, Reason: "it is to be requested in " + s.fromNow(v.requested)}
 		}
-		counts[d.Rung], reasons[d.Rung] = counts[d.Rung]+1, cmp.Or(reasons[d.Rung], d.Reason)
+		decisions = append(decisions, d)
 	}
-	for _, rung := range []steward.Rung{steward.Free, steward.Overbooked, steward.Recycling, steward.Later} {
-		if counts[rung] > 0 {
-			lines = append(lines, fmt.Sprintf("It has %s on the rung %q. For the first, %s.", english.Plural(counts[rung], "private VM", ""), rung, reasons[rung]))
-		}
-	}
+	lines := steward.TellRungs("has", decisions)
 	if v := s.slowedVM(j); v != nil {
 		lines = append(lines, fmt.Sprintf("Its tasks on an overloaded host take %.2f times as long.", 1+v.lag))
 	}

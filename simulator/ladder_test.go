@@ -17,8 +17,7 @@ import (
 
 func (c *campus) rungs() (rungs []steward.Rung) {
 	for _, a := range c.started {
-		_, rung, _ := strings.Cut(a.Why, "(rung: ")
-		rungs = append(rungs, steward.Rung(strings.TrimSuffix(rung, ")")))
+		rungs = append(rungs, steward.DecisionIn(a.Why).Rung)
 	}
 	slices.Sort(rungs)
 	return slices.Compact(rungs)

@@ -1,7 +1,6 @@
 package steward
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/lease"
@@ -22,15 +21,6 @@ const (
 	Burst      Rung = "burst"
 	Refused    Rung = "refuse"
 )
-
-// A Decision is the rung that a need was met on, and the reason.
-type Decision struct {
-	Rung   Rung
-	Reason string
-}
-
-// Words gives the reason, and names the rung.
-func (d Decision) Words() string { return fmt.Sprintf("%s (rung: %s)", d.Reason, d.Rung) }
 
 // A need is for some VMs of one size, together.
 type need struct {

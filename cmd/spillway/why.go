@@ -11,7 +11,7 @@ import (
 func whyCommand() *cobra.Command {
 	return new(remoteFlags).jobCommand(&cobra.Command{
 		Use:     "why JOB [TASK]",
-		Short:   "Explain a job's risk and paid VMs, or why a task waits",
+		Short:   "Explain a job's risk and VMs, or why a task waits",
 		Example: "  spillway why 7\n  spillway why 7 rank",
 		Args:    cobra.RangeArgs(1, 2),
 	}, func(ctx context.Context, r *remote, args []string) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/spillway/spillway/internal/caretaker"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/controller"
+	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/pools"
 	"github.com/spillway/spillway/internal/service"
 	"github.com/spillway/spillway/internal/service/api"
@@ -32,7 +33,7 @@ import (
 )
 
 const (
-	labPool = "- {name: lab, provider: openstack, boot: 10s, types: [{name: small, cpus: 2}]}\n"
+	labPool = "- {name: lab, provider: openstack, boot: 10s, types: [{name: small, cpus: 2, memory: 2GiB}]}\n"
 	awsPool = "- {name: aws, provider: ec2, boot: 10s, max_vms: 9, types: [{name: rented, cpus: 2, memory: 2GiB, price: 1}]}\n"
 )
 
@@ -91,7 +92,7 @@ func (b *bed) serve(poolList string) error {
 	o := service.Options{Config: got(config.Load(path))(b), State: b.state, Tag: "0a", Log: slog.New(slog.DiscardHandler)}
 	o.Cloud = caretaker.Cloud{Estate: b.lab, Meter: b.lab, Board: &b.board}
 	for _, pool := range o.Config.Cloud.Pools {
-		o.Pools, o.Unusable = append(o.Pools, controller.Pool{Provider: noWorkers{}}), append(o.Unusable, nil)
+		o.Pools, o.Unusable = append(o.Pools, controller.Pool{Provider: noWorkers{}, Engine: noWorkers{}}), append(o.Unusable, nil)
 		o.Cloud.Lenders = append(o.Cloud.Lenders, map[bool]providers.Lender{false: b.lab, true: b.aws}[pool.Paid])
 	}
 	o.Depot = got(pools.OpenDepot(b.Context(), o.Config, b.state, b.dir, ""))(b)
@@ -221,8 +222,14 @@ func (c *cloud) Flavor(ctx context.Context, name string) (jobs.Resources, error)
 
 func (*cloud) DiskPrice(context.Context, providers.Loan) (float64, error) { return 0.01, nil }
 
-type noWorkers struct{ providers.Provider }
+// noWorkers is a pool whose VMs never come up.
+type noWorkers struct{ engines.Engine }
 
+func (noWorkers) Admit(string, engines.Listener) providers.Join      { return providers.Join{} }
+func (noWorkers) Dismiss(string)                                     {}
+func (noWorkers) Start(context.Context, providers.Request) error     { return nil }
+func (noWorkers) Stop(context.Context, string) error                 { return nil }
+func (noWorkers) Console(context.Context, string) (string, error)    { return "", nil }
 func (noWorkers) List(context.Context) ([]providers.Instance, error) { return nil, nil }
 
 // A board has one floating IP, which any server is taken to have. Its rules admit nobody.

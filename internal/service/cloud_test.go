@@ -16,6 +16,7 @@ import (
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/jobs/formats/jobfile"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/recycle"
 	"github.com/spillway/spillway/providers/simulated"
@@ -380,6 +381,20 @@ func TestAnEndedLeaseRunsAgainOnItsKeptDisks(t *testing.T) {
 			b.expectCode(err, client.Conflict, "has kept no disks")
 		})
 	}
+}
+
+func TestWhyNamesTheRungsOfAJobThatHasEnded(t *testing.T) {
+	onBed(t, recycle.ByShelving, func(b *bed) {
+		ctx, text := b.Context(), []byte("tasks: [{id: a, run: sleep 60, runtime: 1m}]")
+		must(t, b.serve(labPool))
+		job := got(b.service.Submit(ctx, &api.Submission{User: ana.User, Job: got(jobfile.Unpack(text))(b), Text: text}))(b)
+		b.awaitEvent("(rung: free)")
+		got(b.service.Cancel(ctx, job.ID))(b)
+		b.awaitEvent("canceled")
+		if why := strings.Join(got(b.service.Why(ctx, job.ID, ""))(b), " "); !strings.Contains(why, ` on the rung "free". For the first, there was free room`) {
+			b.Error(why)
+		}
+	})
 }
 
 func TestAnExtensionKeepsToThePaidPoolsLimit(t *testing.T) {

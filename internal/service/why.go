@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/client"
 	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/store"
@@ -31,8 +32,11 @@ func (s *Service) Why(ctx context.Context, id, task string) ([]string, error) {
 	if len(lines) == 0 {
 		lines = whyEnded(viewStored(sub))
 	}
-	paid, err := s.whyPaid(sub.Run.Job)
-	return append(lines, paid...), err
+	rentals, err := s.state.StartedFor(sub.Run.Job)
+	if viewStored(sub).State.Ended() {
+		lines = append(lines, whyPrivate(rentals)...)
+	}
+	return append(lines, whyPaid(rentals)...), err
 }
 
 func whyEnded(view client.Job) []string {
@@ -50,16 +54,23 @@ func whyEnded(view client.Job) []string {
 	return lines
 }
 
+func whyPrivate(rentals []store.Rental) []string {
+	var decisions []steward.Decision
+	for _, r := range rentals {
+		decisions = append(decisions, steward.DecisionIn(r.Why))
+	}
+	return steward.TellRungs("had", decisions)
+}
+
 // whyPaid gives the reason for each paid VM that was started for a job.
-func (s *Service) whyPaid(job store.JobID) (lines []string, err error) {
-	rentals, err := s.state.StartedFor(job)
+func whyPaid(rentals []store.Rental) (lines []string) {
 	for _, r := range rentals {
 		if r.Cost > 0 {
 			lines = append(lines, fmt.Sprintf("Paid VM %s was started (%s %s, %s committed): %s.",
 				controller.VMLabel(r.Name), r.Pool, r.Type, units.FormatMoney(r.Cost), r.Why))
 		}
 	}
-	return lines, err
+	return lines
 }
 
 func (s *Service) whyTask(id, task string) ([]string, error) {
