@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/autoscaler/overbook"
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/providers"
 	"github.com/spillway/spillway/providers/recycle"
@@ -203,6 +204,58 @@ func TestAShortStayEndsInTimeForTheLeaseAfterIt(t *testing.T) {
 		c.add("nightly", machine(8).Size, providers.Shelved, simulated.Steady(0), "night")
 		c.ask(minute, wakeup("0 2 * * *", minute, "night"))
 		exact = c.ask(hour, leaseOf(1, 8, hour, lease.Exact, 2*hour+17*minute))
+	})
+	c.expectOnTime(exact)
+}
+
+func TestKeptDisksHoldTheirQuotaWhateverComesOfReopeningThem(t *testing.T) {
+	for name, deadline := range map[string]float64{"it waits": 0, "it is refused": hour} {
+		t.Run(name, func(t *testing.T) {
+			c := newCampus(t, 1, recycle.ByShelving)
+			c.private.Settings.Overbook.Strategy = overbook.None
+			c.quota(10)
+			var next *steward.Answer
+			c.play(6*hour, func() {
+				first := leaseOf(1, 4, 10*minute, lease.Now, 0)
+				first.Keep = 3 * hour
+				c.ask(minute, first)
+				c.ask(30*minute, leaseOf(3, 2, hour, lease.Now, 0))
+				c.ask(40*minute, steward.ExtendLease{ID: "1", By: 10 * minute, Deadline: deadline})
+				next = c.ask(45*minute, leaseOf(1, 2, 10*minute, lease.Exact, hour))
+			})
+			c.expect(refusal(next) != nil, "a lease was promised the quota of the kept disks")
+		})
+	}
+}
+
+func TestANewVMDoesNotWinAWorkersRoomThatALeaseIsPromised(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.private.Settings.Overbook.Strategy = overbook.None
+	c.submit(minute, bag(8, 40*minute, 0))
+	var exact *steward.Answer
+	c.play(5*hour, func() {
+		c.busy("busy", 4)
+		exact = c.ask(5*minute, leaseOf(1, 4, hour, lease.Exact, 3*hour))
+		c.ask(6*minute, steward.Create{Name: "new", Machine: machine(4), Pinned: true})
+	})
+	c.expectOnTime(exact)
+}
+
+func TestALeaseDoesNotMoveToRoomThatIsStillBeingCleared(t *testing.T) {
+	c := newCampus(t, 2, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(2*hour, func() {
+		on := func(host string, cores int32) string {
+			guest := providers.Guest{Host: host, Size: size(cores, 0, 1), InScope: true}
+			vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: simulated.Steady(float64(cores))})
+			c.expect(err == nil, "%v", err)
+			guest, _ = vm.Guest()
+			return guest.ID
+		}
+		on("host1", 6)
+		leaves := on("host1", 4)
+		exact = c.ask(30*minute, leaseOf(1, 2, 10*minute, lease.Exact, hour))
+		c.ask(hour-90, steward.Sleep{VM: leaves})
 	})
 	c.expectOnTime(exact)
 }

@@ -80,6 +80,14 @@ func (s *Scheduler) makeWay(h Hold) bool {
 	return false
 }
 
+// Spare returns what would be free on a hold's host throughout its time, if the waiting leases were out of the way.
+func (s *Scheduler) Spare(h Hold) jobs.Resources {
+	t := s.begin()
+	t.includeWaiting(ticks(h.From), ticks(h.Until))
+	defer t.undo()
+	return s.host(h.Host).free(max(ticks(h.From), s.now), ticks(h.Until))
+}
+
 // Unhold removes a hold, if there is one. Leases move into its room at the next Advance, so that the
 // caller can first put other holds there.
 func (s *Scheduler) Unhold(now float64, id string) {

@@ -211,7 +211,7 @@ func (h *hall) lasts(n *need, host string, gone []*cloudgc.Candidate) bool {
 func (h *hall) keepsPromises(n *need, host string, gone []*cloudgc.Candidate) bool {
 	size := n.size
 	for _, c := range gone {
-		if h.classes[c.ID] != unused { // whose room the calendar counts on already
+		if h.classes[c.ID] == idle { // the calendar counts on any other's room already
 			size = size.Minus(footprint(c.Size))
 		}
 	}

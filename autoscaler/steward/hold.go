@@ -66,6 +66,10 @@ func (s *Steward) hold(h hold) {
 // holdPart holds as much as there is room for, where there is most, and reports whether that is all.
 func (s *Steward) holdPart(h hold) (host string, whole bool) {
 	s.calendar.Unhold(s.now, h.ID)
+	part := h.Hold
+	if part.Size = least(h.Size, s.calendar.Spare(part)); !h.roams && part.Size != h.Size && s.calendar.Hold(s.now, part) == nil {
+		return h.Host, false // waiting leases have made way for all that the host has
+	}
 	free := slices.DeleteFunc(s.calendar.Free(h.From, h.Until), func(host lease.Host) bool { return !h.roams && host.Name != h.Host })
 	if len(free) == 0 {
 		return h.Host, false
@@ -73,7 +77,6 @@ func (s *Steward) holdPart(h hold) (host string, whole bool) {
 	roomiest := slices.MaxFunc(free, func(a, b lease.Host) int {
 		return cmp.Or(cmp.Compare(lease.Fits(a.Capacity, h.Size), lease.Fits(b.Capacity, h.Size)), cmp.Compare(a.Capacity.CPUs, b.Capacity.CPUs))
 	})
-	part := h.Hold
 	part.Host, part.Size = roomiest.Name, least(h.Size, roomiest.Capacity)
 	return part.Host, s.calendar.Hold(s.now, part) == nil && part.Size == h.Size
 }

@@ -103,6 +103,17 @@ func (s *Steward) unseatBeside(known map[string]occupant) {
 	}
 }
 
+// unseatThwarted takes back the seats of those who wait for somebody that is staying after all. The
+// calendar would otherwise count both, and take the room from a lease.
+func (s *Steward) unseatThwarted() {
+	if len(s.seats) > 0 {
+		s.countOccupants()
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.seats)) {
+		s.cleared(key)
+	}
+}
+
 func (s *Steward) launchSeated() {
 	s.countOccupants()
 	for _, key := range slices.Sorted(maps.Keys(s.seats)) {

@@ -107,6 +107,7 @@ func (s *Steward) Step(now float64, e Event) []Action {
 func (s *Steward) settle() {
 	s.fireWakeups()
 	s.concludeChecks()
+	s.unseatThwarted()
 	s.takeStock()
 	for _, part := range []func(){s.runLeases, s.serveGuests, s.backPromises, s.anticipate, s.launchSeated, s.prepareSnapshots} {
 		actions, seats := len(s.actions), len(s.seats)

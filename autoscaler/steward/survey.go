@@ -203,7 +203,15 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 		}
 	case buried: // it is back from the cloud's recycle bin
 		g.Phase, g.Deleted, s.unsaved = awake, false, true
-	case starting, recycling, waking, deleting, stillborn:
+	case recycling: // the word that it is shelved may come after its owner has brought it back
+		if g.returning = !s.settings.Snapshots && seen.State == providers.Active && seen.Since > g.Began; g.returning {
+			g.Host = seen.Host
+		}
+	case waking: // the cloud or its owner may have chosen another host
+		if seen.State != providers.Shelved {
+			g.Host = cmp.Or(seen.Host, g.Host)
+		}
+	case starting, deleting, stillborn:
 	}
 }
 

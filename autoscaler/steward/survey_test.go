@@ -93,3 +93,32 @@ func TestARestartDoesNotWakeAVMThatItsOwnerStartedAndShelvedAgain(t *testing.T) 
 		t.Errorf("it is %s", g.Status)
 	}
 }
+
+func TestAVMKeepsItsRoomIfItsOwnerBringsItBackBeforeItIsKnownToSleep(t *testing.T) {
+	f := newFarm(t, 1)
+	id := f.guests[0].ID
+	f.ask(steward.Sleep{VM: id})
+	f.guests[0].Since = f.now + 1
+	f.survey()
+	f.Step(f.now, steward.Recycled{VM: id})
+	if vms := f.Guard().VMs(f.hosts[0].Name); !slices.Contains(vms, id) {
+		t.Errorf("the host is taken to have only %q", vms)
+	}
+}
+
+func TestAVMThatWakesIsCountedOnTheHostThatHasIt(t *testing.T) {
+	f := newFarm(t, 2)
+	id := f.guests[0].ID
+	f.guests[0].State = providers.Shelved
+	f.survey()
+	f.ask(steward.Rouse{VM: id})
+	other := f.hosts[0].Name
+	if slices.Contains(f.Guard().VMs(other), id) {
+		other = f.hosts[1].Name
+	}
+	f.guests[0].State, f.guests[0].Host = providers.Active, other
+	f.survey()
+	if vms := f.Guard().VMs(other); !slices.Contains(vms, id) {
+		t.Errorf("its host is taken to have only %q", vms)
+	}
+}

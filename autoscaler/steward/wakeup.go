@@ -166,7 +166,7 @@ func (s *Steward) wantedReservations() []reservation {
 		if g.timed = false; g.Wish != nil && g.Wish.Booked {
 			add(g, g.Wish.From, g.Wish.Until)
 		}
-		if g.holdsRoom() && !g.leaving() {
+		if g.HeldUntil > 0 && g.holdsRoom() && !g.leaving() {
 			add(g, 0, g.HeldUntil)
 		}
 	}
