@@ -1,3 +1,0 @@
--- A lease in the calendar now says whether it was reopened, and so has its quota while it waits.
-
--- +goose Up
