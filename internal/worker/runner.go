@@ -154,6 +154,8 @@ func judge(status syscall.WaitStatus) (exitCode int, err error) {
 	switch {
 	case status.Signaled():
 		return 128 + int(status.Signal()), fmt.Errorf("was ended by signal %d (%s)", status.Signal(), status.Signal())
+	case status.ExitStatus() == 128+int(syscall.SIGPIPE):
+		return status.ExitStatus(), fmt.Errorf("exited with status %d, as when a program writes to a pipe whose reader has stopped early", status.ExitStatus())
 	case status.ExitStatus() != 0:
 		return status.ExitStatus(), fmt.Errorf("exited with status %d", status.ExitStatus())
 	default:

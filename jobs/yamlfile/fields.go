@@ -78,7 +78,7 @@ func (f Fields) suggest(name string) string {
 	known := slices.Sorted(maps.Keys(f))
 	distance := func(key string) int {
 		edits := levenshtein.ComputeDistance(name, key)
-		if len(name) > 2 && strings.HasPrefix(key, name) {
+		if len(name) > 2 && strings.HasPrefix(key, name) || slices.Equal(letters(name), letters(key)) {
 			return min(edits, 1)
 		}
 		return edits
@@ -89,6 +89,8 @@ func (f Fields) suggest(name string) string {
 	}
 	return fmt.Sprintf("did you mean %q?", nearest)
 }
+
+func letters(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
 
 // Set reads a scalar into *into.
 func Set[T any](into *T, parse func(string) (T, error)) func(Node) error {

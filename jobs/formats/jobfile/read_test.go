@@ -150,6 +150,7 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		"name: a\n":                              "job.yaml:1: the job has no tasks",
 		"tasks:\n  a: {run: b}\n":                "job.yaml:1: tasks: expected a list",
 		"name: a\ndeadlin: 2h\n":                 `job.yaml:2: unknown key "deadlin" in a job; did you mean "deadline"?`,
+		"tasks:\n- {id: a, rnu: x}\n":            `job.yaml:2: unknown key "rnu" in a task; did you mean "run"?`,
 		"budget: 5\nBudget: 50\n":                `job.yaml:2: a job has the key "Budget" twice`,
 		"budget: -1\n":                           `job.yaml:1: budget: "-1" is negative`,
 		"defaults: {run: a}\n":                   `job.yaml:1: unknown key "run" in the defaults`,
