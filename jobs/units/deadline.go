@@ -19,8 +19,8 @@ var (
 )
 
 // ParseDeadline reads a span from submission, or a day with a time, which is 17:00 if it is left out.
-// The day is a date, a weekday, today or tomorrow. The time is in this machine's zone unless Z, UTC,
-// an offset or a name such as Europe/Paris follows it.
+// The day is a date, a weekday, today or tomorrow; a time such as 5pm alone is the next one. The time is in
+// this machine's zone unless Z, UTC, an offset or a name such as Europe/Paris follows it.
 func ParseDeadline(text string) (sla.Deadline, error) { return parseWhen(text, "17:00") }
 
 // ParseStart is ParseDeadline for when something is to begin, so a day must come with its time.

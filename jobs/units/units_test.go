@@ -95,9 +95,10 @@ func TestADeadlineMayNameItsDay(t *testing.T) {
 			"tomorrow 9am": "Jan 31 09:00", "today": "Jan 30 17:00", "today 9am": "Jan 30 09:00", "friday midnight": "Feb 1 23:59",
 			"wednesday": "Jan 30 17:00", "wednesday noon": "Feb 6 12:00", "monday 8:00 Asia/Tokyo": "Feb 4 08:00",
 			"Friday, 8 February 2030": "Feb 8 17:00", "Fri Feb 8 2030 9am": "Feb 8 09:00",
+			"5pm": "Jan 30 17:00", "by 9:15 am": "Jan 31 09:15", "noon": "Jan 31 12:00", "midnight": "Jan 30 23:59",
 		}, map[string]string{
 			"next friday": "2030-02-01", "friday 5": "not a deadline", "friday saturday": "not a deadline", "fr": "not a deadline",
-			"friday 2030-02-09": "is a Saturday",
+			"friday 2030-02-09": "is a Saturday", "17pm": "not a deadline",
 		})
 		if _, err := units.ParseStart("friday"); err == nil || !strings.Contains(err.Error(), "no time of day") {
 			t.Errorf("a start with no time gives %v", err)
