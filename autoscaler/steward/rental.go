@@ -130,10 +130,25 @@ func (s *Steward) extendRental(l *Lease, r ExtendLease) error {
 		terms.When = max(l.When, longer.End, r.Deadline)
 	}
 	l.Market, l.Terms, l.Warned = &longer, terms, false
-	for i := range l.VMs {
-		if n := &l.VMs[i]; n.Goal == Running {
-			s.tend(l, n, Running) // to move the time at which it stops itself
+	s.tellEnd(l)
+	return nil
+}
+
+// redateRentals moves the stays that have begun back with the clock. The cloud bills the time that passes, whatever that says.
+func (s *Steward) redateRentals(setBack float64) {
+	for _, l := range s.leases {
+		if m := l.Market; m != nil && l.State != Waiting && !l.over() {
+			m.From, m.End = m.From-setBack, m.End-setBack
+			s.tellEnd(l)
 		}
 	}
-	return nil
+}
+
+// tellEnd moves the time at which a lease's paid nodes stop themselves.
+func (s *Steward) tellEnd(l *Lease) {
+	for i := range l.VMs {
+		if n := &l.VMs[i]; n.Goal == Running {
+			s.tend(l, n, Running)
+		}
+	}
 }

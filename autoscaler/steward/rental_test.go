@@ -2,6 +2,7 @@ package steward_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/steward"
@@ -42,6 +43,33 @@ func TestARentalCoversTheTimeByWhichTheClockWasSetBack(t *testing.T) {
 		s.Step(anHour, oneHost(anHour))
 		if s.Step(clock, steward.AskLease{Terms: terms}); len(s.Leases()) != leases {
 			t.Errorf("with the clock at %v the leases are %+v", clock, s.Leases())
+		}
+	}
+}
+
+func TestARunningRentalIsNotProlongedByAClockThatIsSetBack(t *testing.T) {
+	const setBack = 1200
+	settings := steward.DefaultSettings()
+	settings.Markets = []steward.Market{{Index: 1, Pool: &providers.Pool{Paid: true, Types: []providers.Type{{Name: "rented", Resources: large, Price: 1}}}}}
+	terms := steward.Terms{Nodes: 10, Machine: steward.Machine{Size: large}, Kind: lease.Now, Duration: anHour, Budget: new(12.0), PublicImage: "ami-1"}
+	for _, restarts := range []bool{false, true} {
+		s := steward.New(settings)
+		s.Step(anHour, oneHost(anHour))
+		s.Step(anHour, steward.AskLease{Terms: terms})
+		if restarts {
+			var err error
+			if s, err = steward.Restore(anHour-setBack, settings, s.State(), s.Knowledge(), time.LoadLocation); err != nil {
+				t.Fatal(err)
+			}
+		}
+		until := 0.0
+		for _, action := range s.Step(anHour-setBack, oneHost(anHour-setBack)) {
+			if order, ok := action.(steward.Tend); ok {
+				until = order.Loan.Until
+			}
+		}
+		if until != 2*anHour-setBack {
+			t.Errorf("restarts %t: the nodes are told to stop at %v", restarts, until)
 		}
 	}
 }

@@ -19,6 +19,7 @@ type State struct {
 	Leases    []Lease
 	Calendar  lease.Saved
 	Recycling float64
+	Clock     float64 // by which a restart can tell that it has been set back
 }
 
 // Prepares reports whether a snapshot of a VM is wanted ahead of need.
@@ -42,7 +43,7 @@ func (g *guest) worthSaving() bool {
 
 // State returns a copy of what Save would hold now.
 func (s *Steward) State() *State {
-	state := &State{Serial: s.serial, Calendar: s.calendar.Save(), Recycling: s.recycling}
+	state := &State{Serial: s.serial, Calendar: s.calendar.Save(), Recycling: s.recycling, Clock: s.clock}
 	state.Calendar.Holds = nil // they follow from the rest
 	for _, g := range s.guests.all() {
 		if g.worthSaving() {
@@ -81,7 +82,7 @@ func (l *Lease) clone() Lease {
 // under way. zone is time.LoadLocation, or its like.
 func Restore(now float64, settings Settings, state *State, known Knowledge, zone func(string) (*time.Location, error)) (*Steward, error) {
 	s := New(settings)
-	s.now, s.serial, s.recycling = now, state.Serial, state.Recycling
+	s.now, s.clock, s.serial, s.recycling = now, state.Clock, state.Serial, state.Recycling
 	s.estate.at = now // an earlier survey would not show what the last steward went on to start
 	s.guard, s.monitor = overbook.Restore(now, settings.Overbook, known.Load), cloudgc.Restore(settings.Idle, known.Idle)
 	var err error

@@ -77,7 +77,11 @@ func (s *Steward) NextWake() float64 { return s.wake }
 
 // Step takes one event, and returns what is to be done about it and about the passing of time.
 func (s *Steward) Step(now float64, e Event) []Action {
+	setBack := s.clock - now
 	s.now, s.clock, s.wake, s.lobby = max(s.now, now), now, never, nil
+	if setBack > 1 {
+		s.redateRentals(setBack)
+	}
 	switch e := e.(type) {
 	case Surveyed:
 		s.surveyed(e)
