@@ -76,6 +76,21 @@ func TestAJobWaitsForAFullCloud(t *testing.T) {
 	c.expect(job.OnTime() && job.Finish < 3*day+hour && job.Spent == 0, "the job ended as %+v", job)
 }
 
+func TestAJobIsNotPromisedAVMThatFitsNoHost(t *testing.T) {
+	for _, deadline := range []float64{0, 3 * day} {
+		c := newCampus(t, 1, recycle.ByShelving)
+		c.private.Site.Hosts[0].Physical.CPUs = c.cloud.Pools[0].Types[0].CPUs - 1
+		job := bag(8, 600, deadline)
+		for i := range job.Tasks {
+			job.Tasks[i].PrivateOnly = true
+		}
+		c.submit(hour, job)
+		c.play(0, func() {})
+		unmet := c.result.Jobs[0].Unmet
+		c.expect(unmet != nil && strings.Contains(unmet.Error(), "large enough for "+c.cloud.Pools[0].Types[0].Name), "it was told %v", unmet)
+	}
+}
+
 func TestThePlanCountsOnReservationsAhead(t *testing.T) {
 	c := newCampus(t, 1, recycle.ByShelving)
 	c.submit(minute, bag(48, 1200, 3*hour)) // two hours of the whole host

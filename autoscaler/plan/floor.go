@@ -31,9 +31,16 @@ func (f *Floor) Shift(by, now float64) {
 	}
 }
 
+// Outsizes reports whether a VM is too large for every host, even an empty one.
+func (f *Floor) Outsizes(size jobs.Resources) bool {
+	size.GPUs = 0
+	return len(f.Hosts) > 0 && !slices.ContainsFunc(f.Hosts, func(b Bay) bool { return b.Physical.Covers(size) })
+}
+
 // A Bay is one host's part of a Floor.
 type Bay struct {
-	Host string
+	Host     string
+	Physical jobs.Resources
 	// Room is what is free, can be overbooked safely, or is held by VMs that nobody is using.
 	Room Timeline
 	// AtOnce is how much can be had without recycling anything.

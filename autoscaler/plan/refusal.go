@@ -16,12 +16,16 @@ type Refusal struct {
 	Finish, Cost float64
 	// Affordable is the earliest finish within the budget, or +Inf if that buys no finish at all.
 	Affordable float64
+	// Outsized names a private type that would suit the job, but is larger than every host.
+	Outsized string
 }
 
 func (r *Refusal) Error() string {
 	deadline, cost := units.FormatDuration(r.Deadline), units.FormatMoney(roundUp(r.Cost))
 	var text string
 	switch {
+	case math.IsInf(r.Finish, 1) && r.Outsized != "":
+		return fmt.Sprintf("no host of the private cloud is large enough for %s: give its pool a smaller type that suits the tasks", r.Outsized)
 	case math.IsInf(r.Finish, 1):
 		return "no VM that can run this job is to be had"
 	case r.Finish > r.Deadline:

@@ -22,6 +22,16 @@ const (
 
 func (t *site) onFloor(o *providers.Offer) bool { return t.Floor != nil && o.PoolIndex == t.Floor.Pool }
 
+// dropOutsized keeps a newcomer from hoping for a VM that no host could hold. A job that has been
+// accepted may wait, since a host that has left the survey may return.
+func (p *problem) dropOutsized(suitsSome []bool) {
+	for i := range p.Offers {
+		if o := &p.Offers[i]; suitsSome[i] && !p.job.Accepted && p.onFloor(o) && p.Floor.Outsizes(o.Type.Resources) {
+			suitsSome[i], p.outsized = false, o.Type.Name
+		}
+	}
+}
+
 func (m *machine) needsReserve() bool { return m.berth != nil && m.berth.Reserve }
 
 // stockFloor adds the private VMs that can be had without shutting anybody's machine down.

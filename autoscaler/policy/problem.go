@@ -28,6 +28,7 @@ type problem struct {
 	lastEnd  float64 // before which some task cannot end, on whatever VM and after whichever others
 	smallest jobs.Resources
 	useful   []*providers.Offer // those that suit some task, cheapest work first
+	outsized string             // a private type that would, but fits no host
 	// Where cores are shared, the work takes only sharedWork, and no task fewer parts of them than fewestParts.
 	sharedWork  float64
 	fewestParts int32
@@ -59,6 +60,7 @@ func newProblem(site *site, job *plan.Job) *problem {
 		smallest: jobs.Resources{CPUs: math.MaxInt32, GPUs: math.MaxInt32, Memory: math.MaxInt64}, fewestParts: math.MaxInt32,
 	}
 	suitsSome := p.gather()
+	p.dropOutsized(suitsSome)
 	p.useful = slices.DeleteFunc(site.offersBy(workPrice), func(o *providers.Offer) bool { return !suitsSome[o.Index] })
 	p.view = site.viewFor(job, suitsSome)
 	for i := range p.view {

@@ -47,6 +47,7 @@ func (p *problem) settle() (*board, *plan.Refusal) {
 	refusal := &plan.Refusal{
 		Deadline: goal.Deadline - p.job.Submitted, Budget: goal.Budget,
 		Finish: wanted.end() - p.job.Submitted, Cost: p.job.Committed + wanted.commitment(), Affordable: never,
+		Outsized: p.outsized,
 	}
 	if wanted.finish > goal.Deadline+slack {
 		refusal.Finish = max(wanted.end(), wanted.deadline) - p.job.Submitted

@@ -36,6 +36,7 @@ func (s *Steward) Floor(now float64, unit jobs.Resources) (*plan.Floor, []Post) 
 	floor := &plan.Floor{Pool: s.settings.Pool, Quota: h.quota(s.estate.project), Recycling: s.recycling}
 	for _, host := range s.estate.hosts {
 		bay := h.bayFor(host.Name, theirs[host.Name])
+		bay.Physical = host.Physical
 		floor.Hosts, floor.Shape = append(floor.Hosts, bay), floor.Shape*31+shapeOf(&bay, footprint(unit))
 		h.addQuota(floor, host.Name)
 	}
