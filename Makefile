@@ -7,24 +7,27 @@ SEEDS   ?= 10000
 
 stars := examples/variable-stars
 
+# Static, so that the same file runs as the worker on any Linux image. Tests are built alike, and share the cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+
 .PHONY: build workers dist test-package test test-services test-clouds test-engines ordeal race soak soak-bugs lint referee peers bench demo install clean
 
-# Static, so that the same file runs as the worker on any Linux image.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o bin/spillway ./cmd/spillway
+	$(GO) build -o bin/spillway ./cmd/spillway
 
 # What clouds' VMs fetch where they are not of this machine's kind.
 workers:
 	for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(GO) build -trimpath -o bin/spillway-linux-$$arch ./cmd/spillway || exit; \
+		GOOS=linux GOARCH=$$arch $(GO) build -o bin/spillway-linux-$$arch ./cmd/spillway || exit; \
 	done
 
 # A release. It needs Git, for the version, and dpkg-deb.
 dist:
 	rm -rf dist
 	for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} \
-			$(GO) build -trimpath -buildvcs=true -ldflags='-s -w' -o dist/spillway-$${target%/*}-$${target#*/} ./cmd/spillway || exit; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} \
+			$(GO) build -buildvcs=true -ldflags='-s -w' -o dist/spillway-$${target%/*}-$${target#*/} ./cmd/spillway || exit; \
 	done
 	for arch in amd64 arm64; do GO='$(GO)' packaging/deb dist $$arch || exit; done
 	GO='$(GO)' packaging/licences >dist/third-party-licences.txt
@@ -66,7 +69,7 @@ ordeal: build
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) test -tags ordeal -count 1 -parallel 4 -timeout 0 ./testbed/ordeal $(ARGS)
 
 race:
-	$(GO) test -race -timeout 60m $(or $(ARGS),./...)
+	CGO_ENABLED=1 $(GO) test -race -timeout 60m $(or $(ARGS),./...)
 
 lint:
 	golangci-lint run ./...
@@ -87,7 +90,7 @@ bench:
 		$$(grep -rl --include='*_test.go' --exclude-dir=testbed '^func Benchmark' . | xargs -n1 dirname | sort -u) | $(GO) run ./tools/benchtable $(TABLE)
 
 demo: build
-	CGO_ENABLED=0 $(GO) build -trimpath -o $(stars)/bin/stars ./$(stars)/stars
+	$(GO) build -o $(stars)/bin/stars ./$(stars)/stars
 	bin/spillway run $(stars)/job.yaml --policy $(POLICY)
 	@echo
 	@head -n 6 $(stars)/out/variables.csv
