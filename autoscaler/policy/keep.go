@@ -8,7 +8,10 @@ import (
 
 // keep books every task where the last plan had it, in the same order, with today's estimates.
 // A new plan has to beat it, so replanning never makes a job worse off.
-func (p *problem) keep() *board {
+func (p *problem) keep() *board { return p.keepWithin(never) }
+
+// keepWithin also lets the VMs that were to be requested after some time be requested then.
+func (p *problem) keepWithin(latest float64) *board {
 	b := newBoard(p)
 	b.hints, b.pinned = p.job.Hints, p.job.Goal.Policy == sla.Workflow
 	opened := map[plan.VMID]int32{}
@@ -19,7 +22,7 @@ func (p *problem) keep() *board {
 		if _, ok := opened[id]; !ok {
 			opened[id] = nowhere
 			if vm := p.known[id]; vm != nil {
-				opened[id] = b.open(id, &p.Offers[vm.Offer], vm.Requested, never)
+				opened[id] = b.open(id, &p.Offers[vm.Offer], min(vm.Requested, latest), never)
 			}
 		}
 		return opened[id]
@@ -42,11 +45,18 @@ func (p *problem) keep() *board {
 	return b.close()
 }
 
-// keepToTerms is keep, judged by the job's own deadline.
+// keepToTerms is keep, judged by the job's own deadline. With none, nothing else would bring
+// forward a VM that was to follow a wait for room that has since come.
 func (p *problem) keepToTerms() *board {
 	aimed := *p
 	aimed.deadline = p.job.Goal.Deadline
-	return aimed.keep()
+	kept := aimed.keep()
+	if !p.job.Goal.HasDeadline() {
+		if sooner := aimed.keepWithin(p.Now); sooner.finish < kept.finish && sooner.commitment() <= kept.commitment()+moneySlack {
+			return sooner
+		}
+	}
+	return kept
 }
 
 // keepPromise leaves a job its last plan while that meets its terms. A better one for this job

@@ -110,6 +110,25 @@ func TestAPromisedPlanThatTheLedgerKeepsRefusingIsGivenUp(t *testing.T) {
 	}
 }
 
+// The last plan is kept since its VM takes one billing step, where the rule's choice would take five.
+func TestAKeptPlanDoesNotWaitForWhatHasAlreadyCome(t *testing.T) {
+	const day, large = 24 * 3600, 3
+	g, err := workflow.Build(&jobs.Job{Tasks: bag(1, 8650)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cloud := paperCloud()
+	cloud.Pools[1].Types[1] = providers.Type{Name: "large", Resources: core, MIPS: 2500, Price: 0.17}
+	goal := sla.Goal{Policy: sla.Workflow, Deadline: none, Budget: 0.1}
+	ask, _ := autoscaler.New(cloud).Step(0, autoscaler.Submit{Graph: g, Goal: goal, Barred: []bool{true, false}, TrustEstimates: true})[0].(autoscaler.MakePlan)
+	job := &ask.Snapshot.Jobs[0]
+	job.Accepted, job.HasPlan, job.Tasks[0].VM, job.Tasks[0].Start = true, true, 1, day
+	ask.Snapshot.VMs = []plan.VM{{ID: 1, Offer: large, Requested: day, Ready: day, Until: day + 3600}}
+	if got := policy.Plan(ask.Snapshot).Jobs[0]; got.Finish > 3600 || got.Cost > 0.17+1e-9 {
+		t.Errorf("it finishes at %v, for %v", got.Finish, got.Cost)
+	}
+}
+
 func TestWithNoDeadline(t *testing.T) {
 	for _, rule := range []sla.Policy{sla.Cost, sla.Workflow} {
 		if p := firstPlan(sla.Goal{Policy: rule, Deadline: none, Budget: 100}, bag(60, 600)); p.Cost != 0 {
