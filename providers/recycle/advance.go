@@ -96,7 +96,7 @@ func (t *turn) weigh(err error) error {
 		t.Troubles = 0
 		return nil
 	}
-	if t.Troubles++; t.Troubles >= mostTroubles && final(err) == nil && !t.owesRestart() {
+	if t.Troubles++; t.Troubles >= mostTroubles && final(err) == nil && !t.mustFinish() {
 		err = failed("%w", err)
 	}
 	failure, retreat := final(err), t.retreat()
@@ -113,9 +113,9 @@ func (t *turn) weigh(err error) error {
 	return t.to(retreat)
 }
 
-// owesRestart keeps an outage from leaving stopped a VM that was running.
-func (t *turn) owesRestart() bool {
-	return (t.Step == Restarting || t.Step == Repausing) && t.now-t.Since < patience
+// mustFinish keeps an outage from leaving stopped a VM that was running, or half deleted one that slept.
+func (t *turn) mustFinish() bool {
+	return (t.Step == Restarting || t.Step == Repausing || t.Step == Ending) && t.now-t.Since < patience
 }
 
 // retreat is the step that follows a failure. Steps that have none are tried until they work.

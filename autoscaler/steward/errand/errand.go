@@ -93,7 +93,8 @@ func (e *Errand) calledOff(now float64) bool {
 	order, _ := e.order.(steward.Recycle)
 	p := &e.Passage
 	running := p.Was == providers.Active && p.Step == recycle.Checking || p.Was != providers.Stopped && p.Step == recycle.Stopping && !p.Asked
-	return order.CalledOff || running && order.Expires > 0 && now > order.Expires
+	setBack := now < p.Since // so there is no telling how long ago that was
+	return order.CalledOff || running && order.Expires > 0 && (now > order.Expires || setBack)
 }
 
 // begin turns the passage toward the order, unless it must first come to rest.

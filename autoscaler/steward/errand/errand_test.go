@@ -12,17 +12,25 @@ import (
 	"github.com/spillway/spillway/providers/simulated"
 )
 
-// recycleThrough has a running VM recycled from time 0, while the cloud meets the mishaps of each moment.
-func recycleThrough(t *testing.T, expires float64, mishaps func(now float64) simulated.Mishaps) (steward.Recycled, providers.GuestState) {
+// oneVM returns a cloud on a clock, and the VM that runs there.
+func oneVM(t *testing.T, now *float64) (*simulated.Private, simulated.VM, providers.Guest) {
 	t.Helper()
-	now, size := 0.0, jobs.Resources{CPUs: 2}
+	size := jobs.Resources{CPUs: 2}
 	site := simulated.Site{Hosts: []providers.Host{{Name: "host", Physical: size}}, Times: simulated.PaperTimes}
-	cloud := simulated.NewPrivate(site, rand.New(rand.NewPCG(1, 1)), func() float64 { return now })
+	cloud := simulated.NewPrivate(site, rand.New(rand.NewPCG(1, 1)), func() float64 { return *now })
 	vm, err := cloud.Add(simulated.Tenant{Guest: providers.Guest{Size: size}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	guest, _ := vm.Guest()
+	return cloud, vm, guest
+}
+
+// recycleThrough has a running VM recycled from time 0, while the cloud meets the mishaps of each moment.
+func recycleThrough(t *testing.T, expires float64, mishaps func(now float64) simulated.Mishaps) (steward.Recycled, providers.GuestState) {
+	t.Helper()
+	now := 0.0
+	cloud, vm, guest := oneVM(t, &now)
 	e := errand.Errand{VM: guest.ID}
 	for e.Take(steward.Recycle{VM: guest.ID, Server: guest, Expires: expires}); now < 3600; now += 10 {
 		cloud.SetMishaps(mishaps(now))
@@ -67,24 +75,52 @@ func TestAnOutageNeverLeavesAVMStopped(t *testing.T) {
 	}
 }
 
+func TestAVMIsNotStoppedOnALookFromTheFuture(t *testing.T) {
+	now := 2000.0
+	cloud, vm, guest := oneVM(t, &now)
+	e := errand.Errand{VM: guest.ID}
+	for e.Take(steward.Recycle{VM: guest.ID, Server: guest, Expires: now + 120}); e.Busy(); now += 10 {
+		clock := now
+		if e.Passage.Step == recycle.Stopping {
+			clock -= 1000
+		}
+		_, _ = e.Advance(t.Context(), cloud, recycle.ByShelving, clock)
+	}
+	if guest, _ = vm.Guest(); guest.State != providers.Active {
+		t.Errorf("it is %s", guest.State)
+	}
+}
+
+// afterSleep has a VM recycled by a snapshot, and returns the answer to the next order, which is given at 1000.
+func afterSleep(t *testing.T, next func(providers.Guest) steward.Action, mishaps func(float64) simulated.Mishaps) (last steward.Event, vm simulated.VM) {
+	t.Helper()
+	now := 0.0
+	cloud, vm, guest := oneVM(t, &now)
+	e := errand.Errand{VM: guest.ID}
+	for i, order := range []steward.Action{steward.Recycle{VM: guest.ID, Server: guest}, next(guest)} {
+		now = 1000 * float64(i)
+		for e.Take(order); e.Busy(); now += 10 {
+			cloud.SetMishaps(mishaps(now))
+			last, _ = e.Advance(t.Context(), cloud, recycle.BySnapshot, now)
+		}
+	}
+	return last, vm
+}
+
 func TestAVMThatCameUpDuringAnOutageHasWoken(t *testing.T) {
 	for from := 1000.0; from < 1080; from += 10 {
-		now, size := 0.0, jobs.Resources{CPUs: 2}
-		site := simulated.Site{Hosts: []providers.Host{{Name: "host", Physical: size}}, Times: simulated.PaperTimes}
-		cloud := simulated.NewPrivate(site, rand.New(rand.NewPCG(1, 1)), func() float64 { return now })
-		vm, _ := cloud.Add(simulated.Tenant{Guest: providers.Guest{Size: size}})
-		guest, _ := vm.Guest()
-		e := errand.Errand{VM: guest.ID}
-		var last steward.Event
-		for i, order := range []steward.Action{steward.Recycle{VM: guest.ID, Server: guest}, steward.Wake{VM: guest.ID, Server: guest}} {
-			now = 1000 * float64(i)
-			for e.Take(order); e.Busy(); now += 10 {
-				cloud.SetMishaps(outage(from, from+600)(now))
-				last, _ = e.Advance(t.Context(), cloud, recycle.BySnapshot, now)
-			}
-		}
+		last, vm := afterSleep(t, func(g providers.Guest) steward.Action { return steward.Wake{VM: g.ID, Server: g} }, outage(from, from+600))
 		if _, runs := vm.Guest(); runs != (last.(steward.Woken).Err == nil) {
 			t.Errorf("with an outage from %v the answer is %+v, and that it runs is %v", from, last, runs)
+		}
+	}
+}
+
+func TestADeletionOutlastsAnOutage(t *testing.T) {
+	for from := 1000.0; from < 1080; from += 10 {
+		last, _ := afterSleep(t, func(g providers.Guest) steward.Action { return steward.Discard{VM: g.ID, Server: g} }, outage(from, from+600))
+		if err := last.(steward.Discarded).Err; err != nil {
+			t.Errorf("with an outage from %v: %v", from, err)
 		}
 	}
 }
