@@ -204,7 +204,8 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 	case buried: // it is back from the cloud's recycle bin
 		g.Phase, g.Deleted, s.unsaved = awake, false, true
 	case recycling: // the word that it is shelved may come after its owner has brought it back
-		if g.returning = !s.settings.Snapshots && seen.State == providers.Active && seen.Since > g.Began; g.returning {
+		back := g.returning || seen.Host != g.Host || seen.State == providers.Active && seen.Since > g.Began
+		if g.returning = back && !s.settings.Snapshots && seen.Host != "" && seen.State != providers.Shelved; g.returning {
 			g.Host = seen.Host
 		}
 	case waking: // the cloud or its owner may have chosen another host

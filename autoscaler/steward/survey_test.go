@@ -122,3 +122,16 @@ func TestAVMThatWakesIsCountedOnTheHostThatHasIt(t *testing.T) {
 		t.Errorf("its host is taken to have only %q", vms)
 	}
 }
+
+func TestAVMThatComesBackOnAnotherHostDuringItsRecyclingIsCountedThere(t *testing.T) {
+	f := newFarm(t, 2)
+	id, other := f.guests[0].ID, f.hosts[1].Name
+	f.ask(steward.Sleep{VM: id})
+	f.guests[0].State, f.guests[0].Host = providers.Changing, other
+	f.survey()
+	f.survey()
+	f.Step(f.now, steward.Recycled{VM: id})
+	if vms := f.Guard().VMs(other); !slices.Contains(vms, id) {
+		t.Errorf("its host is taken to have only %q", vms)
+	}
+}
