@@ -211,6 +211,8 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 	case waking: // the cloud or its owner may have chosen another host
 		if seen.State != providers.Shelved {
 			g.Host = cmp.Or(seen.Host, g.Host)
+		} else if !g.Launched { // it was only halted, and has no room to go back to if this fails
+			g.State = seen.State
 		}
 	case starting, deleting, stillborn:
 	}

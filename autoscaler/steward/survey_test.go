@@ -1,6 +1,7 @@
 package steward_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -133,5 +134,20 @@ func TestAVMThatComesBackOnAnotherHostDuringItsRecyclingIsCountedThere(t *testin
 	f.Step(f.now, steward.Recycled{VM: id})
 	if vms := f.Guard().VMs(other); !slices.Contains(vms, id) {
 		t.Errorf("its host is taken to have only %q", vms)
+	}
+}
+
+func TestAVMThatWasShelvedDuringItsWakeNeedsRoomForTheNext(t *testing.T) {
+	f := newFarm(t, 1)
+	id := f.guests[0].ID
+	f.guests[0].State = providers.Paused
+	f.survey()
+	f.ask(steward.Rouse{VM: id})
+	f.guests[0].State, f.guests[0].Host, f.hosts[0].Closed = providers.Shelved, "", true
+	f.survey()
+	f.Step(f.now, steward.Woken{VM: id, Err: errors.New("the server is shelved")})
+	f.ask(steward.Rouse{VM: id})
+	if g, _ := f.guest(id); g.Status == "waking" {
+		t.Error("it is woken with no room")
 	}
 }
