@@ -82,6 +82,9 @@ func (s *Steward) Step(now float64, e Event) []Action {
 	if setBack > 1 {
 		s.redateRentals(setBack)
 	}
+	for _, g := range s.guests.all() {
+		g.Settled = min(g.Settled, now) // or no survey would count until the clock had caught up
+	}
 	switch e := e.(type) {
 	case Surveyed:
 		s.surveyed(e)

@@ -17,6 +17,7 @@ import (
 // An estate is what the last survey showed, apart from the guests.
 type estate struct {
 	at      float64
+	began   float64 // by the clock, which is before at once that has been set back
 	hosts   []*host // in order of name
 	byName  map[string]*host
 	project string
@@ -38,6 +39,7 @@ type host struct {
 var unlimited = plan.Allowance{Resources: jobs.Resources{CPUs: 1 << 29, Memory: 1 << 60}, Servers: 1 << 29}
 
 func (s *Steward) surveyed(e Surveyed) {
+	began := e.Survey.At
 	if e.Survey.At <= s.clock && s.clock < s.estate.at {
 		// The clock has been set back, and the Steward waits for it. It must not be blind meanwhile.
 		redated := *e.Survey
@@ -48,6 +50,7 @@ func (s *Steward) surveyed(e Surveyed) {
 	}
 	known := maps.Clone(s.occupants)
 	s.surveyHosts(e.Survey, s.strays(e))
+	s.estate.began = began
 	s.surveyQuotas(e.Survey)
 	keys := s.surveyGuests(e)
 	s.countOccupants()
@@ -183,7 +186,7 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 const byItsOwner = "its owner started it"
 
 // current reports whether the last survey began after g's last passage ended.
-func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.at }
+func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.began }
 
 func (s *Steward) see(g *guest, seen providers.Guest) {
 	if g.seenAt, g.missedAt = s.estate.at, 0; !s.current(g) || g.Deleted && seen.ID == g.Server {

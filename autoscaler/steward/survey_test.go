@@ -151,3 +151,19 @@ func TestAVMThatWasShelvedDuringItsWakeNeedsRoomForTheNext(t *testing.T) {
 		t.Error("it is woken with no room")
 	}
 }
+
+func TestAVMIsSeenToComeBackAfterTheClockIsSetBack(t *testing.T) {
+	for _, restarts := range []bool{false, true} {
+		f := newFarm(t, 1)
+		id := f.guests[0].ID
+		f.ask(steward.Sleep{VM: id})
+		f.Step(f.now+1, steward.Recycled{VM: id})
+		if f.now -= anHour; restarts {
+			f.restart(f.State())
+		}
+		f.live(600)
+		if vms := f.Guard().VMs(f.hosts[0].Name); !slices.Contains(vms, id) {
+			t.Errorf("with a restart %v, the host is taken to have only %q", restarts, vms)
+		}
+	}
+}
