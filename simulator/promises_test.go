@@ -245,17 +245,30 @@ func TestALeaseDoesNotMoveToRoomThatIsStillBeingCleared(t *testing.T) {
 	c := newCampus(t, 2, recycle.ByShelving)
 	var exact *steward.Answer
 	c.play(2*hour, func() {
-		on := func(host string, cores int32) string {
-			guest := providers.Guest{Host: host, Size: size(cores, 0, 1), InScope: true}
-			vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: simulated.Steady(float64(cores))})
-			c.expect(err == nil, "%v", err)
-			guest, _ = vm.Guest()
-			return guest.ID
-		}
-		on("host1", 6)
-		leaves := on("host1", 4)
+		c.on("host1", 6, 6)
+		leaves := c.on("host1", 4, 4)
 		exact = c.ask(30*minute, leaseOf(1, 2, 10*minute, lease.Exact, hour))
-		c.ask(hour-90, steward.Sleep{VM: leaves})
+		c.ask(hour-90, steward.Sleep{VM: leaves.id})
+	})
+	c.expectOnTime(exact)
+}
+
+// on adds a running VM to a host.
+func (c *campus) on(host string, cores int32, load float64, tags ...string) tenant {
+	guest := providers.Guest{Host: host, Size: machine(cores).Size, InScope: true, Tags: tags}
+	vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: simulated.Steady(load)})
+	c.expect(err == nil, "%v", err)
+	guest, _ = vm.Guest()
+	return tenant{vm, guest.ID}
+}
+
+func TestALeaseThatIsDueTakesAWorkersRoomRatherThanWaitForDisksToBeKept(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.submit(hour-minute, bag(4, hour, 0))
+	c.play(3*hour, func() {
+		c.ask(minute, leaseOf(1, 4, hour-3*minute, lease.Now, 0))
+		exact = c.ask(2*minute, leaseOf(1, 4, hour, lease.Exact, hour))
 	})
 	c.expectOnTime(exact)
 }

@@ -172,7 +172,7 @@ func (b *bay) without(more []*cloudgc.Candidate) []string {
 func (h *hall) leaversOn(host string, on step, more []*cloudgc.Candidate) []string {
 	gone := h.bays[host].without(more)
 	if on.quick {
-		return slices.DeleteFunc(slices.Clone(gone), func(key string) bool { return h.guests.get(key) != nil })
+		return slices.DeleteFunc(slices.Clone(gone), func(key string) bool { return h.occupants[key].slow })
 	}
 	return gone
 }

@@ -14,6 +14,7 @@ type occupant struct {
 	application string
 	// A leaving occupant's room may be given to another, which then waits until it has gone.
 	leaving bool
+	slow    bool // it takes minutes to leave, since its disk is put away first
 }
 
 func (s *Steward) allOccupants() iter.Seq[occupant] {
@@ -26,18 +27,18 @@ func (s *Steward) allOccupants() iter.Seq[occupant] {
 			return !present || s.estate.byName[o.host] == nil || yield(o)
 		}
 		for _, g := range s.guests.all() {
-			if !offer(occupant{g.ID, g.Host, g.Size, g.Application, g.leaving() || g.Phase == deleting}, g.holdsRoom()) {
+			if !offer(occupant{g.ID, g.Host, g.Size, g.Application, g.leaving() || g.Phase == deleting, true}, g.holdsRoom()) {
 				return
 			}
 		}
 		for _, w := range s.workers.all() {
 			// Workers share no profile: how idle one was says nothing of the next one's tasks.
-			if !offer(occupant{w.key, w.host, w.Size, "", w.leaving()}, w.placed) {
+			if !offer(occupant{w.key, w.host, w.Size, "", w.leaving(), false}, w.placed) {
 				return
 			}
 		}
 		for l, n := range s.nodes() {
-			if !offer(occupant{n.Name, n.Host, l.Size, l.Image, n.Goal != Running && s.seats[n.Name] == nil}, l.Market == nil && n.holdsRoom()) {
+			if !offer(occupant{n.Name, n.Host, l.Size, l.Image, n.Goal != Running && s.seats[n.Name] == nil, n.Goal == Kept}, l.Market == nil && n.holdsRoom()) {
 				return
 			}
 		}
