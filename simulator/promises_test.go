@@ -255,7 +255,7 @@ func TestALeaseDoesNotMoveToRoomThatIsStillBeingCleared(t *testing.T) {
 
 // on adds a running VM to a host.
 func (c *campus) on(host string, cores int32, load float64, tags ...string) tenant {
-	guest := providers.Guest{Host: host, Size: machine(cores).Size, InScope: true, Tags: tags}
+	guest := providers.Guest{Host: host, Project: "lab", Size: machine(cores).Size, InScope: true, Tags: tags}
 	vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: simulated.Steady(load)})
 	c.expect(err == nil, "%v", err)
 	guest, _ = vm.Guest()
@@ -269,6 +269,19 @@ func TestALeaseThatIsDueTakesAWorkersRoomRatherThanWaitForDisksToBeKept(t *testi
 	c.play(3*hour, func() {
 		c.ask(minute, leaseOf(1, 4, hour-3*minute, lease.Now, 0))
 		exact = c.ask(2*minute, leaseOf(1, 4, hour, lease.Exact, hour))
+	})
+	c.expectOnTime(exact)
+}
+
+func TestALeaseThatIsDueTakesAWorkersQuotaRatherThanWaitForASnapshot(t *testing.T) {
+	c := newCampus(t, 2, recycle.BySnapshot)
+	c.quota(8)
+	var exact *steward.Answer
+	c.submit(hour-minute, bag(4, hour, 0))
+	c.play(4*hour, func() {
+		leaves := c.on("host2", 4, 4)
+		exact = c.ask(minute, leaseOf(1, 4, 10*minute, lease.Exact, hour))
+		c.ask(hour-90, steward.Sleep{VM: leaves.id})
 	})
 	c.expectOnTime(exact)
 }

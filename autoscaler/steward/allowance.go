@@ -61,6 +61,11 @@ func (h *hall) winQuota(n *need, on step, victims []*cloudgc.Candidate) (further
 		return nil, true
 	}
 	left, spare := h.quota(n.project), h.spare
+	for _, c := range h.releasing {
+		if on.quick && c.Project == n.project && h.occupants[c.ID].slow {
+			left = left.Minus(plan.ForOne(c.Size))
+		}
+	}
 	for _, c := range victims {
 		if h.frees(n.project, c) {
 			if left = left.Plus(plan.ForOne(c.Size)); !isWorker(c.ID) {
