@@ -285,3 +285,17 @@ func TestALeaseThatIsDueTakesAWorkersQuotaRatherThanWaitForASnapshot(t *testing.
 	})
 	c.expectOnTime(exact)
 }
+
+func TestALeaseThatRecyclesDoesNotMakeAnotherWaitInItsPlace(t *testing.T) {
+	c := newCampus(t, 2, recycle.ByShelving)
+	var exact, now *steward.Answer
+	c.play(3*hour, func() {
+		c.on("host1", 4, 4)
+		c.on("host1", 4, 0)
+		c.on("host2", 4, 4)
+		exact = c.ask(30*minute, leaseOf(1, 4, hour, lease.Exact, hour+minute))
+		now = c.ask(hour, leaseOf(1, 4, hour, lease.Now, 0))
+	})
+	c.expectOnTime(exact)
+	c.expect(ran(c.lease(now)) >= hour-1, "the other ran %v", c.lease(now).Ran)
+}

@@ -136,8 +136,9 @@ func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
 // book enters a lease that starts at once, or at its time, in room that the ladder has found. Where
 // that is more than the calendar has, the victims' room is added to it, or its hosts are overbooked.
 func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
-	victims := victimsOf(r.placements)
-	if slices.ContainsFunc(victims, func(key string) bool { return s.guests.get(key) != nil }) && l.Kind != lease.Exact {
+	guests := slices.DeleteFunc(victimsOf(r.placements), func(key string) bool { return s.guests.get(key) == nil })
+	soon := request
+	if len(guests) > 0 && l.Kind != lease.Exact {
 		request.Overheads.Boot += s.recycling
 	}
 	if quoted, err := s.calendar.Quote(s.now, request); err == nil && len(quoted.Spans) > 0 && (l.Kind == lease.Exact || s.atOnce(quoted.Spans[0].From)) {
@@ -149,21 +150,24 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	}
 	if l.Kind != lease.Exact {
 		request.Kind, request.Deadline = lease.Now, 0
+		soon.Kind, soon.Deadline = lease.ByDeadline, s.now+request.Overheads.Boot+l.Duration+rounding
 	}
-	guests := slices.DeleteFunc(victims, func(key string) bool { return s.guests.get(key) == nil })
-	s.suppose(guests, checking)
-	if admitted, _ := s.calendar.TryAdmit(s.now, request); !admitted && !s.overbook(l, request, r.placements) { // it is known to be valid
-		s.suppose(guests, awake)
-		return false
+	// The victims hold their room until they should have gone, so that no other lease is moved there.
+	s.suppose(guests, checking, s.now+s.recycling)
+	if admitted, _ := s.calendar.TryAdmit(s.now, soon); !admitted { // it is known to be valid
+		if s.suppose(guests, checking, 0); !s.overbook(l, request, r.placements) { // which books the wait itself
+			s.suppose(guests, awake, 0)
+			return false
+		}
 	}
 	s.evict(guests, "lease "+l.ID)
 	return true
 }
 
-func (s *Steward) suppose(guests []string, phase Phase) {
+func (s *Steward) suppose(guests []string, phase Phase, goneBy float64) {
 	for _, id := range guests {
 		g := s.guests.get(id)
-		g.Phase, g.GoneBy = phase, 0 // the lease books the wait itself
+		g.Phase, g.GoneBy = phase, goneBy
 	}
 	s.takeStock()
 }
