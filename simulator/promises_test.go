@@ -299,3 +299,15 @@ func TestALeaseThatRecyclesDoesNotMakeAnotherWaitInItsPlace(t *testing.T) {
 	c.expectOnTime(exact)
 	c.expect(ran(c.lease(now)) >= hour-1, "the other ran %v", c.lease(now).Ran)
 }
+
+func TestALeaseIsNotPromisedTheRestOfAStayThatBeginsWithNoRoom(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(4*hour, func() {
+		c.add("nightly", machine(8).Size, providers.Shelved, simulated.Steady(8), "night")
+		c.ask(minute, leaseOf(1, 8, hour, lease.Now, 0))
+		c.ask(2*minute, wakeup("0 1 * * *", 2*hour, "night"))
+		exact = c.ask(3*minute, leaseOf(1, 8, 10*minute, lease.Exact, 2*hour))
+	})
+	c.expect(refusal(exact) != nil, "a lease was promised the room of the stay")
+}

@@ -88,6 +88,25 @@ func (s *Scheduler) Spare(h Hold) jobs.Resources {
 	return s.host(h.Host).free(max(ticks(h.From), s.now), ticks(h.Until))
 }
 
+// Gaps cuts a hold down to what is free of it at each moment, with nothing moved.
+func (s *Scheduler) Gaps(h Hold) (gaps []Hold) {
+	host, from, until := s.host(h.Host), max(ticks(h.From), s.now), ticks(h.Until)
+	for c := host.seek(from); from < until; {
+		free, end := host.Capacity.Minus(host.used.get(c).value), until
+		if c = host.used.next(c); host.used.has(c) {
+			end = min(end, host.used.get(c).at)
+		}
+		size := jobs.Resources{CPUs: min(h.Size.CPUs, free.CPUs), GPUs: min(h.Size.GPUs, free.GPUs), Memory: min(h.Size.Memory, free.Memory)}
+		if last := len(gaps) - 1; last >= 0 && gaps[last].Size == size && gaps[last].Until == from.seconds() {
+			gaps[last].Until = end.seconds()
+		} else if validSize(size) {
+			gaps = append(gaps, Hold{Host: h.Host, Size: size, From: from.seconds(), Until: end.seconds()})
+		}
+		from = end
+	}
+	return gaps
+}
+
 // Unhold removes a hold, if there is one. Leases move into its room at the next Advance, so that the
 // caller can first put other holds there.
 func (s *Scheduler) Unhold(now float64, id string) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spillway/spillway/autoscaler/lease"
+	"github.com/spillway/spillway/jobs"
 )
 
 // A hold is room that the Steward wants kept from leases.
@@ -18,6 +19,7 @@ type hold struct {
 	// It either fits, or the calendar has as much of it as does. That was last tried on a survey.
 	fits  bool
 	tried float64
+	gaps  int // how many further parts the calendar has of it
 }
 
 // A holdKey tells apart the holds of one occupant or lease, by host or by a number.
@@ -27,6 +29,8 @@ type holdKey struct {
 }
 
 func (k holdKey) id() string { return fmt.Sprint(k) }
+
+func (k holdKey) gapID(i int) string { return fmt.Sprint(k, i) }
 
 // setHolds drops the holds that are no longer wanted, lets the hosts change, and then adds the rest.
 func (s *Steward) setHolds(wanted []hold, between func()) {
@@ -45,7 +49,14 @@ func (s *Steward) setHolds(wanted []hold, between func()) {
 
 func (s *Steward) unhold(key holdKey) {
 	s.calendar.Unhold(s.now, key.id())
+	s.unholdGaps(key)
 	delete(s.held, key)
+}
+
+func (s *Steward) unholdGaps(key holdKey) {
+	for i := range s.held[key].gaps {
+		s.calendar.Unhold(s.now, key.gapID(i))
+	}
 }
 
 func (s *Steward) hold(h hold) {
@@ -56,27 +67,45 @@ func (s *Steward) hold(h hold) {
 	if known && was.Hold == h.Hold && (was.fits || was.tried == s.estate.at) {
 		return
 	}
+	s.unholdGaps(h.key)
 	h.ID, h.tried = h.key.id(), s.estate.at
 	if h.fits = s.calendar.Hold(s.now, h.Hold) == nil; !h.fits {
-		h.Host, h.fits = s.holdPart(h)
+		var part jobs.Resources
+		h.Host, part = s.holdPart(h)
+		if h.fits = part == h.Size; !h.fits && h.Host != lease.OnQuota {
+			h.gaps = s.holdGaps(h, h.Size.Minus(part))
+		}
 	}
 	s.held[h.key] = h
 }
 
-// holdPart holds as much as there is room for, where there is most, and reports whether that is all.
-func (s *Steward) holdPart(h hold) (host string, whole bool) {
+// holdPart holds as much as there is room for throughout, where there is most.
+func (s *Steward) holdPart(h hold) (host string, held jobs.Resources) {
 	s.calendar.Unhold(s.now, h.ID)
 	part := h.Hold
 	if part.Size = least(h.Size, s.calendar.Spare(part)); !h.roams && part.Size != h.Size && s.calendar.Hold(s.now, part) == nil {
-		return h.Host, false // waiting leases have made way for all that the host has
+		return h.Host, part.Size // waiting leases have made way for all that the host has
 	}
 	free := slices.DeleteFunc(s.calendar.Free(h.From, h.Until), func(host lease.Host) bool { return !h.roams && host.Name != h.Host })
 	if len(free) == 0 {
-		return h.Host, false
+		return h.Host, held
 	}
 	roomiest := slices.MaxFunc(free, func(a, b lease.Host) int {
 		return cmp.Or(cmp.Compare(lease.Fits(a.Capacity, h.Size), lease.Fits(b.Capacity, h.Size)), cmp.Compare(a.Capacity.CPUs, b.Capacity.CPUs))
 	})
-	part.Host, part.Size = roomiest.Name, least(h.Size, roomiest.Capacity)
-	return part.Host, s.calendar.Hold(s.now, part) == nil && part.Size == h.Size
+	if part.Host, part.Size = roomiest.Name, least(h.Size, roomiest.Capacity); s.calendar.Hold(s.now, part) == nil {
+		held = part.Size
+	}
+	return part.Host, held
+}
+
+// holdGaps holds the rest whenever that is free. A VM that starts late still stays to its end.
+func (s *Steward) holdGaps(h hold, rest jobs.Resources) (count int) {
+	h.Size = rest
+	gaps := s.calendar.Gaps(h.Hold)
+	for i, gap := range gaps {
+		gap.ID = h.key.gapID(i)
+		_ = s.calendar.Hold(s.now, gap) // it is free
+	}
+	return len(gaps)
 }
