@@ -300,6 +300,20 @@ func TestALeaseThatRecyclesDoesNotMakeAnotherWaitInItsPlace(t *testing.T) {
 	c.expect(ran(c.lease(now)) >= hour-1, "the other ran %v", c.lease(now).Ran)
 }
 
+func TestAWakeupDoesNotMoveALeaseToRoomThatIsStillInUse(t *testing.T) {
+	c := newCampus(t, 2, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(3*hour, func() {
+		c.on("host1", 4, 4)
+		c.ask(minute, steward.Sleep{VM: c.on("host1", 4, 0, "night").id})
+		c.on("host2", 4, 4)
+		c.on("host2", 4, 0, "night")
+		exact = c.ask(30*minute, leaseOf(1, 4, hour, lease.Exact, hour+minute))
+		c.ask(hour, wakeup("30 1 * * *", hour, "night"))
+	})
+	c.expectOnTime(exact)
+}
+
 func TestALeaseIsNotPromisedTheRestOfAStayThatBeginsWithNoRoom(t *testing.T) {
 	c := newCampus(t, 1, recycle.ByShelving)
 	var exact *steward.Answer

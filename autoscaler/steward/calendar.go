@@ -39,7 +39,8 @@ func (s *Steward) keepCalendar() {
 		}
 	}
 	workerHolds := s.workerHolds()
-	holds := slices.Concat(s.reservationHolds(), overstays, workerHolds, s.clearingHolds(unusedOn), s.quotaHolds(workerHolds, s.reservations))
+	// What has yet to be cleared comes first, or the others might move a lease there.
+	holds := slices.Concat(s.clearingHolds(unusedOn), s.reservationHolds(), overstays, workerHolds, s.quotaHolds(workerHolds, s.reservations))
 	s.setHolds(holds, func() {
 		s.noteBreaches(s.calendar.SetQuota(s.now, s.firmQuota()))
 		s.noteBreaches(s.calendar.SetHosts(s.now, hosts))
