@@ -325,3 +325,37 @@ func TestALeaseIsNotPromisedTheRestOfAStayThatBeginsWithNoRoom(t *testing.T) {
 	})
 	c.expect(refusal(exact) != nil, "a lease was promised the room of the stay")
 }
+
+func TestAVMThatWillStayUpIsBookedForGood(t *testing.T) {
+	for name, wake := range map[string]func(*campus, tenant){
+		"it is pinned": func(c *campus, vm tenant) {
+			c.ask(2*minute, steward.Pin{VM: vm.id, Pinned: true})
+			c.ask(2*minute, wakeup("0 2 * * *", minute, "night"))
+		},
+		"it waits for room": func(c *campus, vm tenant) { c.ask(2*minute, steward.Rouse{VM: vm.id}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCampus(t, 1, recycle.ByShelving)
+			var exact *steward.Answer
+			c.play(hour, func() {
+				c.ask(minute, leaseOf(1, 8, hour, lease.Now, 0))
+				wake(c, c.add("sleeper", machine(8).Size, providers.Shelved, simulated.Steady(8), "night"))
+				exact = c.ask(3*minute, leaseOf(1, 8, hour, lease.Exact, 6*hour))
+			})
+			c.expect(refusal(exact) != nil, "a lease was promised its room")
+		})
+	}
+}
+
+func TestAWakeupDoesNotOverbookAPinnedVMIntoALeasesRoom(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.private.Settings.Overbook.Strategy = overbook.Forecast
+	var exact *steward.Answer
+	c.play(2*day+4*hour, func() {
+		c.ask(minute, steward.Pin{VM: c.idle("quiet", 4).id, Pinned: true})
+		c.ask(minute, steward.Pin{VM: c.add("sleeper", machine(2).Size, providers.Shelved, simulated.Steady(0), "night").id, Pinned: true})
+		exact = c.ask(2*day, leaseOf(1, 4, hour, lease.Exact, 2*day+2*hour))
+		c.ask(2*day, wakeup("0 1 * * *", minute, "night"))
+	})
+	c.expectOnTime(exact)
+}

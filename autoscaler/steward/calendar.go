@@ -92,15 +92,19 @@ func (r *reservation) key() holdKey { return holdKey{r.guest.ID, "", r.To} }
 func (s *Steward) reservationHolds() []hold {
 	holds := make([]hold, len(s.reservations))
 	for i, r := range s.reservations {
+		until := r.To
+		if r.guest.staysUp() {
+			until = never
+		}
 		o, present := s.occupants[r.guest.ID]
 		if !present {
 			o.host = r.guest.Host
 		}
-		rooted := r.guest.Wish != nil && r.guest.Wish.Rooted && r.From <= r.guest.Wish.From
+		rooted := r.guest.Wish != nil && r.guest.Wish.Rooted && r.From <= r.guest.Wish.From && o.host != "" // a survey shows none if its owner shelved it
 		if host, cleared := s.foreseen[r.guest.ID]; cleared && !present && r.From <= s.now+s.lead() {
 			o.host, rooted = host, true
 		}
-		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: r.To}, roams: !rooted && (!present || r.From > s.now)}
+		holds[i] = hold{key: r.key(), Hold: lease.Hold{Host: o.host, Size: footprint(r.guest.Size), From: r.From, Until: until}, roams: !rooted && (!present || r.From > s.now)}
 	}
 	return holds
 }

@@ -60,6 +60,9 @@ func (g *guest) halted() bool {
 // mayGo reports whether the VM may be recycled once it is idle.
 func (g *guest) mayGo() bool { return g.InScope && !g.Pinned && !g.Locked && g.Unfit == "" }
 
+// staysUp reports whether nothing says when the VM will give its room back, once it has been woken.
+func (g *guest) staysUp() bool { return !g.mayGo() || g.Wish != nil && g.Wish.Rooted }
+
 func (g *guest) holdsRoom() bool {
 	switch g.Phase {
 	case asleep:

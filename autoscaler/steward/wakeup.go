@@ -192,7 +192,7 @@ func merged(sorted []reservation) []reservation {
 	for _, r := range sorted {
 		if last := len(kept) - 1; last >= 0 && kept[last].guest == r.guest && r.From <= kept[last].To {
 			kept[last].To = max(kept[last].To, r.To)
-		} else {
+		} else if last < 0 || kept[last].guest != r.guest || !r.guest.staysUp() { // or the first is for good
 			kept = append(kept, r)
 		}
 	}
