@@ -359,3 +359,14 @@ func TestAWakeupDoesNotOverbookAPinnedVMIntoALeasesRoom(t *testing.T) {
 	})
 	c.expectOnTime(exact)
 }
+
+func TestALeaseThatLostItsPlaceRecyclesWhereItCannotYetOverbook(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.private.Settings.Overbook.Strategy = overbook.Forecast
+	var exact *steward.Answer
+	c.play(2*day+4*hour, func() {
+		exact = c.ask(minute, leaseOf(1, 4, hour, lease.Exact, 2*day))
+		c.At(hour, func() { c.idle("stranger", 8) })
+	})
+	c.expectOnTime(exact)
+}
