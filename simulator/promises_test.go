@@ -370,3 +370,16 @@ func TestALeaseThatLostItsPlaceRecyclesWhereItCannotYetOverbook(t *testing.T) {
 	})
 	c.expectOnTime(exact)
 }
+
+func TestRemovingAWakeupLeavesALeaseTheRoomOfItsIdleVM(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(5*hour, func() {
+		c.on("host1", 8, 0, "night")
+		c.ask(minute, wakeup("0 2 * * *", 5*minute, "night"))
+		exact = c.ask(30*minute, leaseOf(1, 8, hour, lease.Exact, 3*hour))
+		c.ask(hour, steward.RemoveWakeup{ID: "1"})
+	})
+	c.expectOnTime(exact)
+	c.expect(len(c.times(steward.LeaseAtRisk)) == 0, "it lost its place")
+}

@@ -92,6 +92,15 @@ func (s *Steward) removeWakeup(id string) error {
 			g.HeldUntil = 0
 		}
 	}
+	// The calendar is about to stop counting on their room, so those that a lease needs go now.
+	s.reservations = slices.DeleteFunc(s.reservations, func(r reservation) bool {
+		ends := !others[r.guest] && r.guest.Wish == nil
+		if ends {
+			s.unhold(r.key())
+		}
+		return ends
+	})
+	s.backPromises()
 	return nil
 }
 
