@@ -383,3 +383,17 @@ func TestRemovingAWakeupLeavesALeaseTheRoomOfItsIdleVM(t *testing.T) {
 	c.expectOnTime(exact)
 	c.expect(len(c.times(steward.LeaseAtRisk)) == 0, "it lost its place")
 }
+
+func TestWakingARunningVMDoesNotKeepItPastItsStay(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.private.Settings.Idle.Horizon = hour
+	var exact *steward.Answer
+	c.play(4*hour, func() {
+		vm := c.on("host1", 8, 0, "night")
+		c.ask(minute, wakeup("10 0 * * *", 30*minute, "night"))
+		exact = c.ask(15*minute, leaseOf(1, 8, hour, lease.Exact, 56*minute))
+		c.ask(20*minute, steward.Rouse{VM: vm.id})
+		c.ask(38*minute, steward.Rouse{VM: vm.id})
+	})
+	c.expectOnTime(exact)
+}

@@ -136,6 +136,8 @@ func (s *Steward) call(g *guest, r Rouse) error {
 	if r.ByCaller && g.halted() && g.Phase != waking && g.Wish == nil {
 		return conflict(fmt.Sprintf("%s was %s by its owner", g.Name, g.State))
 	}
-	s.monitor.Wanted(g.ID, s.now)
+	if g.Phase != awake || g.State != providers.Active { // the use of one that runs is measured
+		s.monitor.Wanted(g.ID, s.now)
+	}
 	return s.rouse(g, wish{Why: r.Why})
 }
