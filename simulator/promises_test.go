@@ -397,3 +397,16 @@ func TestWakingARunningVMDoesNotKeepItPastItsStay(t *testing.T) {
 	})
 	c.expectOnTime(exact)
 }
+
+func TestAnOwnerWhoRecyclesOneOfALeasesVictimsDoesNotSpareTheOthers(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(3*hour, func() {
+		c.on("host1", 4, 0)
+		victim := c.on("host1", 4, 0)
+		exact = c.ask(hour, leaseOf(1, 8, hour, lease.Exact, hour+5*minute))
+		c.ask(hour, steward.Sleep{VM: victim.id})
+	})
+	c.expectOnTime(exact)
+	c.expect(len(c.times(steward.LeaseAtRisk)) == 0, "it lost its place")
+}

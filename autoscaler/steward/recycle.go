@@ -104,6 +104,7 @@ func (s *Steward) look(c *check) {
 func (s *Steward) concludeChecks() {
 	s.checks = slices.DeleteFunc(s.checks, func(c *check) bool {
 		var doubtful []*guest
+		c.victims = slices.DeleteFunc(c.victims, func(g *guest) bool { return g.Phase == recycling }) // on request, meanwhile
 		for _, g := range c.victims {
 			switch still, known := s.stillIdle(g, c.since); {
 			case !known:
