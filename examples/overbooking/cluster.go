@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-
 	"slices"
 	"strconv"
 
@@ -128,7 +127,6 @@ func (c *cluster) runMinute() {
 }
 
 func (c *cluster) count(load float64, byHost map[string]float64) {
-
 	c.mean += load / minutes
 	c.highest = max(c.highest, load)
 	for _, cores := range byHost {
