@@ -47,6 +47,7 @@ type guest struct {
 	missedAt        float64 // the first survey since then that did not list it
 	passedOverUntil float64
 	returning       bool // it is asleep, but its owner is bringing it back
+	moved           bool // it has been seen on another host since its recycling began
 	timed           bool // it has a wakeup
 }
 

@@ -20,6 +20,7 @@ type Node struct {
 	// Existed is set once its owner may have written to it.
 	Existed bool
 	providers.Lent
+	ordered float64 // an earlier survey may show it where it was before
 }
 
 func (n *Node) holdsRoom() bool {
@@ -97,7 +98,7 @@ func (s *Steward) tend(l *Lease, n *Node, goal Goal) {
 	if n.Reached && n.Goal != Running && goal != Running {
 		n.Host = "" // it has no room to give back
 	}
-	n.Goal, n.Reached, s.unsaved = goal, false, true
+	n.Goal, n.Reached, n.ordered, s.unsaved = goal, false, s.now, true
 	s.emit(s.tendNode(l, n))
 }
 

@@ -175,7 +175,7 @@ func (s *Steward) sleep(g *guest) error {
 
 func (s *Steward) recycle(g *guest, why string) {
 	g.Phase, g.Why, g.Began, g.Trouble, g.Wish, g.Prepared, s.unsaved = recycling, why, s.now, "", nil, 0, true
-	g.returning = false
+	g.returning, g.moved = false, false
 	s.emit(g.recycle())
 }
 

@@ -163,7 +163,7 @@ func (s *Steward) surveyGuests(e Surveyed) map[string]string {
 			w.see(seen)
 			keys[seen.ID] = w.key
 		case node != nil:
-			if keys[seen.ID] = node.Name; node.Goal == Running && seen.Host != "" {
+			if keys[seen.ID] = node.Name; node.Goal == Running && seen.Host != "" && node.ordered < s.estate.began {
 				node.Host = seen.Host
 			}
 		case seen.Ours != "" && !seen.InScope: // a worker or a loan that has just gone
@@ -207,7 +207,8 @@ func (s *Steward) see(g *guest, seen providers.Guest) {
 	case buried: // it is back from the cloud's recycle bin
 		g.Phase, g.Deleted, s.unsaved = awake, false, true
 	case recycling: // the word that it is shelved may come after its owner has brought it back
-		back := g.returning || seen.Host != g.Host || seen.State == providers.Active && seen.Since > g.Began
+		g.moved = g.moved || seen.Host != "" && seen.Host != g.Host
+		back := g.moved || seen.State == providers.Active && seen.Since > g.Began
 		if g.returning = back && !s.settings.Snapshots && seen.Host != "" && seen.State != providers.Shelved; g.returning {
 			g.Host = seen.Host
 		}

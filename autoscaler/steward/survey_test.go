@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spillway/spillway/autoscaler/lease"
 	"github.com/spillway/spillway/autoscaler/plan"
 	"github.com/spillway/spillway/autoscaler/steward"
 	"github.com/spillway/spillway/providers"
@@ -165,5 +166,37 @@ func TestAVMIsSeenToComeBackAfterTheClockIsSetBack(t *testing.T) {
 		if vms := f.Guard().VMs(f.hosts[0].Name); !slices.Contains(vms, id) {
 			t.Errorf("with a restart %v, the host is taken to have only %q", restarts, vms)
 		}
+	}
+}
+
+func TestAPausedVMThatIsStartedToBeShutDownGivesUpItsRoom(t *testing.T) {
+	f := newFarm(t, 1)
+	id := f.guests[0].ID
+	f.guests[0].State = providers.Paused
+	f.survey()
+	f.ask(steward.Sleep{VM: id})
+	f.guests[0].State, f.guests[0].Since = providers.Active, f.now+1
+	f.survey()
+	f.guests[0].State = providers.Changing
+	f.survey()
+	f.Step(f.now, steward.Recycled{VM: id})
+	if vms := f.Guard().VMs(f.hosts[0].Name); slices.Contains(vms, id) {
+		t.Error("it sleeps, and is taken to be on its host")
+	}
+}
+
+func TestAnOldSurveyDoesNotMoveALeasesNode(t *testing.T) {
+	f := newFarm(t, 2)
+	old := &providers.Survey{At: f.now, Hosts: f.hosts, Project: "ours"}
+	f.now++
+	terms := steward.Terms{Nodes: 1, Kind: lease.Now, Duration: anHour, Machine: steward.Machine{Flavor: "c4", Image: "image", Key: "key", Size: fourCores}}
+	id := f.ask(steward.AskLease{Origin: steward.Origin{Admin: true}, Terms: terms})
+	before, _ := f.Lease(id)
+	node := before.VMs[0]
+	other := f.hosts[slices.IndexFunc(f.hosts, func(h providers.Host) bool { return h.Name != node.Host })].Name
+	old.Guests = append(slices.Clone(f.guests), providers.Guest{ID: "node", Ours: node.Name, Size: fourCores, Host: other, State: providers.Active})
+	f.Step(f.now, steward.Surveyed{Survey: old})
+	if vms := f.Guard().VMs(node.Host); !slices.Contains(vms, node.Name) {
+		t.Errorf("its host is taken to have only %q", vms)
 	}
 }
