@@ -110,7 +110,9 @@ func (w *world) meddle() {
 	}
 	w.log("the owner of %s: %s", t.id, action)
 	w.fault("meddling", 0)
-	w.audit.meddled(t)
+	if action != recycle.Unlock { // which has no say in whether it runs
+		w.audit.meddled(t)
+	}
 	if t.deleted = action == recycle.Delete; action == unshelve {
 		w.audit.intruded(t)
 	}
