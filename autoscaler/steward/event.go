@@ -25,7 +25,7 @@ type Surveyed struct {
 	Workers map[string]plan.VMID
 }
 
-// Recycled answers Recycle. After an error the VM is as it was before.
+// Recycled answers Recycle. After an error the VM is as it was before, unless somebody else has stepped in.
 type Recycled struct {
 	VM  string
 	Err error

@@ -189,7 +189,7 @@ func (s *Steward) recycled(e Recycled) {
 	if g.Settled, s.unsaved = s.now, true; e.Err != nil {
 		if g.Phase = awake; !g.Pinned || !errors.Is(e.Err, ErrCalledOff) {
 			g.Trouble, g.passedOverUntil = e.Err.Error(), s.now+passOverFailed
-			s.tell(Warning, g, "could not be recycled, and is as it was: "+g.Trouble)
+			s.tell(Warning, g, "could not be recycled: "+g.Trouble)
 		}
 		return
 	}

@@ -29,7 +29,7 @@ func (t *turn) still(s Server) error {
 	case s.State != providers.Stopped:
 		return unexpected(s)
 	case s.Lock != Us && t.Goal != ToPrepare:
-		return changed("has been unlocked")
+		return changed("has been unlocked, and is left stopped")
 	default:
 		return nil
 	}

@@ -110,7 +110,7 @@ func (w *world) meddle() {
 	}
 	w.log("the owner of %s: %s", t.id, action)
 	w.fault("meddling", 0)
-	if action != recycle.Unlock { // which has no say in whether it runs
+	if action != recycle.Unlock || w.settings.Snapshots { // shelving takes no lock that could be lifted
 		w.audit.meddled(t)
 	}
 	if t.deleted = action == recycle.Delete; action == unshelve {
