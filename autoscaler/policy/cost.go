@@ -3,6 +3,7 @@ package policy
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/spillway/spillway/autoscaler/plan"
@@ -132,6 +133,7 @@ type search struct {
 
 func (s *search) run(index int, plain recipe, last *recipe) *board {
 	s.offers = s.rentable()
+	plain.leases = slices.Clone(plain.leases) // cooking rewrites them, and the searches run side by side
 	if last != nil {
 		var start recipe
 		if start.copyFrom(last); index%2 == 1 {
