@@ -140,11 +140,20 @@ type tenant struct {
 }
 
 func (c *campus) add(name string, size jobs.Resources, state providers.GuestState, load func(float64) simulated.Load, tags ...string) tenant {
-	vm, err := c.Cloud.Add(simulated.Tenant{Guest: providers.Guest{Name: name, Size: size, State: state, InScope: true, Tags: tags}, Load: load})
+	return c.house(providers.Guest{Name: name, Size: size, State: state, InScope: true, Tags: tags}, load)
+}
+
+// on adds a running VM to a host.
+func (c *campus) on(host string, cores int32, load float64, tags ...string) tenant {
+	return c.house(providers.Guest{Host: host, Project: "lab", Size: machine(cores).Size, InScope: true, Tags: tags}, simulated.Steady(load))
+}
+
+func (c *campus) house(guest providers.Guest, load func(float64) simulated.Load) tenant {
+	vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: load})
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	guest, _ := vm.Guest()
+	guest, _ = vm.Guest()
 	return tenant{vm, guest.ID}
 }
 

@@ -253,15 +253,6 @@ func TestALeaseDoesNotMoveToRoomThatIsStillBeingCleared(t *testing.T) {
 	c.expectOnTime(exact)
 }
 
-// on adds a running VM to a host.
-func (c *campus) on(host string, cores int32, load float64, tags ...string) tenant {
-	guest := providers.Guest{Host: host, Project: "lab", Size: machine(cores).Size, InScope: true, Tags: tags}
-	vm, err := c.Cloud.Add(simulated.Tenant{Guest: guest, Load: simulated.Steady(load)})
-	c.expect(err == nil, "%v", err)
-	guest, _ = vm.Guest()
-	return tenant{vm, guest.ID}
-}
-
 func TestALeaseThatIsDueTakesAWorkersRoomRatherThanWaitForDisksToBeKept(t *testing.T) {
 	c := newCampus(t, 1, recycle.ByShelving)
 	var exact *steward.Answer

@@ -192,11 +192,16 @@ func (s *Steward) overbook(l *Lease, request lease.Request, placements []placeme
 			short = append(short, free.Name)
 		}
 	}
-	if l.Kind == lease.Exact && l.When > s.now+o.Boot || !s.calendar.Overbook(s.now, request, hosts) {
+	if s.tooEarlyToOverbook(l) || !s.calendar.Overbook(s.now, request, hosts) {
 		return false
 	}
 	l.Overbooks = short
 	return true
+}
+
+// tooEarlyToOverbook reports whether a lease is yet to boot. Overbooked room is only given at once.
+func (s *Steward) tooEarlyToOverbook(l *Lease) bool {
+	return l.Kind == lease.Exact && l.When > s.now+s.settings.Boot
 }
 
 // vacates is when a lease's present or next span gives its room back, or +Inf.

@@ -49,8 +49,8 @@ func (s *Steward) rescue(l *Lease) {
 	}
 	l.rescued = s.estate.at
 	n := s.leaseNeed(l, s.now, s.settings.Boot+l.Duration+s.recycling)
-	if l.Kind == lease.Exact && l.When > s.now+s.settings.Boot {
-		n.promise = sought // it could not be given overbooked room yet, and would recycle nothing
+	if s.tooEarlyToOverbook(l) {
+		n.promise = sought // or it would recycle nothing
 	}
 	n.burst = func() (string, bool) { return s.quoteRental(l) }
 	r := s.climb(n)

@@ -19,6 +19,13 @@ func (f *farm) guest(id string) (g steward.GuestStatus, listed bool) {
 	return g, false
 }
 
+func (f *farm) expectCounted(vm, host string) {
+	f.t.Helper()
+	if vms := f.Guard().VMs(host); !slices.Contains(vms, vm) {
+		f.t.Errorf("%s is taken to have only %q, and not %s", host, vms, vm)
+	}
+}
+
 func TestAPinOutlastsOneListingThatLeavesItsVMOut(t *testing.T) {
 	f := newFarm(t, 1)
 	all := f.guests
@@ -103,9 +110,7 @@ func TestAVMKeepsItsRoomIfItsOwnerBringsItBackBeforeItIsKnownToSleep(t *testing.
 	f.guests[0].Since = f.now + 1
 	f.survey()
 	f.Step(f.now, steward.Recycled{VM: id})
-	if vms := f.Guard().VMs(f.hosts[0].Name); !slices.Contains(vms, id) {
-		t.Errorf("the host is taken to have only %q", vms)
-	}
+	f.expectCounted(id, f.hosts[0].Name)
 }
 
 func TestAVMThatWakesIsCountedOnTheHostThatHasIt(t *testing.T) {
@@ -120,9 +125,7 @@ func TestAVMThatWakesIsCountedOnTheHostThatHasIt(t *testing.T) {
 	}
 	f.guests[0].State, f.guests[0].Host = providers.Active, other
 	f.survey()
-	if vms := f.Guard().VMs(other); !slices.Contains(vms, id) {
-		t.Errorf("its host is taken to have only %q", vms)
-	}
+	f.expectCounted(id, other)
 }
 
 func TestAVMThatComesBackOnAnotherHostDuringItsRecyclingIsCountedThere(t *testing.T) {
@@ -133,9 +136,7 @@ func TestAVMThatComesBackOnAnotherHostDuringItsRecyclingIsCountedThere(t *testin
 	f.survey()
 	f.survey()
 	f.Step(f.now, steward.Recycled{VM: id})
-	if vms := f.Guard().VMs(other); !slices.Contains(vms, id) {
-		t.Errorf("its host is taken to have only %q", vms)
-	}
+	f.expectCounted(id, other)
 }
 
 func TestAVMThatWasShelvedDuringItsWakeNeedsRoomForTheNext(t *testing.T) {
@@ -196,7 +197,5 @@ func TestAnOldSurveyDoesNotMoveALeasesNode(t *testing.T) {
 	other := f.hosts[slices.IndexFunc(f.hosts, func(h providers.Host) bool { return h.Name != node.Host })].Name
 	old.Guests = append(slices.Clone(f.guests), providers.Guest{ID: "node", Ours: node.Name, Size: fourCores, Host: other, State: providers.Active})
 	f.Step(f.now, steward.Surveyed{Survey: old})
-	if vms := f.Guard().VMs(node.Host); !slices.Contains(vms, node.Name) {
-		t.Errorf("its host is taken to have only %q", vms)
-	}
+	f.expectCounted(node.Name, node.Host)
 }
