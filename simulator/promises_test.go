@@ -401,3 +401,44 @@ func TestAnOwnerWhoRecyclesOneOfALeasesVictimsDoesNotSpareTheOthers(t *testing.T
 	c.expectOnTime(exact)
 	c.expect(len(c.times(steward.LeaseAtRisk)) == 0, "it lost its place")
 }
+
+func TestAWakeupDoesNotStayUntilItIsTooLateToClearALeasesRoom(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	var exact *steward.Answer
+	c.play(5*hour, func() {
+		night := c.on("host1", 8, 0, "night")
+		c.ask(minute, steward.Sleep{VM: night.id})
+		exact = c.ask(30*minute, leaseOf(1, 8, hour, lease.Exact, 3*hour))
+		c.ask(hour, wakeup("0 2 * * *", 58*minute, "night"))
+	})
+	c.expectOnTime(exact)
+}
+
+func TestALeaseIsNotPromisedTheRoomOfAVMThatStillRunsAsItsBookingEnds(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	settings := c.private.Settings
+	ends := hour + 10*minute + settings.Idle.IdleFor + settings.Recycling
+	var tight, loose *steward.Answer
+	c.play(3*hour, func() {
+		c.on("host1", 8, 0, "night")
+		c.ask(minute, wakeup("0 1 * * *", 10*minute, "night"))
+		tight = c.ask(ends-30, leaseOf(1, 8, hour, lease.ByDeadline, ends+hour+minute))
+		loose = c.ask(ends-30, leaseOf(1, 8, hour, lease.ByDeadline, ends+hour+5*minute))
+	})
+	c.expect(refusal(tight) != nil, "with no time to recycle, the answer was %+v", tight)
+	c.expectOnTime(loose)
+}
+
+func TestAnOverbookedLeaseAllowsForTheKeepingOfAnothersDisks(t *testing.T) {
+	c := newCampus(t, 1, recycle.ByShelving)
+	c.private.Settings.Overbook.Strategy = overbook.Forecast
+	var tight, loose *steward.Answer
+	c.play(6*hour, func() {
+		c.on("host1", 8, 2)
+		c.ask(3*hour, leaseOf(1, 4, 10*minute, lease.Now, 0))
+		tight = c.ask(3*hour+11*minute, leaseOf(1, 4, 5*minute, lease.ByDeadline, 3*hour+17*minute))
+		loose = c.ask(3*hour+11*minute, leaseOf(1, 4, 5*minute, lease.ByDeadline, 4*hour))
+	})
+	c.expect(refusal(tight) != nil, "with no time to wait, the answer was %+v", tight)
+	c.expectOnTime(loose)
+}

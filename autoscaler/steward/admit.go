@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -59,7 +60,7 @@ func (s *Steward) admit(l *Lease) error {
 	case start > s.now+nearFuture || !s.inTime(l, s.settings.Boot):
 		n.worst = nobody
 	case !s.inTime(l, s.settings.Boot+s.recycling):
-		n.worst = finished
+		n.worst, n.promise = finished, cmp.Or(n.promise, fallenDue)
 	}
 	r := s.climb(n)
 	if r.placements != nil && !s.book(l, request, r) {
@@ -137,8 +138,12 @@ func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
 // that is more than the calendar has, the victims' room is added to it, or its hosts are overbooked.
 func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	guests := slices.DeleteFunc(victimsOf(r.placements), func(key string) bool { return s.guests.get(key) == nil })
+	waits := len(guests) > 0 || r.Rung == Overbooked && slices.ContainsFunc(r.placements, s.followsSlowLeaver)
+	if waits && !s.inTime(l, s.settings.Boot+s.recycling) {
+		return false
+	}
 	soon := request
-	if len(guests) > 0 && l.Kind != lease.Exact {
+	if waits && l.Kind != lease.Exact {
 		request.Overheads.Boot += s.recycling
 	}
 	if quoted, err := s.calendar.Quote(s.now, request); err == nil && len(quoted.Spans) > 0 && (l.Kind == lease.Exact || s.atOnce(quoted.Spans[0].From)) {
@@ -162,6 +167,10 @@ func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	}
 	s.evict(guests, "lease "+l.ID)
 	return true
+}
+
+func (s *Steward) followsSlowLeaver(p placement) bool {
+	return slices.ContainsFunc(p.leavers, func(key string) bool { return s.occupants[key].slow })
 }
 
 func (s *Steward) suppose(guests []string, phase Phase, goneBy float64) {

@@ -19,9 +19,8 @@ func (s *Steward) keepCalendar() {
 	}
 	var overstays []hold
 	for _, r := range wanted {
-		if g := r.guest; r.From <= s.now && s.now >= g.HeldUntil && g.Phase == awake && g.holdsRoom() && g.mayGo() && !flexible[g.ID] {
-			// Its stay is over and it is not idle yet, so nothing new may count on its room.
-			overstays = append(overstays, hold{key: holdKey{of: "overstay/" + g.ID}, Hold: lease.Hold{Host: g.Host, Size: footprint(g.Size), From: r.To, Until: r.To + nearFuture}})
+		if h, lingers := s.overstay(r, flexible[r.guest.ID]); lingers {
+			overstays = append(overstays, h)
 		}
 		flexible[r.guest.ID] = flexible[r.guest.ID] || r.From <= s.now && r.guest.mayGo()
 	}
@@ -50,6 +49,18 @@ func (s *Steward) keepCalendar() {
 		h := s.held[r.key()]
 		r.host, r.held = h.Host, h.fits
 	}
+}
+
+// overstay keeps anything new from the room of a VM whose stay is over, until it could have been recycled.
+func (s *Steward) overstay(r reservation, isIdle bool) (h hold, lingers bool) {
+	g, until := r.guest, r.To+nearFuture
+	if isIdle {
+		until = s.estate.at + s.lead()
+	}
+	if r.From > s.now || s.now < g.HeldUntil || g.Phase != awake || !g.holdsRoom() || !g.mayGo() || until <= r.To {
+		return h, false
+	}
+	return hold{key: holdKey{of: "overstay/" + g.ID}, Hold: lease.Hold{Host: g.Host, Size: footprint(g.Size), From: r.To, Until: until}}, true
 }
 
 func (s *Steward) firmRoom(standing func(*guest) bool) []lease.Host {

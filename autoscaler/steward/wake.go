@@ -78,7 +78,7 @@ func (s *Steward) wishes(g *guest) bool {
 func (s *Steward) sleeperNeed(g *guest) *need {
 	n, w := s.needOf(g), g.Wish
 	if n.hasServer = !g.Deleted; w.Booked {
-		n.until, n.standing = max(w.Until, s.now+s.settings.Boot), g.staysUp()
+		n.until, n.standing = max(w.Until+s.windDown(), s.now+s.settings.Boot), g.staysUp()
 		if r := s.reservationOf(g); r != nil && (r.held || w.Rooted) {
 			n.worst, n.prefers, n.standing = pressed, r.host, false
 		}
