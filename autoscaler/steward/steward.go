@@ -82,8 +82,8 @@ func (s *Steward) Step(now float64, e Event) []Action {
 	if setBack > 1 {
 		s.redateRentals(setBack)
 	}
-	for _, g := range s.guests.all() {
-		g.Settled = min(g.Settled, now) // or no survey would count until the clock had caught up
+	if s.clock < s.now || !s.Ready() { // it may also have been set back before a restart
+		s.redateChanges()
 	}
 	switch e := e.(type) {
 	case Surveyed:

@@ -188,6 +188,16 @@ const byItsOwner = "its owner started it"
 // current reports whether the last survey began after g's last passage ended.
 func (s *Steward) current(g *guest) bool { return g.Settled < s.estate.began }
 
+// redateChanges follows a clock that is behind, or no survey would count until that had caught up.
+func (s *Steward) redateChanges() {
+	for _, g := range s.guests.all() {
+		g.Settled = min(g.Settled, s.clock)
+	}
+	for _, n := range s.nodes() {
+		n.ordered = min(n.ordered, s.clock)
+	}
+}
+
 func (s *Steward) see(g *guest, seen providers.Guest) {
 	if g.seenAt, g.missedAt = s.estate.at, 0; !s.current(g) || g.Deleted && seen.ID == g.Server {
 		return
