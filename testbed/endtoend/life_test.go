@@ -14,6 +14,7 @@ import (
 
 	"github.com/spillway/spillway/providers/ec2/ec2test"
 	"github.com/spillway/spillway/testbed/guest"
+	"github.com/spillway/spillway/testbed/lab"
 )
 
 const (
@@ -83,6 +84,11 @@ func undertaker(t *testing.T, s *site) {
 	await(t, "the task to start", func() bool { return strings.Contains(run.said(), "1 running") })
 	run.kill()
 	await(t, "the server to go", func() bool { return len(s.nova.servers()) == 0 })
+	await(t, "the undertaker to end", func() bool {
+		return !slices.ContainsFunc(lab.Processes(), func(p lab.Process) bool {
+			return strings.Contains(p.Command, "worker undertake") && strings.Contains(p.Command, s.dir)
+		})
+	})
 	s.expectEmpty(t)
 }
 

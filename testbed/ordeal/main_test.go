@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,29 +57,11 @@ func tryToServe(l *lab.Lab) {
 	l.Stop(syscall.SIGKILL)
 }
 
-// A process is one that has not ended.
-type process struct {
-	pid     int
-	command string
-}
-
-// processes lists all but the test and its init.
-func processes() (all []process) {
-	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, file := range files {
-		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-		if text, _ := os.ReadFile(file); len(text) > 0 && pid != 1 && pid != os.Getpid() {
-			all = append(all, process{pid, strings.TrimSpace(strings.ReplaceAll(string(text), "\x00", " "))})
-		}
-	}
-	return all
-}
-
 // workers leaves out a task that has been forked and still has its worker's name.
 func workers() (pids []int) {
-	for _, p := range processes() {
-		if strings.HasSuffix(p.command, "spillway worker") {
-			pids = append(pids, p.pid)
+	for _, p := range lab.Processes() {
+		if strings.HasSuffix(p.Command, "spillway worker") {
+			pids = append(pids, p.PID)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
@@ -93,9 +73,9 @@ func workers() (pids []int) {
 func expectNoProcess(l *lab.Lab) {
 	l.T.Helper()
 	defer func() {
-		if left := processes(); left != nil {
+		if left := lab.Processes(); left != nil {
 			l.T.Errorf("these processes are left: %v", left)
 		}
 	}()
-	l.Await("all processes to end", func() bool { return processes() == nil })
+	l.Await("all processes to end", func() bool { return lab.Processes() == nil })
 }
