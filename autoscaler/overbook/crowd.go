@@ -19,6 +19,7 @@ type Crowd struct {
 	Turnover Average
 	// Overload is the share of overbooked hosts' time that was overloaded.
 	Overload Average
+	Debt     Debt
 }
 
 // A round sums up what happened since the last Review.

@@ -78,7 +78,7 @@ func (h *host) overloaded() bool { return h.short(CPU) || h.short(Memory) }
 // peak is the forecast for a host with a newcomer, by the strategy in force.
 func (g *Guard) peak(h *host, n *newcomer) Load {
 	if g.settings.Strategy != Paper {
-		return g.margin.peak(&h.outlook, &n.demand)
+		return g.margin.peak(&h.outlook, n)
 	}
 	peak := h.predictedPeak()
 	peak.add(n.mean, 1)

@@ -13,6 +13,7 @@ type margin struct {
 	caution      float64 // a share of the expected load
 	// idle is the share of its cores that a VM usually leaves unused.
 	idle float64
+	debt Debt
 }
 
 // marginOf turns the risk into a margin, and corrects that by the overload really seen: a little
@@ -34,6 +35,7 @@ func marginOf(c *Crowd, risk float64) margin {
 		beyond:     scale * beyond,
 		caution:    0.02 * max(correction, 0),
 		idle:       (1 - c.Level.Mean) / max(scale, 1), // a small risk leaves less to chance
+		debt:       c.Debt,
 	}
 }
 
@@ -50,7 +52,7 @@ func deviations(risk float64) float64 {
 //
 // A host must have room for its strangers at their full size, and for its margin. It needs no
 // room for both at once, since that takes two rare things to coincide before the next few samples.
-func (m *margin) peak(host *outlook, newcomer *demand) Load {
+func (m *margin) peak(host *outlook, newcomer *newcomer) Load {
 	peak, noise := host.now, math.Sqrt(host.variance)
 	peak[CPU] = max(peak[CPU], host.used[CPU]+host.assumed[CPU]-noise) // a level lags behind a sudden rise
 	peak.add(newcomer.now, 1)
@@ -63,6 +65,7 @@ func (m *margin) peak(host *outlook, newcomer *demand) Load {
 	// The way back up may be the daily round itself, which is not to count twice.
 	sharing := host.sharing + newcomer.sharing
 	spare := max(peak[CPU]+m.back*sharing-daily, 0) + m.beyond*sharing + m.deviations*noise + m.caution*daily
-	peak[CPU] = daily + max(spare-m.idle*(host.strangers+newcomer.strangers), 0)
+	forecast := daily + max(spare-m.idle*(host.strangers+newcomer.strangers), 0)
+	peak[CPU] = m.debt.raise(forecast, host.booked[CPU]+newcomer.size[CPU])
 	return peak
 }

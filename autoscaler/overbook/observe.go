@@ -66,13 +66,17 @@ func (g *Guard) Review(now float64) {
 // countOverload leaves out the hosts that cannot be overloaded or are not being measured, which
 // would earn the others a thinner margin for nothing.
 func (g *Guard) countOverload(seconds float64) {
-	g.crowd.Overload.fade(seconds, 2*crowdMemory)
+	var seen Average
 	for _, h := range g.hosts {
 		switch {
 		case h.overloaded():
-			g.crowd.Overload.add(1, seconds)
+			seen.add(1, seconds)
 		case h.booked[CPU] > float64(h.Physical.CPUs) && h.sharing > 0:
-			g.crowd.Overload.add(0, seconds)
+			seen.add(0, seconds)
 		}
 	}
+	if g.crowd.Overload.fade(seconds, 2*crowdMemory); seen.Seconds > 0 {
+		g.crowd.Overload.add(seen.Mean, seen.Seconds)
+	}
+	g.crowd.Debt = g.crowd.Debt.after(seconds, seen.Mean/g.settings.Risk)
 }
