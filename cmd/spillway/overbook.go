@@ -67,6 +67,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result := replay.Run(trace, f.options)
+	if f.lifetime != "" && result.Lifetime > f.options.Lifetime {
+		cmd.PrintErrf("spillway: warning: --lifetime %s is too short for the file's samples, and is taken as %s\n", f.lifetime, units.FormatDuration(result.Lifetime))
+	}
 	if f.report != "" {
 		err = report.WriteReplay(f.report, name, result)
 	}

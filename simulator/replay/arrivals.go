@@ -18,7 +18,7 @@ func (a arrival) cores(step int) float64 { return VMCores * float64(a.series.CPU
 func (s Setup) arrivals(t *Trace) []arrival {
 	random := rand.New(rand.NewPCG(s.Seed, 0))
 	lifetime := s.Lifetime / t.Step
-	perStep := s.Offered / lifetime
+	perStep := s.Offered / min(lifetime, float64(t.Steps)/fills) // or VMs that stay long would never fill the hosts
 	var all []arrival
 	var present []*Series
 	starting := map[int][]*Series{}

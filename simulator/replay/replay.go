@@ -19,6 +19,9 @@ const (
 	unshared  = HostCores / VMCores
 )
 
+// fills is how many times, at least, the VMs on offer arrive in the course of a trace.
+const fills = 4
+
 // Options shape a replay. A field left at zero takes its default.
 type Options struct {
 	Risk float64 `json:"risk"`
@@ -46,8 +49,8 @@ func (o Options) Validate() error {
 // A Setup is the options as they were applied to a trace.
 type Setup struct {
 	Options
-	// Offered is the mean number of VMs if none were refused: twice what the hosts could run if
-	// each VM always used the trace's mean.
+	// Offered is how many VMs arrive in a lifetime, or in a quarter of the trace if that is shorter:
+	// twice what the hosts could run if each VM always used the trace's mean.
 	Offered float64 `json:"offered_vms"`
 }
 
@@ -97,7 +100,7 @@ func (o Options) setup(t *Trace) Setup {
 	o.Ceiling = cmp.Or(o.Ceiling, 32)
 	fit := unshared * min(1/t.meanCPU(), o.Ceiling)
 	o.Hosts = cmp.Or(o.Hosts, min(max(int(workLimit/steps/fit), 4), 32))
-	o.Lifetime = max(cmp.Or(o.Lifetime, min(max(12*3600, 72*t.Step), steps*t.Step/4)), 6*t.Step)
+	o.Lifetime = max(cmp.Or(o.Lifetime, min(max(12*3600, 72*t.Step), steps*t.Step/fills)), 6*t.Step)
 	return Setup{o, 2 * float64(o.Hosts) * fit}
 }
 

@@ -88,6 +88,30 @@ func TestBusyVMsAreNotOverbooked(t *testing.T) {
 	}
 }
 
+// A month is how long the aim takes to save up the largest debt.
+func TestVMsThatPeakTogetherStayWithinTheRiskOverAMonth(t *testing.T) {
+	for name, busy := range map[string]func(step int) bool{
+		"five minutes of each hour": func(step int) bool { return step%12 == 0 },
+		"an hour of each night":     func(step int) bool { return step%288/12 == 2 },
+	} {
+		trace := &Trace{Step: 300, Steps: 288 * 30, Series: make([]Series, 1)}
+		for step := range trace.Steps {
+			trace.Series[0].CPU = append(trace.Series[0].CPU, map[bool]float32{false: 0.07, true: 0.7}[busy(step)])
+		}
+		s := Options{Hosts: 2}.setup(trace)
+		if o := play(trace, s.Hosts, s.arrivals(trace), newGuarded(trace, s, overbook.Forecast)); o.Overload > s.Risk || o.VMs <= 2*unshared {
+			t.Errorf("busy for %s: %v VMs, overloaded %v", name, o.VMs, o.Overload)
+		}
+	}
+}
+
+func TestVMsThatStayLongStillFillTheHosts(t *testing.T) {
+	r := Run(office(1), Options{Hosts: 2, Lifetime: 180 * 24 * 3600})
+	if fixed := r.Strategies.Fixed; fixed.Admitted == r.Arrivals || fixed.MeanCPU < 0.5 {
+		t.Errorf("of %d VMs, a ratio of %v admitted %d, which used %v", r.Arrivals, fixed.Ratio, fixed.Admitted, fixed.MeanCPU)
+	}
+}
+
 func TestPublicTraces(t *testing.T) {
 	folder := os.Getenv("SPILLWAY_DATA")
 	if folder == "" {
