@@ -22,9 +22,12 @@ type house struct {
 	port uint16
 }
 
+// newHouse takes its addresses from its port, which is then free on them too. On shared addresses,
+// another house's connection in TIME_WAIT could hold it.
 func newHouse(t *testing.T) house {
 	port := freePort(t)
-	return house{newSite(t), newBoard(providers.Post{Fixed: netip.MustParseAddr("127.30.0.1")}, allow(friend, port, port)), port}
+	fixed := netip.AddrFrom4([4]byte{127, byte(port >> 8), byte(port), 1})
+	return house{newSite(t), newBoard(providers.Post{Fixed: fixed}, allow(friend, port, port)), port}
 }
 
 func (h house) haunted(limits ghost.Limits) *ghost.Ghost {
