@@ -36,6 +36,7 @@ func TestDashboard(t *testing.T) {
 	}{
 		{"empty", dashboard.emptyStates},
 		{"signing in", dashboard.signingIn},
+		{"a tab that answers late", dashboard.lateAnswer},
 		{"a live job", dashboard.liveJob},
 		{"a failed job", dashboard.failedJob},
 		{"a long log", dashboard.longLog},
@@ -82,16 +83,22 @@ func (d dashboard) seeRows(count int) {
 	d.Await(fmt.Sprintf(`document.querySelectorAll("tbody tr").length === %d`, count))
 }
 
+// focus waits until an element takes the focus, which none does behind a modal dialog.
+func (d dashboard) focus(element string) {
+	d.Helper()
+	d.Await(fmt.Sprintf("(found => (found?.focus(), found?.select?.(), found && found === document.activeElement))(%s)", element))
+}
+
 // press uses the keyboard on the last link or button with a text.
 func (d dashboard) press(text string) {
 	d.Helper()
-	d.Await(fmt.Sprintf(`(found => (found?.focus(), found))([...document.querySelectorAll("a, button")].findLast(e => e.textContent === %q))`, text))
+	d.focus(fmt.Sprintf(`[...document.querySelectorAll("a, button")].findLast(e => e.textContent === %q)`, text))
 	d.Do(chromedp.KeyEvent(kb.Enter))
 }
 
 func (d dashboard) fill(selector, text string) {
 	d.Helper()
-	d.Await(fmt.Sprintf("(found => (found?.focus(), found?.select(), found))(document.querySelector(%q))", selector))
+	d.focus(fmt.Sprintf("document.querySelector(%q)", selector))
 	d.Do(chromedp.KeyEvent(text))
 }
 
@@ -135,6 +142,18 @@ func (d dashboard) signingIn() {
 	d.Must(d.lab.Command("token", "revoke", token.ID).Run())
 	d.see(".fault", "revoked")
 	d.Await("sessionStorage.length === 0")
+}
+
+func (d dashboard) lateAnswer() {
+	token := browsertest.Evaluate[string](d.Tab, "sessionStorage.token")
+	d.Do(chromedp.Navigate("about:blank"))
+	sibling, shut := d.Sibling()
+	defer shut()
+	other := dashboard{sibling, d.lab, d.url}
+	other.follow(d.url + "/#/fleet")
+	other.see("h1", "Sign in")
+	other.Await(fmt.Sprintf(`new BroadcastChannel("session").postMessage({token: %q}), true`, token))
+	other.see("h1", "Fleet")
 }
 
 func (d dashboard) liveJob() {

@@ -34,7 +34,7 @@ async function enter(pasted) {
   try {
     if (ticket) await redeem(ticket);
     else if (pasted) await exchange(pasted);
-    else if (!token()) await borrowToken();
+    else if (!token()) await borrowToken(enter);
     if (!token()) return leave("");
     const summary = await call("/summary");
     setClock(summary.now);

@@ -3,10 +3,14 @@
 
 const KEY = "token", ANSWER_MS = 200;
 const tabs = new BroadcastChannel("session");
+let onLent = null; // while this tab waits for another's token
 
 export const token = () => sessionStorage.getItem(KEY);
 
-export const keepToken = text => sessionStorage.setItem(KEY, text);
+export function keepToken(text) {
+  onLent = null;
+  sessionStorage.setItem(KEY, text);
+}
 
 // dropToken ends the session in this tab, and says why to the page.
 export function dropToken(why = "") {
@@ -22,14 +26,22 @@ export function signOut() {
 tabs.addEventListener("message", ({data}) => {
   if (token() && data.wanted) tabs.postMessage({token: token()});
   if (token() && data.ended === token()) dropToken();
+  if (onLent && data.token) {
+    const proceed = onLent;
+    keepToken(data.token);
+    proceed();
+  }
 });
 
-export function borrowToken() {
-  const signal = AbortSignal.timeout(ANSWER_MS);
+// borrowToken waits a moment for another tab's token. A busy tab may answer after that, and then onLate is called.
+export function borrowToken(onLate) {
   tabs.postMessage({wanted: true});
   return new Promise(resolve => {
-    signal.onabort = resolve;
-    tabs.addEventListener("message", ({data}) => data.token && resolve(keepToken(data.token)), {signal});
+    onLent = resolve;
+    setTimeout(() => {
+      onLent &&= onLate;
+      resolve();
+    }, ANSWER_MS);
   });
 }
 
