@@ -35,6 +35,9 @@ var (
 	onBed       = os.Getenv("OS_CLOUD") == "testbed"
 )
 
+// slowScheduling is how long a busy cloud may take to find that no host has room.
+const slowScheduling = 2 * time.Minute
+
 // A trial is a provider for a new installation, whose VMs are stopped when the test ends.
 type trial struct {
 	*openstack.Provider
@@ -124,6 +127,7 @@ func TestCloudContract(t *testing.T) {
 			Open: func(installation string) providers.Provider {
 				p := openstack.New(given, openstack.Owner{Installation: run + installation, Pool: "lab"})
 				p.SetSettleTime(5 * time.Second)
+				p.SetSchedulingTime(slowScheduling)
 				return p
 			},
 		}
@@ -132,6 +136,7 @@ func TestCloudContract(t *testing.T) {
 
 func TestCloudFailedServersHoldQuotaUntilStopped(t *testing.T) {
 	large, p := soldOutFlavor(t), newTrial(t, given)
+	p.SetSchedulingTime(slowScheduling)
 	for _, name := range []string{"a", "b"} {
 		expectError(t, p.start(name, large), providers.ErrNoCapacity, "No valid host")
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -41,6 +42,8 @@ type Connection struct {
 	roles  []string
 	found  credentials
 	client *gophercloud.ProviderClient
+	// faultless has the ids of the servers in ERROR whose fault has been waited for in vain.
+	faultless sync.Map
 }
 
 // Connect logs in to the named cloud of clouds.yaml. Given no name it takes OS_CLOUD, then the

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -81,6 +82,55 @@ func TestLateFailuresAreListedWithTheirFault(t *testing.T) {
 			m.servers[0].Status, m.servers[0].Fault = c.status, object{"code": c.code, "message": c.message}
 		})
 		expectError(t, expectListed(t, p, "a")[0].Err, c.kind, c.message)
+	}
+}
+
+func TestAFaultThatFollowsItsErrorIsWaitedFor(t *testing.T) {
+	for name, read := range map[string]func(*testing.T, *mock, *openstack.Provider) error{
+		"Start": func(t *testing.T, _ *mock, p *openstack.Provider) error { return p.Start(t.Context(), small("a")) },
+		"List":  func(t *testing.T, _ *mock, p *openstack.Provider) error { return expectListed(t, p, "a")[0].Err },
+		"a loan": func(t *testing.T, m *mock, p *openstack.Provider) error {
+			m.do(func() { m.servers[0].Tags = thesisTags })
+			_, _, err := p.Lender().Run(t.Context(), thesis)
+			return err
+		},
+		"the estate": func(t *testing.T, _ *mock, p *openstack.Provider) error {
+			s, err := p.Estate(openstack.Scope{}).Server(t.Context(), "s001")
+			must(t, err)
+			return s.Fault
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, p := begin(t)
+			m.do(func() {
+				m.servers[0].Status, m.servers[0].Fault = "ERROR", object{"code": 500, "message": "No valid host was found."}
+			})
+			m.intercept(lookCall, 2, func(w http.ResponseWriter, _ *http.Request) {
+				reply(w, http.StatusOK, object{"server": resident("s001", object{"status": "ERROR", "OS-EXT-STS:vm_state": "error"})})
+			})
+			expectError(t, read(t, m, p), providers.ErrNoCapacity, "No valid host")
+		})
+	}
+}
+
+func TestServersWithNoFaultShareOneWait(t *testing.T) {
+	m, p := begin(t)
+	must(t, p.Start(t.Context(), small("b")))
+	m.do(func() { m.servers[0].Status, m.servers[1].Status = "ERROR", "ERROR" })
+	looksOfAListing := func() map[string]int {
+		looks := map[string]int{}
+		m.intercept(lookCall, -1, func(w http.ResponseWriter, r *http.Request) {
+			looks[path.Base(r.URL.Path)]++
+			m.mux.ServeHTTP(w, r)
+		})
+		for _, vm := range expectListed(t, p, "a", "b") {
+			expectError(t, vm.Err, nil, "gives no reason")
+		}
+		m.do(func() { m.fault = nil })
+		return looks
+	}
+	if first, second := looksOfAListing(), looksOfAListing(); first["s002"] != 1 || second["s001"] != 1 || second["s002"] != 1 {
+		t.Errorf("the first listing took the looks %v, and the second %v", first, second)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/spillway/spillway/providers"
 )
@@ -18,13 +19,14 @@ func (p *Provider) List(ctx context.Context) ([]providers.Instance, error) {
 	if err := c.checkCells(ctx); err != nil {
 		return nil, err
 	}
+	listed := time.Now()
 	var instances []providers.Instance
 	for i, s := range found {
 		if i > 0 && s.name() == found[i-1].name() {
 			_, _ = p.pressDelete(ctx, c, s.ID) // the next listing tries again, and so does Stop
 			continue
 		}
-		if s, err = c.withFault(ctx, s); err != nil {
+		if s, err = c.withFault(ctx, s, listed); err != nil {
 			return nil, err
 		}
 		if !s.deleted() {
@@ -32,14 +34,6 @@ func (p *Provider) List(ctx context.Context) ([]providers.Instance, error) {
 		}
 	}
 	return instances, nil
-}
-
-// withFault fetches the fault of a server that never had a host, which listings leave out.
-func (c *Connection) withFault(ctx context.Context, s server) (server, error) {
-	if s.Status != "ERROR" || s.Fault.Message != "" {
-		return s, nil
-	}
-	return c.get(ctx, s.ID)
 }
 
 // find returns the pool's servers with this name or, given none, all of them. Within a name the

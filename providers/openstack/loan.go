@@ -102,7 +102,7 @@ func stepOf(doing string, s loaned, err error) error {
 
 // loanFault is always final.
 func (c *Connection) loanFault(ctx context.Context, s server) error {
-	s, err := c.withFault(ctx, s)
+	s, err := c.withFault(ctx, s, time.Now())
 	if err != nil {
 		return err
 	}

@@ -139,6 +139,7 @@ func (m *mock) route() {
 const (
 	createCall = "POST /compute/v2.1/servers"
 	listCall   = "GET /compute/v2.1/servers/detail"
+	lookCall   = "GET /compute/v2.1/servers/s"
 )
 
 func (m *mock) logIn(w http.ResponseWriter, r *http.Request) {

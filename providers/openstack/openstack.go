@@ -43,7 +43,9 @@ type Provider struct {
 	owner    Owner
 	// settleTime is how long a create whose answer was lost may still take effect.
 	settleTime time.Duration
-	born       time.Time
+	// schedulingTime is how long Start waits to hear whether a host has room.
+	schedulingTime time.Duration
+	born           time.Time
 
 	connection cached[*Connection]
 	recipe     cached[*recipe]
@@ -62,7 +64,7 @@ var _ providers.Remote = (*Provider)(nil)
 // New returns the provider of owner's servers.
 func New(settings Settings, owner Owner) *Provider {
 	return &Provider{
-		settings: settings, owner: owner, settleTime: 30 * time.Second, born: time.Now(),
+		settings: settings, owner: owner, settleTime: 30 * time.Second, schedulingTime: 15 * time.Second, born: time.Now(),
 		seen: map[string]string{}, unsettled: map[string]time.Time{}, met: map[string]bool{},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
@@ -54,7 +55,11 @@ func (e *Estate) Server(ctx context.Context, id string) (recycle.Server, error) 
 		Ran: r.Launched != "", Lock: o.holder(r), Unfit: o.unfit(r),
 	}
 	if s.State == providers.Broken {
-		s.Fault = faultOf(r.Fault)
+		failed, err := o.withFault(ctx, r.server, time.Now())
+		if err != nil {
+			return recycle.Server{}, err
+		}
+		s.Fault = faultOf(failed.Fault)
 	}
 	if !o.inScope(r) {
 		const reason = "it is not among the projects and tags that CloudGC was given"

@@ -151,3 +151,27 @@ func (c *Connection) get(ctx context.Context, id string) (s server, err error) {
 		return s, s.legible()
 	}
 }
+
+// faultTime is how long a fault may follow its ERROR, which Nova saves first.
+const faultTime = 3 * time.Second
+
+func (s server) lacksFault() bool { return s.Status == "ERROR" && s.Fault.Message == "" }
+
+// withFault fetches the fault of a server that was seen in ERROR without one. Listings leave out
+// that of a server that never had a host, and it may be yet to be written. A server that an admin
+// has put in ERROR never gets one, so none is waited for twice.
+func (c *Connection) withFault(ctx context.Context, s server, seen time.Time) (server, error) {
+	if !s.lacksFault() {
+		return s, nil
+	}
+	_, waited := c.faultless.Load(s.ID)
+	err := poll(ctx, func() (done bool, err error) {
+		last := waited || time.Since(seen) >= faultTime
+		s, err = c.get(ctx, s.ID)
+		return last || !s.lacksFault(), err
+	})
+	if err == nil && s.lacksFault() {
+		c.faultless.Store(s.ID, true)
+	}
+	return s, err
+}

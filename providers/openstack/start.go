@@ -8,12 +8,8 @@ import (
 	"github.com/spillway/spillway/providers"
 )
 
-const (
-	// MaxUserData is the most bytes of user-data that Nova takes: 65,535 in base64.
-	MaxUserData = 65535 / 4 * 3
-	// schedulingTime is how long Start waits to hear whether a host has room.
-	schedulingTime = 15 * time.Second
-)
+// MaxUserData is the most bytes of user-data that Nova takes: 65,535 in base64.
+const MaxUserData = 65535 / 4 * 3
 
 // Start implements providers.Provider. A full cloud accepts a server and fails it moments later,
 // so Start waits briefly for it to be given a host. List reports failures that come after that.
@@ -33,14 +29,14 @@ func (p *Provider) Start(ctx context.Context, r providers.Request) error {
 		return err
 	}
 	if len(found) > 0 {
-		return c.awaitHost(ctx, found[0].ID)
+		return p.awaitHost(ctx, c, found[0].ID)
 	}
 	id, err := p.create(ctx, c, r)
 	if err != nil {
 		return err
 	}
 	p.remember(id, r.Name)
-	return c.awaitHost(ctx, id)
+	return p.awaitHost(ctx, c, id)
 }
 
 // create tries a second time if the first shows that the recipe may be out of date, as it is when
@@ -115,12 +111,17 @@ func (p *Provider) settled(name string) bool {
 
 // awaitHost returns the server's failure, if that comes soon. The server exists, so trouble in
 // looking at it is no reason to give it up.
-func (c *Connection) awaitHost(ctx context.Context, id string) (failure error) {
-	ctx, cancel := context.WithTimeout(ctx, schedulingTime)
+func (p *Provider) awaitHost(ctx context.Context, c *Connection, id string) (failure error) {
+	ctx, cancel := context.WithTimeout(ctx, p.schedulingTime)
 	defer cancel()
 	_ = poll(ctx, func() (bool, error) {
 		s, err := c.get(ctx, id)
-		failure = s.failure()
+		if err == nil {
+			s, err = c.withFault(ctx, s, time.Now())
+		}
+		if err == nil {
+			failure = s.failure()
+		}
 		return s.Status != "BUILD" || s.TaskState != "scheduling", err
 	})
 	return failure

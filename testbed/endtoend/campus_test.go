@@ -137,7 +137,10 @@ func (c *campus) boot(t *testing.T, flavor string, request servers.CreateOpts) *
 	compute := *c.Compute
 	compute.Microversion = "2.74"
 	s := got(servers.Create(c.ctx, &compute, request, nil).Extract())(t)
-	await(t, request.Name+" to be built", func() bool { s = c.server(t, s.ID); return s.Status != "BUILD" })
+	await(t, request.Name+" to be built", func() bool {
+		s = c.server(t, s.ID)
+		return s.Status != "BUILD" && (s.Status != "ERROR" || s.Fault.Message != "") // Nova saves the fault after the status
+	})
 	return s
 }
 
