@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/testbed/lab"
 )
 
@@ -28,7 +29,6 @@ tasks:
       sleep 300 & child=$!
       bash -c 'set -m; sleep 300 & echo $! > stray; wait' &
       until test -s stray; do sleep 0.01; done
-      sleep 0.2
       echo $PPID $$ $child $(cat stray) > pids.new; mv pids.new pids
       wait
 `
@@ -57,7 +57,20 @@ func startHanging(t *testing.T) *hangingRun {
 		r.pids = append(r.pids, pid)
 	}
 	r.worker = r.pids[0]
+	r.awaitStoredResult()
 	return r
+}
+
+// awaitStoredResult waits for the first task's result, since the second is dispatched before that is on disk.
+func (r *hangingRun) awaitStoredResult() {
+	const onlyJob store.JobID = 1
+	state, err := store.Open(new(stateFlag).dirFor(filepath.Join(r.Dir, "job.yaml")))
+	r.must(err)
+	defer state.Close()
+	r.await("the first result to be stored", func() (stored bool) {
+		r.must(state.Successes(onlyJob, func(store.Success) { stored = true }))
+		return stored
+	})
 }
 
 func (r *hangingRun) must(err error) {
