@@ -10,9 +10,6 @@ import (
 )
 
 func (c *Cloud) launch(form url.Values) answer {
-	if c.conditions.Throttle && !c.launches.Allow() {
-		return refuse(http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded.")
-	}
 	vm := &VM{Type: form.Get("InstanceType"), Spot: form.Get("InstanceMarketOptions.MarketType") == "spot", Tags: instanceTags(form), Launch: form}
 	var err error
 	if vm.UserData, err = base64.StdEncoding.DecodeString(form.Get("UserData")); err != nil || len(vm.UserData) > 16<<10 {

@@ -29,6 +29,8 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call := identify(r, body)
+	// Launches that queue for the lock behind a slow moto must not seem to have come together.
+	tooSoon := call.Action == "RunInstances" && !c.launches.Allow()
 	c.mu.Lock()
 	c.calls = append(c.calls, call)
 	hook := c.conditions.Hook
@@ -40,7 +42,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var result answer
 	fault := hook(call)
 	if fault == nil {
-		result = c.perform(call, r.Header, body)
+		result = c.perform(call, tooSoon, r.Header, body)
 		call.Done = true
 		fault = hook(call)
 	}
@@ -67,11 +69,14 @@ func identify(r *http.Request, body []byte) (call Call) {
 	return call
 }
 
-func (c *Cloud) perform(call Call, header http.Header, body []byte) answer {
+func (c *Cloud) perform(call Call, tooSoon bool, header http.Header, body []byte) answer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch call.Action {
 	case "RunInstances":
+		if c.conditions.Throttle && tooSoon {
+			return refuse(http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded.")
+		}
 		return c.launch(call.Form)
 	case "DescribeInstances":
 		return c.describe(call.Form)
