@@ -17,8 +17,8 @@ const (
 	// exitCheck is how often a command is looked at while its output stays open. Usually the
 	// output's end tells of the exit, but a child in the background can hold it open for ever.
 	exitCheck = 200 * time.Millisecond
-	// linger is the time that children get to finish by themselves after the command has exited.
-	linger = time.Second
+	// usualLinger is the time that children get to finish by themselves after the command has exited.
+	usualLinger = time.Second
 )
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -77,9 +77,9 @@ func plainWords(command string) []string {
 	return words
 }
 
-// wait copies the output to log until the command exits, and then ends what it left behind.
+// wait copies the output to log until the command exits, and after linger ends what it left behind.
 // If ctx ends first, it ends the whole session and returns ctx's cause.
-func (p *process) wait(ctx context.Context, log io.Writer) (syscall.WaitStatus, error) {
+func (p *process) wait(ctx context.Context, log io.Writer, linger time.Duration) (syscall.WaitStatus, error) {
 	defer p.output.Close()
 	killed := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() { p.session.end(); close(killed) })

@@ -31,10 +31,11 @@ type runner struct {
 	sums     fingerprint.Reader
 	guard    *guard
 	nothing  *os.File // every task's standard input
+	linger   time.Duration
 }
 
 func newRunner(config Config, client *http.Client) (*runner, error) {
-	r := &runner{environ: config.Environ, harmless: harmless(config.Environ), gpus: gpu.NewSet("")}
+	r := &runner{environ: config.Environ, harmless: harmless(config.Environ), gpus: gpu.NewSet(""), linger: usualLinger}
 	for _, entry := range config.Environ {
 		if visible, ok := strings.CutPrefix(entry, gpu.Variable+"="); ok {
 			r.gpus = gpu.NewSet(visible)
@@ -133,7 +134,7 @@ func (r *runner) supervise(ctx context.Context, task *engines.Task, ways [][]str
 		return -1, fmt.Errorf("could not be started: %w", err)
 	}
 	defer r.guard.watch(p.session)()
-	status, err := p.wait(ctx, log)
+	status, err := p.wait(ctx, log, r.linger)
 	if *usage = p.usage; err != nil {
 		return -1, err
 	}

@@ -15,13 +15,16 @@ import (
 )
 
 // try runs a command in a folder of its own, with a script that has no #! line in it.
-func try(t *testing.T, task engines.Task) (result *engines.Result, log string) {
+func try(t *testing.T, task engines.Task, changes ...func(*runner)) (result *engines.Result, log string) {
 	t.Helper()
 	r, err := newRunner(Config{Environ: os.Environ(), Sweeper: []string{"true"}}, http.DefaultClient)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.close()
+	for _, change := range changes {
+		change(r)
+	}
 	task.Files.Dir = t.TempDir()
 	task.Log = filepath.Join(task.Files.Dir, "log")
 	for name, text := range map[string]string{"bare": "echo bare $1", "crash": "#!/bin/sh\nkill -KILL $$"} {
@@ -57,14 +60,22 @@ func TestAFloodOfOutputKeepsItsStartAndEnd(t *testing.T) {
 	}
 }
 
+func TestABriefBackgroundChildMayFinish(t *testing.T) {
+	t.Parallel()
+	result, log := try(t, engines.Task{Command: "(sleep 0.3; echo brief) &"}, func(r *runner) { r.linger = time.Minute })
+	if result.Failure != "" || log != "brief\n" {
+		t.Errorf("the task %q and printed %q", result.Failure, log)
+	}
+}
+
 func TestBackgroundChildrenEndWithTheTask(t *testing.T) {
 	t.Parallel()
 	result, log := try(t, engines.Task{
-		Command: "(sleep 0.3; echo brief) & (trap 'echo ended; exit' TERM; sleep 300 & wait) & echo > out",
+		Command: "(trap 'echo ended; exit' TERM; sleep 300 & echo > ready; wait) & until test -s ready; do sleep 0.01; done; echo > out",
 		Files:   fingerprint.Files{Outputs: []fingerprint.Output{{Path: "out"}}},
 	})
-	if result.Failure != "" || log != "brief\nended\n" {
-		t.Errorf("the task %q and printed %q", result.Failure, log)
+	if result.Failure != "" || log != "ended\n" || result.Elapsed < time.Second {
+		t.Errorf("the task %q after %v and printed %q", result.Failure, result.Elapsed, log)
 	}
 }
 
@@ -84,8 +95,13 @@ func TestAnOutputCutShortInTheBackgroundIsNoResult(t *testing.T) {
 
 func TestATaskThatIgnoresTermIsKilled(t *testing.T) {
 	t.Parallel()
-	result, log := try(t, engines.Task{Command: "trap 'echo asked' TERM; while :; do sleep 1; done", Timeout: 500 * time.Millisecond})
-	if result.Failure != "timed out after 500ms" || result.ExitCode != -1 || !strings.Contains(log, "asked") {
+	task := engines.Task{Command: "trap 'echo asked' TERM; echo ready; while :; do sleep 1; done", Timeout: 500 * time.Millisecond}
+	result, log := try(t, task)
+	for !strings.Contains(log, "ready") && task.Timeout < 30*time.Second { // a slow shell had yet to set its trap
+		task.Timeout *= 4
+		result, log = try(t, task)
+	}
+	if result.Failure != "timed out after "+task.Timeout.String() || result.ExitCode != -1 || !strings.Contains(log, "asked") {
 		t.Errorf("the task %q with status %d and printed %q", result.Failure, result.ExitCode, log)
 	}
 }
