@@ -31,7 +31,8 @@ func wakeupPreviewCommand() *cobra.Command {
 		Short: "Show when a cron expression fires, with no service",
 		Long: "Preview shows the next times of a cron expression. When the clocks change, a time that is\n" +
 			"skipped fires once, right after the gap, and one that is repeated fires the first time only.\n" +
-			"An expression for every hour of the day keeps its rhythm instead.",
+			"An expression for every hour of the day keeps its rhythm instead. '@every 90m' ignores the\n" +
+			"zone, and fires at each multiple of its span since the start of 1970 in UTC.",
 		Example: "  spillway wakeup preview '30 2 * * *' --zone Europe/Paris --from 2027-03-27 --count 3",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {

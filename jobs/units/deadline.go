@@ -20,7 +20,8 @@ var (
 
 // ParseDeadline reads a span from submission, or a day with a time, which is 17:00 if it is left out.
 // The day is a date, a weekday, today or tomorrow; a time such as 5pm alone is the next one. The time is in
-// this machine's zone unless Z, UTC, an offset or a name such as Europe/Paris follows it.
+// this machine's zone unless Z, UTC, an offset or a name such as Europe/Paris follows it. A time that the
+// clocks show twice is the first.
 func ParseDeadline(text string) (sla.Deadline, error) { return parseWhen(text, "17:00") }
 
 // ParseStart is ParseDeadline for when something is to begin, so a day must come with its time.
@@ -113,10 +114,25 @@ func readAfterDate(date, text string, zone *time.Location) (time.Time, bool) {
 		for _, clock := range clockLayouts {
 			for _, offset := range zoneLayouts {
 				if at, err := time.ParseInLocation(date+separator+clock+offset, text, zone); err == nil {
+					if offset == "" {
+						at = firstOccurrence(at)
+					}
 					return at, true
 				}
 			}
 		}
 	}
 	return time.Time{}, false
+}
+
+// firstOccurrence returns when the clocks first showed the time that they show at a moment. Where they
+// are put back over it, package time picks the first in some zones and the second in others.
+func firstOccurrence(at time.Time) time.Time {
+	changed, _ := at.ZoneBounds()
+	_, before := changed.Add(-time.Second).Zone()
+	_, after := at.Zone()
+	if earlier := at.Add(time.Duration(after-before) * time.Second); earlier.Before(changed) {
+		return earlier
+	}
+	return at
 }

@@ -106,6 +106,24 @@ func TestADeadlineMayNameItsDay(t *testing.T) {
 	})
 }
 
+func TestATimeThatTheClocksRepeatIsTheFirst(t *testing.T) {
+	for text, want := range map[string]string{
+		"2027-10-31 01:59 Europe/Paris":        "2027-10-31T01:59:00+02:00",
+		"2027-10-31 02:00 Europe/Paris":        "2027-10-31T02:00:00+02:00",
+		"2027-10-31 02:59 Europe/Paris":        "2027-10-31T02:59:00+02:00",
+		"2027-10-31 03:00 Europe/Paris":        "2027-10-31T03:00:00+01:00",
+		"2027-10-31 02:30+01:00 Europe/Paris":  "2027-10-31T02:30:00+01:00",
+		"2027-03-28 03:00 Europe/Paris":        "2027-03-28T03:00:00+02:00",
+		"2027-11-07 01:30 America/New_York":    "2027-11-07T01:30:00-04:00",
+		"2027-04-04 01:45 Australia/Lord_Howe": "2027-04-04T01:45:00+11:00",
+		"2027-10-31 02:30 UTC":                 "2027-10-31T02:30:00Z",
+	} {
+		if got, err := units.ParseDeadline(text); err != nil || got.At.Format(time.RFC3339) != want {
+			t.Errorf("%s is %v, %v, want %s", text, got.At, err, want)
+		}
+	}
+}
+
 func TestFormats(t *testing.T) {
 	for seconds, want := range map[float64]string{
 		0: "0s", 0.0123: "0.012s", 4.24: "4.2s", 59.6: "1m", 90: "1m30s", 3599.9: "1h", 86399: "1d", 273600: "3d4h",
