@@ -80,10 +80,17 @@ func Read(f *source.File, origin time.Time) (*Workload, error) {
 		}
 	}
 	w.Leases = make([]Lease, len(p.requests))
+	holders := make(map[string]int, len(p.requests))
 	for i := range p.requests {
-		if w.Leases[i], err = p.requests[i].resolve(origin); err != nil {
-			return nil, f.Line(p.requests[i].line).Errorf("%w", err)
+		r := &p.requests[i]
+		if w.Leases[i], err = r.resolve(origin); err != nil {
+			return nil, f.Line(r.line).Errorf("%w", err)
 		}
+		if first, taken := holders[r.ID]; taken {
+			return nil, f.Line(r.line).Errorf("request %d has the lease id %.40q, as does request %d on line %d: give each lease an id of its own",
+				i+1, r.ID, first+1, p.requests[first].line)
+		}
+		holders[r.ID] = i
 	}
 	return w, nil
 }

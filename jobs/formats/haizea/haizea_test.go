@@ -86,7 +86,16 @@ func TestSites(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
+	withIDs := func(ids ...string) string {
+		text := "<lease-workload><lease-requests>"
+		for _, id := range ids {
+			text += fmt.Sprintf("\n<lease-request arrival='0:0:0'><lease id=%q>%s</lease></lease-request>", id, nodes+hour)
+		}
+		return text + "</lease-requests></lease-workload>"
+	}
 	for _, c := range [][2]string{
+		{withIDs("a", "b", "a"), `w.lwf:4: request 3 has the lease id "a", as does request 1 on line 2`},
+		{withIDs("2", ""), `w.lwf:3: request 2 has the lease id "2", as does request 1 on line 2`},
 		{"0 86400 7982 7982 47 1 1024 0 'NONE.img' 600", "w.lwf: not XML"},
 		{"<lease-annotations/>", "w.lwf:1: a workload is one <lease-workload>"},
 		{"<lease-workload><lease-requests>", "ends inside <lease-requests>"},
