@@ -48,8 +48,11 @@ func RunIfCalled() {
 	}
 }
 
-// Write makes the folder dir and puts the example in it. The error is fs.ErrExist if dir is taken.
+// Write makes the folder dir, and any above it, and puts the example in it. The error is fs.ErrExist if dir is taken.
 func (j Job) Write(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil {
+		return err
+	}
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
