@@ -20,6 +20,13 @@ type Refusal struct {
 	Outsized string
 }
 
+// Since counts the times from so many seconds after submission instead.
+func (r *Refusal) Since(age float64) *Refusal {
+	later := *r
+	later.Deadline, later.Finish, later.Affordable = r.Deadline-age, r.Finish-age, r.Affordable-age
+	return &later
+}
+
 func (r *Refusal) Error() string {
 	deadline, cost := units.FormatDuration(r.Deadline), units.FormatMoney(roundUp(r.Cost))
 	var text string
@@ -31,9 +38,9 @@ func (r *Refusal) Error() string {
 	case r.Finish > r.Deadline:
 		text = fmt.Sprintf("the deadline of %s cannot be met", deadline)
 		if r.Deadline < 0 {
-			text = fmt.Sprintf("the deadline had passed %s before the job was submitted", units.FormatDuration(-r.Deadline))
+			text = fmt.Sprintf("the deadline passed %s ago", units.FormatDuration(-r.Deadline))
 		}
-		text += ": the earliest finish is in " + whole(r.Finish)
+		text += ": leaving a margin, the earliest finish is in " + whole(r.Finish)
 		if r.Cost > 0 {
 			text += ", with a budget of " + cost
 		}

@@ -32,6 +32,9 @@ type Alternative struct {
 	Finish   float64  `json:"finish"`
 	Cost     float64  `json:"cost"`
 	Asked    bool     `json:"asked,omitempty"`
+	// Rough is set if a quote for this deadline may differ.
+	Rough      bool `json:"rough,omitempty"`
+	OverBudget bool `json:"over_budget,omitempty"`
 }
 
 // OfQuote sums up a job's quote, with whatever alternatives have been priced.
@@ -45,7 +48,7 @@ func OfQuote(cloud *providers.Cloud, job simulator.Job, q *simulator.Quote, alte
 		quote.Caveat = q.Caveat
 	}
 	for _, a := range alternatives {
-		row := Alternative{Finish: a.Finish, Cost: a.Cost, Asked: a.Asked}
+		row := Alternative{Finish: a.Finish, Cost: a.Cost, Asked: a.Asked, Rough: a.Rough, OverBudget: a.OverBudget}
 		if !math.IsInf(a.Deadline, 1) {
 			row.Deadline = &a.Deadline
 		}
@@ -85,10 +88,14 @@ func (q Quote) Print(w io.Writer) error {
 	}
 	p.fleet(q.Fleet, q.Finish)
 	if len(q.Deadlines) > 1 {
-		p.Heading("Other deadlines")
+		heading := "Other deadlines"
+		if slices.ContainsFunc(q.Deadlines, func(a Alternative) bool { return a.Rough }) {
+			heading += ", roughly (--deadline quotes one in full)"
+		}
+		p.Heading(heading)
 		p.Row("deadline", "finish", "cost")
 		for _, a := range q.Deadlines {
-			p.Row(q.cells(a)...)
+			p.Row(a.cells()...)
 		}
 	}
 	p.Heading("Not in this quote")
@@ -109,7 +116,7 @@ func (q Quote) finish() string {
 	return finish + against("deadline", q.Deadline, units.FormatDuration)
 }
 
-func (q Quote) cells(a Alternative) []string {
+func (a Alternative) cells() []string {
 	cells := []string{"none", units.FormatDuration(a.Finish), units.FormatMoney(a.Cost)}
 	if a.Deadline != nil {
 		cells[0] = units.FormatDuration(*a.Deadline)
@@ -117,7 +124,7 @@ func (q Quote) cells(a Alternative) []string {
 	switch {
 	case a.Asked:
 		cells[2] += "  (yours)"
-	case q.Budget != nil && a.Cost > *q.Budget:
+	case a.OverBudget:
 		cells[2] += "  (over budget)"
 	}
 	return cells
