@@ -96,6 +96,14 @@ func (s *Scaler) Job(id plan.JobID) JobStatus {
 	return status
 }
 
+// Unmet returns why a job's last plan does not meet its terms, or nil if it does.
+func (s *Scaler) Unmet(id plan.JobID) *plan.Refusal {
+	if j := s.jobs[id]; j != nil {
+		return j.unmet
+	}
+	return nil
+}
+
 // VMs lists the VMs that exist, oldest first.
 func (s *Scaler) VMs() []VMStatus {
 	var list []VMStatus

@@ -86,7 +86,8 @@ func (c *Client) Retry(ctx context.Context, id string, a Amendment) (Job, error)
 	return call[Job](ctx, c, r)
 }
 
-// Amend changes a live job's deadline or budget.
+// Amend changes a live job's deadline or budget, and returns its forecast under the new terms.
+// They stand even if they cannot be met, which the job's Unmet then tells.
 func (c *Client) Amend(ctx context.Context, id string, a Amendment) (Job, error) {
 	return call[Job](ctx, c, withJSON(http.MethodPatch, jobPath(id), a))
 }

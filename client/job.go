@@ -39,6 +39,7 @@ type Job struct {
 	Finish    time.Time  `json:"finish,omitzero" doc:"When the job ended, or is expected to"`
 	Released  time.Time  `json:"released,omitzero" doc:"When its owner fetched or gave up its outputs. Until then, a job that has any is kept"`
 	AtRisk    bool       `json:"at_risk" doc:"The job may miss its deadline"`
+	Unmet     string     `json:"unmet,omitzero" doc:"Only in the reply to an amendment: why the new terms, which stand all the same, cannot be met"`
 
 	Spent    float64 `json:"spent" doc:"The bill so far"`
 	Egress   float64 `json:"egress" doc:"The part of spent that moved files"`

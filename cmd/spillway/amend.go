@@ -12,8 +12,10 @@ import (
 func amendCommand() *cobra.Command {
 	var terms client.Amendment
 	cmd := &cobra.Command{
-		Use:     "amend JOB",
-		Short:   "Change a live job's deadline or budget",
+		Use:   "amend JOB",
+		Short: "Change a live job's deadline or budget",
+		Long: "Amend changes a live job's deadline or budget, and shows its forecast under the new terms.\n" +
+			"If they cannot be met it says why and exits with 3, but they stand, and the job does what it can.",
 		Example: "  spillway amend 7 --deadline 30m --budget 12\n  spillway amend 7 --deadline none",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -26,7 +28,10 @@ func amendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return r.showJob(ctx, job)
+		if err := r.showJob(ctx, job); err != nil || job.Unmet == "" {
+			return err
+		}
+		return client.Errorf(client.CannotMeet, "job %s has the new terms, but %s", job.ID, job.Unmet)
 	})
 }
 

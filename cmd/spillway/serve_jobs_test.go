@@ -117,7 +117,9 @@ func TestTheWebhookHearsOfRiskAndOfTheEnd(t *testing.T) {
 	}
 	id := l.Accept("deadline: 2h\n" + slow)
 	amended, err := l.Amend(l.Ctx, id, client.Amendment{Deadline: "1m"})
-	l.Must(err)
+	if l.Must(err); !amended.AtRisk || !strings.Contains(amended.Unmet, "cannot be met") {
+		t.Errorf("with a hopeless deadline it is %+v", amended)
+	}
 	expect(client.EventAtRisk)
 	l.Stop(syscall.SIGUSR1)
 	l.Start()

@@ -146,7 +146,7 @@ func BenchmarkPause(b *testing.B) {
 				first = max(first, r.longestPause(func() { job = r.submit(sweep); await(&r.running, 100) }))
 				later = max(later, r.longestPause(func() {
 					plans := r.plans.Load()
-					_, err := r.Amend(job, sla.Terms{}, func(float64) error { return nil })
+					_, err := r.Amend(job, sla.Terms{}, time.Now(), func(float64) error { return nil })
 					r.must(err)
 					await(&r.plans, plans+1)
 				}))

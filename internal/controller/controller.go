@@ -15,7 +15,6 @@ import (
 
 	"github.com/spillway/spillway/autoscaler"
 	"github.com/spillway/spillway/autoscaler/plan"
-	"github.com/spillway/spillway/autoscaler/policy"
 	"github.com/spillway/spillway/internal/config/rating"
 	"github.com/spillway/spillway/internal/engines"
 	"github.com/spillway/spillway/internal/mailbox"
@@ -72,6 +71,8 @@ type Controller struct {
 	scaler          *autoscaler.Scaler
 	recorder        *autoscaler.Recorder // nil unless a trace is being kept
 	requests        int                  // for VMs, so far
+	plans           int                  // begun so far
+	amendments      []*Amendment         // unanswered
 	jobs            map[plan.JobID]*Job
 	vms             map[plan.VMID]*vm
 	attempts        map[autoscaler.Attempt]*attempt
@@ -203,7 +204,7 @@ func (c *Controller) post(e autoscaler.Event) { c.inbox.Put(func() { c.step(e) }
 func (c *Controller) perform(action autoscaler.Action) {
 	switch a := action.(type) {
 	case autoscaler.MakePlan:
-		go func() { c.post(autoscaler.Planned{Plan: policy.Plan(a.Snapshot)}) }()
+		c.makePlan(a.Snapshot)
 	case autoscaler.StartVM:
 		c.startVM(a)
 	case autoscaler.StopVM:

@@ -157,22 +157,6 @@ func (c *Controller) Withdraw(j *Job, tasks []workflow.Node) {
 	c.post(autoscaler.Withdraw{Job: j.id, Tasks: tasks})
 }
 
-// Amend gives a job terms whose deadline is a moment, unless it has ended or they fail a check
-// against what it has spent or committed.
-func (c *Controller) Amend(j *Job, terms sla.Terms, check func(committed float64) error) (live bool, err error) {
-	c.ask(func() {
-		state := c.scaler.Job(j.id).State
-		if live = state == autoscaler.JobPlanning || state == autoscaler.JobRunning; !live {
-			return
-		}
-		if err = check(j.charged); err == nil {
-			j.entry.Terms = terms
-			c.step(autoscaler.Amend{Job: j.id, Goal: terms.Goal(c.epoch, 0)})
-		}
-	})
-	return live, err
-}
-
 func (c *Controller) admit(j *Job) {
 	if c.closing {
 		return
@@ -255,6 +239,7 @@ func (c *Controller) retire(j *Job, status autoscaler.JobStatus) {
 	c.inbox.Put(func() {
 		c.errands--
 		c.config.Notify(JobEnded{c.status(j)})
+		c.answer(func(a *Amendment) bool { return a.job == j })
 		j.leaving, j.catalog, j.entry.Graph, j.entry.Files = true, nil, nil, nil
 		c.step(autoscaler.Forget{Job: j.id})
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/client"
+	"github.com/spillway/spillway/internal/controller"
 	"github.com/spillway/spillway/internal/service/api"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/jobs/units"
@@ -38,10 +39,7 @@ func (s *Service) Cancel(ctx context.Context, id string) (client.Job, error) {
 			return nil
 		}
 		s.controller.Cancel(j.run)
-		if s.state.Flush() != nil {
-			return client.Errorf(client.Unavailable, "job %s has been stopped, but that is not yet on record: %v", id, store.ErrDisk)
-		}
-		return s.await(ctx, j.ended)
+		return s.awaitEndOnRecord(ctx, id, j)
 	})
 	if err != nil {
 		return client.Job{}, err
@@ -49,8 +47,16 @@ func (s *Service) Cancel(ctx context.Context, id string) (client.Job, error) {
 	return s.Job(ctx, id)
 }
 
+func (s *Service) awaitEndOnRecord(ctx context.Context, id string, j *liveJob) error {
+	if s.state.Flush() != nil {
+		return client.Errorf(client.Unavailable, "job %s has been stopped, but that is not yet on record: %v", id, store.ErrDisk)
+	}
+	return s.await(ctx, j.ended)
+}
+
 // Retry implements api.Backend. If the deadline has passed and was written as a span, that begins again.
 func (s *Service) Retry(ctx context.Context, id string, a api.Amendment) (client.Job, error) {
+	now := time.Now()
 	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) error {
 		if j != nil {
 			return client.Errorf(client.Conflict, "job %s has not ended", id)
@@ -62,14 +68,14 @@ func (s *Service) Retry(ctx context.Context, id string, a api.Amendment) (client
 			return err
 		}
 		sub.Admin = sub.Admin && a.ByAdmin // its owner may have lost the role
-		terms, now := termsOf(sub.View), time.Now()
+		terms := termsOf(sub.View)
 		if written := g.Job().Terms.Deadline; written.After > 0 && !sub.View.Deadline.IsZero() && sub.View.Deadline.Before(now) {
 			terms.Deadline = written
 		}
 		if err := s.settleTerms(&sub, g.Job(), a.Apply(terms), now); err != nil {
 			return err
 		}
-		return s.launch(&sub, g.Graph, store.Together())
+		return s.launch(&sub, g.Graph, now, store.Together())
 	})
 	if err != nil {
 		return client.Job{}, err
@@ -77,10 +83,12 @@ func (s *Service) Retry(ctx context.Context, id string, a api.Amendment) (client
 	return s.oncePlanned(ctx, id)
 }
 
-// Amend implements api.Backend. New terms are never refused for being out of reach: the job is then at risk.
+// Amend implements api.Backend. New terms are never refused for being out of reach: the reply then says that they are.
 func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client.Job, error) {
+	asked := time.Now()
+	var amended *controller.Amendment
 	over := client.Errorf(client.Conflict, "job %s has ended: retry it with the new terms", id)
-	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) error {
+	err := s.change(ctx, id, func(sub store.Submission, j *liveJob) (err error) {
 		if j == nil {
 			if a.Budget != nil && a.Deadline == nil {
 				return s.rebudget(sub, a.Budget)
@@ -92,7 +100,7 @@ func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client
 		}
 		terms := termsOf(sub.View)
 		terms.MinMIPS = j.Job().Terms.MinMIPS
-		if live, err := s.controller.Amend(j.run, terms, func(committed float64) error { return covers(a.Budget, committed) }); !live || err != nil {
+		if amended, err = s.controller.Amend(j.run, terms, asked, func(committed float64) error { return covers(a.Budget, committed) }); amended == nil {
 			return cmp.Or[error](err, over)
 		}
 		s.mu.Lock()
@@ -102,10 +110,36 @@ func (s *Service) Amend(ctx context.Context, id string, a api.Amendment) (client
 		s.mu.Unlock()
 		return s.state.Flush()
 	})
+	switch {
+	case err != nil:
+		return client.Job{}, err
+	case amended == nil:
+		return s.Job(ctx, id)
+	}
+	return s.onceReplanned(ctx, id, amended)
+}
+
+// onceReplanned returns a job when it has a plan for its new terms, or has ended. The owner's lock must
+// be free, so that a long search holds up no cancellation.
+func (s *Service) onceReplanned(ctx context.Context, id string, amended *controller.Amendment) (client.Job, error) {
+	if err := s.await(ctx, amended.Answered); err != nil {
+		return client.Job{}, client.Errorf(client.Unavailable, "job %s has the new terms, but no forecast for them yet: %v", id, err)
+	}
+	sub, j, err := s.find(id)
+	if j != nil && sub.View.State.Ended() {
+		err = s.awaitEndOnRecord(ctx, id, j)
+	}
 	if err != nil {
 		return client.Job{}, err
 	}
-	return s.Job(ctx, id)
+	job, err := s.Job(ctx, id)
+	switch {
+	case job.State == client.JobRefused || job.State == client.JobOverBudget:
+		job.Unmet = job.Why
+	case amended.Unmet != nil && !job.State.Ended():
+		job.Unmet = amended.Unmet.Error()
+	}
+	return job, err
 }
 
 // rebudget gives an ended job the money to have its outputs fetched.

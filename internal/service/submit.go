@@ -56,7 +56,7 @@ func (s *Service) enter(ctx context.Context, request *api.Submission) (id string
 		return "", err
 	}
 	sub.View.ID = formatID(sub.Run.Job)
-	return sub.View.ID, s.launch(&sub, g, store.Together(attach, store.AddDocument(sub.Run.Job, request.Text)))
+	return sub.View.ID, s.launch(&sub, g, sub.View.Submitted, store.Together(attach, store.AddDocument(sub.Run.Job, request.Text)))
 }
 
 // repeated returns the id of the job that an earlier request with the same key made, or "".
@@ -87,14 +87,14 @@ func link(job *jobs.Job, inputs manifest.Manifest) (*workflow.Graph, error) {
 }
 
 // launch records a new run of a job, together with another change, and has it planned.
-func (s *Service) launch(sub *store.Submission, g *workflow.Graph, with store.Change) error {
+func (s *Service) launch(sub *store.Submission, g *workflow.Graph, began time.Time, with store.Change) error {
 	view := &sub.View
 	view.State, view.Why, view.Finish, view.Released, view.AtRisk = client.JobPlanning, "", time.Time{}, time.Time{}, false
 	view.Tasks = client.TaskCounts{Total: g.Tasks(), Done: view.Tasks.Done, Waiting: g.Tasks() - view.Tasks.Done}
 	if err := s.state.Commit(store.Together(with, s.state.AddRun(sub))); err != nil {
 		return err
 	}
-	j, err := s.enliven(*sub, g, time.Now())
+	j, err := s.enliven(*sub, g, began)
 	if err != nil {
 		s.giveUp(*sub, err)
 		return err

@@ -44,7 +44,7 @@ type Jobs interface {
 	// Retry runs what an ended job has not done, under the same id. It gives client.Conflict for a
 	// job that is live or done.
 	Retry(ctx context.Context, id string, a Amendment) (client.Job, error)
-	// Amend gives client.Conflict for a job that has ended.
+	// Amend returns once the job is planned anew. It gives client.Conflict for a job that has ended.
 	Amend(ctx context.Context, id string, a Amendment) (client.Job, error)
 	// Release gives client.Conflict for a job that is live.
 	Release(ctx context.Context, id string) (client.Job, error)
