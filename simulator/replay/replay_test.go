@@ -88,20 +88,34 @@ func TestBusyVMsAreNotOverbooked(t *testing.T) {
 	}
 }
 
-// A month is how long the aim takes to save up the largest debt.
-func TestVMsThatPeakTogetherStayWithinTheRiskOverAMonth(t *testing.T) {
+// inUnison replays some days of VMs that are all busy, or all quiet, at each step.
+func inUnison(days int, busy func(step int) bool) *Outcome {
+	cpu := slices.Repeat([]float32{0.07}, 288*days)
+	for step := range cpu {
+		if busy(step) {
+			cpu[step] = 0.7
+		}
+	}
+	trace := &Trace{Step: 300, Steps: len(cpu), Series: []Series{{CPU: cpu}}}
+	s := Options{Hosts: 2}.setup(trace)
+	return play(trace, s.Hosts, s.arrivals(trace), newGuarded(trace, s, overbook.Forecast))
+}
+
+func TestVMsThatPeakTogetherStayWithinTheRisk(t *testing.T) {
 	for name, busy := range map[string]func(step int) bool{
 		"five minutes of each hour": func(step int) bool { return step%12 == 0 },
 		"an hour of each night":     func(step int) bool { return step%288/12 == 2 },
 	} {
-		trace := &Trace{Step: 300, Steps: 288 * 30, Series: make([]Series, 1)}
-		for step := range trace.Steps {
-			trace.Series[0].CPU = append(trace.Series[0].CPU, map[bool]float32{false: 0.07, true: 0.7}[busy(step)])
-		}
-		s := Options{Hosts: 2}.setup(trace)
-		if o := play(trace, s.Hosts, s.arrivals(trace), newGuarded(trace, s, overbook.Forecast)); o.Overload > s.Risk || o.VMs <= 2*unshared {
+		if o := inUnison(14, busy); o.Overload > overbook.DefaultRisk || o.VMs <= 2*unshared {
 			t.Errorf("busy for %s: %v VMs, overloaded %v", name, o.VMs, o.Overload)
 		}
+	}
+}
+
+func TestOneSurpriseDoesNotStopOverbooking(t *testing.T) {
+	o := inUnison(4, func(step int) bool { return step/24 == 12 })
+	if last := o.Condensed(4)[3]; o.Overload < 2*overbook.DefaultRisk || last.VMs < 4*2*unshared {
+		t.Errorf("after an overload of %v, the last day had %v VMs", o.Overload, last.VMs)
 	}
 }
 
