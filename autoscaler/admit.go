@@ -127,7 +127,7 @@ func (s *Scaler) reopenBill(v *vm, payer *job, survivor Survivor) {
 	if payer.id == survivor.Payer {
 		own = min(survivor.Charged, payer.carried)
 	}
-	v.shares, v.funded = []share{{job: payer}}, v.requested
+	v.shares, v.funded, v.delay = []share{{job: payer}}, v.requested, payer.delayOn(v)
 	v.charged = min(survivor.Charged-own, v.costAt(s.now))
 	payer.carried -= own
 	v.charge(own)

@@ -63,11 +63,12 @@ type stage struct {
 	running map[string]autoscaler.RunTask // by task id: its last attempt
 	vms     []autoscaler.Survivor         // vm1 is the first
 	spent   map[plan.JobID]float64
+	charged map[plan.VMID]float64 // which begins before a VM is started
 	out     strings.Builder
 }
 
 func newStage(t *testing.T, archive *txtar.Archive) *stage {
-	s := &stage{dir: t.TempDir(), running: map[string]autoscaler.RunTask{}, spent: map[plan.JobID]float64{}}
+	s := &stage{dir: t.TempDir(), running: map[string]autoscaler.RunTask{}, spent: map[plan.JobID]float64{}, charged: map[plan.VMID]float64{}}
 	check(txtar.Write(archive, s.dir))
 	s.cloud = &must(config.Load(filepath.Join(s.dir, "spillway.yaml"))).Cloud
 	s.scaler = autoscaler.New(s.cloud)
@@ -163,7 +164,9 @@ func (s *stage) restart(args []string) {
 		job.Age -= must(strconv.ParseFloat(args[0], 64))
 	}
 	for _, vm := range s.scaler.VMs() {
-		restore.VMs = append(restore.VMs, s.vms[s.number(vm.ID)-1])
+		survivor := s.vms[s.number(vm.ID)-1]
+		survivor.Charged = s.charged[vm.ID]
+		restore.VMs = append(restore.VMs, survivor)
 	}
 	for n := range workflow.Node(job.Graph.Tasks()) {
 		if task := s.scaler.Task(0, n); task.State == plan.Done {
@@ -240,9 +243,7 @@ func (s *stage) note(action autoscaler.Action) {
 	case autoscaler.KillTask:
 		s.say("kill %s", id(a.Attempt))
 	case autoscaler.Charged:
-		if s.spent[a.Job] = a.Total; s.number(a.VM) > 0 {
-			s.vms[s.number(a.VM)-1].Charged = a.OfVM
-		}
+		s.spent[a.Job], s.charged[a.VM] = a.Total, a.OfVM
 	case autoscaler.EgressDecided:
 		if a.Refused != nil {
 			s.say("refused: %v", a.Refused)
