@@ -55,8 +55,8 @@ func (t *site) addOn(berth *plan.Berth, id plan.VMID, o *providers.Offer) {
 	t.add(m)
 }
 
-// carve adds up to limit machines for some jobs, and returns how many: first those that the last
-// plan counted on, then one for each kind of task that has none, then the most powerful.
+// carve adds up to limit machines for some jobs, and returns how many: first one for each kind of task
+// that has none, and then the rest. Those that the last plan counted on come before the most powerful.
 func (t *site) carve(wanting []plan.Job, reserve bool, limit int) (added int) {
 	count := newCensus(t.Snapshot, t.machines)
 	stock := func(id plan.VMID, o *providers.Offer, most int) {
@@ -73,27 +73,25 @@ func (t *site) carve(wanting []plan.Job, reserve bool, limit int) (added int) {
 		}
 	}
 	wishes, offers := wishesOf(wanting), t.offersBy(func(o *providers.Offer) float64 { return -throughput(o) })
-	wanted := func(o *providers.Offer) bool {
-		return slices.ContainsFunc(wishes, func(w wish) bool { return w.metBy(o) })
-	}
 	// A VM that waits for another's tasks must not take the room that the other needs.
-	for _, vm := range slices.SortedStableFunc(slices.Values(t.VMs), func(a, b plan.VM) int { return cmp.Compare(a.Requested, b.Requested) }) {
-		if _, stocked := t.index[vm.ID]; !stocked && wanted(&t.Offers[vm.Offer]) {
-			stock(vm.ID, &t.Offers[vm.Offer], 1)
+	planned := slices.SortedStableFunc(slices.Values(t.VMs), func(a, b plan.VM) int { return cmp.Compare(a.Requested, b.Requested) })
+	grant := func(counts func(wish) bool, each int) {
+		wanted := func(o *providers.Offer) bool {
+			return slices.ContainsFunc(wishes, func(w wish) bool { return w.metBy(o) && counts(w) })
 		}
-	}
-	for _, w := range wishes {
+		for _, vm := range planned {
+			if _, stocked := t.index[vm.ID]; !stocked && wanted(&t.Offers[vm.Offer]) {
+				stock(vm.ID, &t.Offers[vm.Offer], 1)
+			}
+		}
 		for _, o := range offers {
-			if w.metBy(o) && !slices.ContainsFunc(t.machines, func(m machine) bool { return m.berth != nil && w.metBy(m.offer) }) {
-				stock(plan.NoVM, o, 1)
+			if wanted(o) {
+				stock(plan.NoVM, o, each)
 			}
 		}
 	}
-	for _, o := range offers {
-		if wanted(o) {
-			stock(plan.NoVM, o, limit)
-		}
-	}
+	grant(t.lacks, 1)
+	grant(func(wish) bool { return true }, limit)
 	return added
 }
 
@@ -105,6 +103,10 @@ type wish struct {
 
 func (w wish) metBy(o *providers.Offer) bool {
 	return w.job.Allow(o) && o.Suits(w.task, w.job.Goal.MinMIPS)
+}
+
+func (t *site) lacks(w wish) bool {
+	return !slices.ContainsFunc(t.machines, func(m machine) bool { return m.berth != nil && w.metBy(m.offer) })
 }
 
 func wishesOf(wanting []plan.Job) (wishes []wish) {

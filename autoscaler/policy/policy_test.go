@@ -85,6 +85,29 @@ func TestNothingIsRentedThatTheDeadlineDoesNotNeed(t *testing.T) {
 	}
 }
 
+func TestSmallVMsOfTheLastPlanLeaveAPlaceForTheLargeOneThatTheyWaitFor(t *testing.T) {
+	large := jobs.Resources{CPUs: 4}
+	tasks := []jobs.Task{task("first", 600), task("a", 600, "first"), task("b", 600, "first")}
+	tasks[0].Resources = large
+	g, err := workflow.Build(&jobs.Job{Tasks: tasks})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cloud := &providers.Cloud{WAN: 50e6, Pools: []providers.Pool{{Name: "lab", Bandwidth: 125e6, MaxVMs: 2, Types: []providers.Type{
+		{Name: "large", Resources: large, MIPS: 1000}, {Name: "small", Resources: core, MIPS: 1000},
+	}}}}
+	ask, _ := autoscaler.New(cloud).Step(0, autoscaler.Submit{Graph: g, Goal: sla.Goal{Policy: sla.Cost, Deadline: none, Budget: none}, TrustEstimates: true})[0].(autoscaler.MakePlan)
+	host := jobs.Resources{CPUs: 8}
+	ask.Snapshot.Floor = &plan.Floor{
+		Hosts: []plan.Bay{{Host: "host", Physical: host, Room: plan.Timeline{{Free: host}}, AtOnce: host}},
+		Quota: plan.Allowance{Resources: host, Servers: 8},
+	}
+	ask.Snapshot.VMs = []plan.VM{{ID: 1, Offer: 1, Requested: 600}, {ID: 2, Offer: 1, Requested: 600}, {ID: 3, Offer: 0, Requested: 900}}
+	if finish := policy.Plan(ask.Snapshot).Jobs[0].Finish; finish > 1200 {
+		t.Errorf("the job is to end at %v", finish)
+	}
+}
+
 // Otherwise the same plan would be made and refused for ever.
 func TestAPromisedPlanThatTheLedgerKeepsRefusingIsGivenUp(t *testing.T) {
 	g, err := workflow.Build(&jobs.Job{Tasks: bag(3, 600)})
