@@ -442,3 +442,15 @@ func TestAnOverbookedLeaseAllowsForTheKeepingOfAnothersDisks(t *testing.T) {
 	c.expect(refusal(tight) != nil, "with no time to wait, the answer was %+v", tight)
 	c.expectOnTime(loose)
 }
+
+func TestALeaseIsNotPromisedTheRoomOfAVMThatAPinHasTurnedBack(t *testing.T) {
+	c := newCampus(t, 1, recycle.BySnapshot)
+	var asked *steward.Answer
+	c.play(3*hour, func() {
+		vm := c.idle("notebook", 8)
+		c.ask(hour, steward.Sleep{VM: vm.id})
+		c.ask(hour+minute, steward.Pin{VM: vm.id, Pinned: true})
+		asked = c.ask(hour+2*minute, leaseOf(1, 8, 10*minute, lease.ByDeadline, 2*hour))
+	})
+	c.expect(refusal(asked) != nil, "the answer was %+v", asked)
+}

@@ -51,7 +51,10 @@ type guest struct {
 	timed           bool // it has a wakeup
 }
 
-func (g *guest) leaving() bool { return g.Phase == checking || g.Phase == recycling }
+func (g *guest) descending() bool { return g.Phase == checking || g.Phase == recycling }
+
+// leaving reports whether its room can be counted on. A pin turns a VM back, which may take minutes.
+func (g *guest) leaving() bool { return g.descending() && !g.Pinned }
 
 // halted reports whether its owner has paused, suspended or stopped it. A sleeper keeps the State that it left in.
 func (g *guest) halted() bool {

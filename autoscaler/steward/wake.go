@@ -72,7 +72,7 @@ func (s *Steward) needOf(g *guest) *need {
 
 // wishes reports whether it is time to try to have a VM running.
 func (s *Steward) wishes(g *guest) bool {
-	return g.Wish != nil && !g.leaving() && g.Phase != waking && s.due(g.Wish.From) && g.Wish.tried != s.estate.at
+	return g.Wish != nil && !g.descending() && g.Phase != waking && s.due(g.Wish.From) && g.Wish.tried != s.estate.at
 }
 
 func (s *Steward) sleeperNeed(g *guest) *need {
