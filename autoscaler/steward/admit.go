@@ -59,7 +59,7 @@ func (s *Steward) admit(l *Lease) error {
 	switch {
 	case start > s.now+nearFuture || !s.inTime(l, s.settings.Boot):
 		n.worst = nobody
-	case !s.inTime(l, s.settings.Boot+s.recycling):
+	case s.hurried(l):
 		n.worst, n.promise = finished, cmp.Or(n.promise, fallenDue)
 	}
 	r := s.climb(n)
@@ -90,6 +90,9 @@ func (s *Steward) inTime(l *Lease, delay float64) bool {
 		return true
 	}
 }
+
+// hurried reports whether a lease has no time to wait for a recycling before it boots.
+func (s *Steward) hurried(l *Lease) bool { return !s.inTime(l, s.settings.Boot+s.recycling) }
 
 func (s *Steward) laterSlot(l *Lease, request lease.Request, oust bool) (reason string, works bool) {
 	if oust {
@@ -139,7 +142,7 @@ func (s *Steward) bookLater(l *Lease, request lease.Request, oust bool) error {
 func (s *Steward) book(l *Lease, request lease.Request, r ruling) bool {
 	guests := slices.DeleteFunc(victimsOf(r.placements), func(key string) bool { return s.guests.get(key) == nil })
 	waits := len(guests) > 0 || r.Rung == Overbooked && slices.ContainsFunc(r.placements, s.followsSlowLeaver)
-	if waits && !s.inTime(l, s.settings.Boot+s.recycling) {
+	if waits && s.hurried(l) {
 		return false
 	}
 	soon := request

@@ -71,7 +71,7 @@ func (s *Steward) seatNodes(l *Lease) {
 	s.countOccupants()
 	n := s.leaseNeed(l, s.now, 0)
 	n.nodes, n.hosts, n.booked, n.worst, n.hasServer = len(keys), hosts, true, pressed, unseated[0].Existed
-	if !s.inTime(l, s.settings.Boot+s.recycling) {
+	if s.hurried(l) {
 		n.promise = fallenDue
 	}
 	r := s.climb(n)
